@@ -1,0 +1,25 @@
+# chains -> decode -> traces -> means -> residuals -> localize -> repair -> figures -> report
+from snakemake.utils import min_version
+
+min_version("9.0")
+
+
+report: "workflow/captions/workflow.rst"
+
+
+include: "workflow/plan.smk"
+include: "rules/chains.smk"
+include: "rules/decode.smk"
+include: "rules/traces.smk"
+include: "rules/means.smk"
+include: "rules/residuals.smk"
+include: "rules/localize.smk"
+include: "rules/repair.smk"
+include: "rules/figures.smk"
+include: "rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        plan.targets(),

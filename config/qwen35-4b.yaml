@@ -1,0 +1,26 @@
+# The study as published: its model, task and 600 problems, on a GPU. The prompt is our own.
+version: 1
+
+runs:
+  qwen35-4b:
+    model:
+      name: Qwen/Qwen3.5-4B
+      revision: 851bf6e806efd8d0a36b00ddf55e13ccb7b8cd0a
+      dtype: bfloat16
+    task:
+      name: cyclic
+      order: natural
+    depths: [4, 5, 6, 7]
+    chains_per_depth: 150
+    seed: study
+
+decode:
+  shard_size: 150
+
+analysis:
+  min_offset_steps: 20
+
+compute:
+  device: cuda
+  job_memory_gb: 32
+  job_minutes: 30

@@ -1,0 +1,79 @@
+# Snakemake is the only scheduler. Each stage asks it for one target, then checks the checksums.
+# Outputs persist, so that a stage recomputes only the jobs that changed.
+stages:
+  # DVC cannot see installed code, nor the files that params.yaml names. So this quick stage always
+  # runs, and writes the content keys on which the others depend.
+  plan:
+    cmd: slipfinder _keys
+    always_changed: true
+    outs:
+      - results/keys
+
+  chains:
+    cmd: snakemake all_chains && slipfinder _check chains
+    deps: [results/keys/chains.txt]
+    params: [runs]
+    outs:
+      - results/chains: {persist: true}
+
+  decode:
+    cmd: snakemake all_decode && slipfinder _check decode
+    deps: [results/keys/decode.txt, results/chains]
+    params: [runs]
+    outs:
+      - results/logits: {persist: true}
+
+  traces:
+    cmd: snakemake all_traces && slipfinder _check traces
+    deps: [results/keys/traces.txt, results/logits]
+    outs:
+      - results/traces: {persist: true}
+
+  means:
+    cmd: snakemake all_means && slipfinder _check means
+    deps: [results/keys/means.txt, results/traces]
+    outs:
+      - results/means: {persist: true}
+
+  residuals:
+    cmd: snakemake all_residuals && slipfinder _check residuals
+    deps: [results/keys/residuals.txt, results/means]
+    outs:
+      - results/residuals: {persist: true}
+
+  localize:
+    cmd: snakemake all_localize && slipfinder _check localize
+    deps: [results/keys/localize.txt, results/residuals]
+    params: [analysis]
+    outs:
+      - results/localization: {persist: true}
+
+  repair:
+    cmd: snakemake all_repair && slipfinder _check repair
+    deps: [results/keys/repair.txt, results/localization]
+    outs:
+      - results/repair: {persist: true}
+
+  figures:
+    cmd: snakemake all_figures && slipfinder _check figures
+    deps: [results/keys/figures.txt, results/repair]
+    outs:
+      - results/figures: {persist: true}
+      - reports/figures: {persist: true, cache: false}
+      - reports/plots: {persist: true, cache: false}
+
+  report:
+    cmd: snakemake all_report && slipfinder _check report
+    deps: [results/keys/report.txt, results/figures]
+    outs:
+      - results/report: {persist: true}
+      - reports/report.html: {persist: true}
+      - reports/report.md: {persist: true, cache: false}
+    metrics:
+      - reports/metrics.json: {persist: true, cache: false}
+
+plots:
+  - reports/plots/trend: {x: step, y: confidence, title: Mean confidence by position}
+  - reports/plots/dip: {x: offset, y: residual, title: Mean residual around the first slip}
+  - reports/plots/localization:
+      {template: bar_horizontal, x: found, y: method, title: First slip found}

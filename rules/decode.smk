@@ -1,0 +1,37 @@
+rule download:
+    """Fetch the models once, here, so that compute nodes need no internet."""
+    output:
+        temp(touch(".snakemake/slipfinder/downloaded")),
+    log:
+        "logs/download.log",
+    localrule: True
+    conda:
+        "../envs/model.yaml"
+    params:
+        slipfinder=lambda wildcards: plan.slipfinder(),
+    shell:
+        "{params.slipfinder} _download 2>&1 | tee {log} >&2"
+
+
+rule decode:
+    """Decode one shard, and store its logits."""
+    input:
+        plan.inputs("decode"),
+    output:
+        "results/logits/{name}.safetensors",
+        "results/logits/{name}.lineage.json",
+    log:
+        "logs/decode/{name}.log",
+    benchmark:
+        "logs/decode/{name}.benchmark.tsv"
+    conda:
+        "../envs/model.yaml"
+    threads: plan.threads
+    resources:
+        gpu=plan.gpus("decode"),
+        mem_mb=plan.memory_mb,
+        runtime=plan.minutes,
+    params:
+        job=plan.command("decode"),
+    shell:
+        "{params.job} 2>&1 | tee {log} >&2"

@@ -1,0 +1,3 @@
+from slipfinder._cli.app import main
+
+main()

@@ -1,0 +1,51 @@
+"""The `slipfinder` command. Commands import what they need when run, so that all start fast."""
+
+import io
+import logging
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from slipfinder._cli import jobs, study, traces
+from slipfinder._cli.terminal import say, tell
+from slipfinder._errors import SlipfinderError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (traces.evaluate,):
+    app.command(rich_help_panel="Traces")(command)
+for upkeep in (study.init, study.lineage, study.verify, study.prune, study.keep):
+    app.command(rich_help_panel="Studies")(upkeep)
+for hidden in (jobs.job, jobs.download, jobs.keys, jobs.check):
+    app.command(f"_{hidden.__name__}", hidden=True)(hidden)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"slipfinder {version('slipfinder')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find the step where a language model's reasoning first went wrong."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    logging.basicConfig(format="%(message)s")
+    warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="slipfinder")
+    except SlipfinderError as error:
+        tell(f"error: {error}")
+        raise SystemExit(2) from None

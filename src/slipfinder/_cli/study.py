@@ -1,0 +1,118 @@
+"""Commands for a study folder."""
+
+import json
+import os
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from slipfinder._cli.jobs import load_plan
+from slipfinder._cli.terminal import say, tell
+from slipfinder._errors import SlipfinderError
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+    mermaid = "mermaid"
+
+
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    preset: Annotated[
+        str, Option(help="default, smoke, repair, published, qwen35-4b or benchmarks.")
+    ] = "default",
+) -> None:
+    """Make a study folder that runs with snakemake and dvc repro."""
+    from slipfinder._stages.study_folder import make_study
+
+    make_study(folder, preset)
+    say(f"Made {folder}. Look at its params.yaml, then:")
+    say(f"  cd {shlex.quote(str(folder))} && snakemake")
+
+
+def lineage(
+    path: Annotated[Path, Argument(help="Any output of the pipeline.")],
+    form: Annotated[Format, Option("--format")] = Format.text,
+    as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
+) -> None:
+    """Show where a result came from, back to the chains."""
+    from slipfinder._lineage.tree import ancestry, as_mermaid, as_text
+
+    path = path.parent.resolve() / path.name
+    _enter_study(path.parent)
+    tree = ancestry(path.relative_to(Path.cwd()))
+    if as_json or form == Format.json:
+        say(json.dumps(tree, indent=1))
+    else:
+        say(as_text(tree) if form == Format.text else as_mermaid(tree))
+
+
+def verify() -> None:
+    """Check every result. Exits with 1 if any is missing, altered or stale."""
+    from slipfinder._lineage.freshness import Freshness
+    from slipfinder._stages.upkeep import faults
+
+    _enter_study(Path.cwd())
+    jobs = list(load_plan().jobs.values())
+    if found := faults(jobs, Freshness()):
+        say("\n".join(map(str, found)))
+        tell("'snakemake' recomputes these. 'dvc checkout --force' restores what DVC has stored.")
+        raise typer.Exit(1)
+    say(f"The results of all {len(jobs)} jobs are intact and current.")
+
+
+def prune(
+    delete: Annotated[
+        bool, Option("--delete", help="Remove them, instead of listing them.")
+    ] = False,
+) -> None:
+    """List the outputs that no run refers to."""
+    from slipfinder._stages.upkeep import unused_files
+
+    _enter_study(Path.cwd())
+    if delete:
+        _refuse_while_running()
+    paths = unused_files(load_plan())
+    megabytes = sum(path.stat().st_size for path in paths) / 1e6
+    for path in paths:
+        say(path)
+        if delete:
+            path.unlink()
+    done = "removed" if delete else "unused" + "; remove them with --delete" * bool(paths)
+    tell(f"{len(paths)} files ({megabytes:.1f} MB) {done}")
+
+
+def keep(
+    reason: Annotated[str, Option(help="Why they still hold. The lineage records it.")] = (
+        "no reason given"
+    ),
+) -> None:
+    """Keep the stored logits after a code change or an upgrade that leaves them valid."""
+    from slipfinder._stages.upkeep import keep_shards
+
+    _enter_study(Path.cwd())
+    _refuse_while_running()
+    kept = keep_shards(load_plan(), reason)
+    for job in kept:
+        say(job.outputs[0])
+    tell(f"kept {len(kept)} shards; one whose settings, inputs or prompts changed is never kept")
+
+
+def _enter_study(start: Path) -> None:
+    for folder in (start, *start.parents):
+        if (folder / "params.yaml").is_file():
+            return os.chdir(folder)
+    raise SlipfinderError(f"{start}: not in a study folder: no params.yaml here or above")
+
+
+def _refuse_while_running() -> None:
+    if any(Path(".snakemake/locks").glob("*")):
+        raise SlipfinderError(
+            "a pipeline is running in this folder; wait for it, or if it was killed, "
+            "run 'snakemake --unlock'"
+        )

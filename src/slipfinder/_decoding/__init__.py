@@ -1,0 +1,1 @@
+"""From tasks and a model to decoded chains."""

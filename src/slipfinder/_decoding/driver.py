@@ -1,0 +1,58 @@
+"""Run many sequential programs as batches.
+
+A program is a generator that yields a query and is sent its reading. It is written for one
+chain, as if alone; the driver gathers all waiting queries into one call of the model.
+"""
+
+from collections.abc import Generator, Sequence
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from slipfinder._models.base import Model, Query, Reading
+
+T = TypeVar("T")
+Program = Generator[tuple[Model, Query], Reading, T]
+
+
+def run_all(programs: Sequence[Program[T]], width: int, label: str | None = None) -> list[T]:
+    """Each program's result, with at most `width` alive at once. Neighbours share a batch."""
+    waves = -(-len(programs) // width)
+    results: list[T] = []
+    with tqdm(
+        total=len(programs), desc=label, unit="chain", disable=not label, mininterval=1
+    ) as bar:
+        for wave in range(waves):
+            stop = (wave + 1) * len(programs) // waves
+            results += _run_wave(programs[len(results) : stop], bar)
+    return results
+
+
+def _run_wave(programs: Sequence[Program[T]], bar: "tqdm[None]") -> list[T]:
+    known: dict[tuple[Model, Query], Reading] = {}
+    waiting: dict[int, tuple[Model, Query]] = {}
+    results: dict[int, T] = {}
+
+    def advance(index: int) -> None:
+        try:
+            asked = waiting.pop(index, None) or next(programs[index])
+            while asked in known:
+                asked = programs[index].send(known[asked])
+            waiting[index] = asked
+        except StopIteration as finished:
+            results[index] = finished.value
+            bar.update()
+
+    for index in range(len(programs)):
+        advance(index)
+    while waiting:
+        # With two models, serve the one that has the fuller batch.
+        models = [model for model, _ in waiting.values()]
+        model = max(dict.fromkeys(models), key=models.count)
+        queries = list(dict.fromkeys(query for m, query in waiting.values() if m is model))
+        known |= {(model, q): r for q, r in zip(queries, model.read(queries), strict=True)}
+        bar.set_postfix(reads=len(known), refresh=False)
+        bar.update(0)
+        for index in list(waiting):
+            advance(index)
+    return [results[index] for index in range(len(programs))]

@@ -1,0 +1,35 @@
+"""What slipfinder raises and warns with."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SlipfinderError(ValueError):
+    """A mistake that the user can fix. The message names the place and the cause."""
+
+
+class NewerFormatError(SlipfinderError):
+    """A later release wrote this file."""
+
+
+class SlipfinderWarning(UserWarning):
+    """The answer stands, but deserves less trust than usual."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The fix for a word that is not among the known ones."""
+    choices = sorted(known)
+    if close := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"did you mean '{close[0]}'?"
+    return f"use one of: {', '.join(choices)}"
+
+
+def check_version(found: object, newest: int, place: object) -> None:
+    """Refuse a stored file that this release cannot be sure to read whole."""
+    if not isinstance(found, int):
+        raise SlipfinderError(f"{place}: no format version, so slipfinder did not write this")
+    if found > newest:
+        raise NewerFormatError(
+            f"{place}: format version {found} is newer than this slipfinder reads ({newest}); "
+            "upgrade slipfinder"
+        )

@@ -1,0 +1,1 @@
+"""From labelled traces to metrics."""

@@ -1,0 +1,49 @@
+"""When a run cannot answer the question, and why."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from slipfinder._evaluation.localization import LEAST_PROBLEMS
+from slipfinder._trace import Trace
+
+LEAST_ERRING_CHAINS = 20
+MOST_STEP_ERRORS = 0.6
+SATURATED, MOST_SATURATED = 0.999, 0.95
+LEAST_ALLOWED_MASS = 0.5
+
+
+def allowed_mass(traces: Sequence[Trace]) -> float | None:
+    masses = [s.allowed_mass for trace in traces for s in trace.steps if s.allowed_mass is not None]
+    return float(np.mean(masses)) if masses else None
+
+
+def limits(traces: Sequence[Trace]) -> dict[str, str]:
+    """A sentence for each reason that holds."""
+    erring = [trace.cluster for trace in traces if trace.label and trace.label.first_error]
+    slips = [slip for trace in traces if trace.label for slip in trace.label.slips]
+    errors = slips.count(True) / (len(slips) - slips.count(None))
+    saturated = np.mean([step.confidence >= SATURATED for trace in traces for step in trace.steps])
+    found = {}
+    if len(erring) < LEAST_ERRING_CHAINS or len(set(erring)) < LEAST_PROBLEMS:
+        found["too_few_errors"] = (
+            f"There are too few errors: {len(erring)} of {len(traces)} chains err, in "
+            f"{len(set(erring))} problems. It takes {LEAST_ERRING_CHAINS} chains and "
+            f"{LEAST_PROBLEMS} problems; use more chains or a harder task."
+        )
+    if errors > MOST_STEP_ERRORS:
+        found["fails_throughout"] = (
+            f"The model fails throughout: {errors:.0%} of steps are wrong, so there is no single "
+            "slip to find. Use an easier task or a stronger model."
+        )
+    if saturated > MOST_SATURATED:
+        found["saturated"] = (
+            f"Confidence is saturated: {saturated:.0%} of steps are at {SATURATED} or above, "
+            "so it barely tells them apart."
+        )
+    if (mass := allowed_mass(traces)) is not None and mass < LEAST_ALLOWED_MASS:
+        found["little_allowed_mass"] = (
+            f"Only {mass:.0%} of the probability fell on allowed values, so the model wanted to "
+            "write something else. Change the prompt, or add worked examples."
+        )
+    return found

@@ -1,0 +1,48 @@
+"""How often each method finds the first slip, and whether it beats guessing."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from slipfinder._evaluation.bootstrap import Bootstrap, above_zero
+from slipfinder._evaluation.truth import Truth
+from slipfinder._files import Json
+from slipfinder._localize.evidence import Indices
+
+Picks = Mapping[str, Indices]
+LEAST_PROBLEMS = 10  # with errors; a bootstrap over fewer is too narrow to claim anything
+
+
+def localization_metrics(
+    localizers: Picks, baselines: Picks, truth: Truth, boot: Bootstrap
+) -> Json:
+    picks, rows = {**localizers, **baselines}, np.arange(len(truth.first))
+    first = {name: 1.0 * (pick == truth.first) for name, pick in picks.items()}
+    first["uniform"] = 1 / truth.depths
+    anywhere = {name: truth.slips[rows, pick - 1] for name, pick in picks.items()}
+    anywhere["uniform"] = np.nansum(truth.slips, axis=1) / truth.depths
+
+    metrics = {}
+    for subset, among in truth.subsets().items():
+        found = {name: boot.mean(hits, among) for name, hits in first.items()}
+        strongest = max([*baselines, "uniform"], key=lambda name: found[name]["value"] or 0)
+        gains = {name: boot.mean(first[name] - first[strongest], among) for name in localizers}
+        problems = len(set(truth.groups[among]))
+        known = among & truth.judged_throughout
+        metrics[subset] = {
+            "n": int(among.sum()),
+            "problems": problems,
+            "first": {name: estimate["value"] for name, estimate in found.items()},
+            "any": {name: boot.mean(hits, known)["value"] for name, hits in anywhere.items()},
+            "intervals": found,
+            "strongest_baseline": strongest,
+            "gain": gains,
+            "beats_baseline": {
+                name: problems >= LEAST_PROBLEMS and above_zero(gain)
+                for name, gain in gains.items()
+            },
+        }
+        if "calibrated" in localizers:
+            paired = boot.mean(first["calibrated"] - first["first-slip"], among)
+            metrics[subset]["calibrated_over_first_slip"] = paired
+    return metrics

@@ -1,0 +1,59 @@
+"""Step by step: the trend over positions, and how well confidence tells wrong from right."""
+
+import numpy as np
+
+from slipfinder._evaluation.bootstrap import Bootstrap, Estimate, number
+from slipfinder._evaluation.truth import Truth
+from slipfinder._files import Json
+from slipfinder._localize.evidence import Matrix
+
+MOST_POSITIONS = 50  # that get figures of their own
+_RANK_BINS = 256
+
+
+def _auroc(wrong: Matrix, right: Matrix) -> Matrix:
+    """From counts by rising confidence: the chance that a wrong step lies below a right one."""
+    below = np.cumsum(wrong, axis=-1) - wrong / 2
+    with np.errstate(invalid="ignore"):
+        return np.asarray((below * right).sum(-1) / (wrong.sum(-1) * right.sum(-1)))
+
+
+def auroc(confidence: Matrix, slips: Matrix) -> float | None:
+    judged = ~np.isnan(slips)
+    _, rank = np.unique(confidence[judged], return_inverse=True)
+    counts = (np.bincount(rank, slips[judged] == label).astype(float) for label in (1, 0))
+    return number(_auroc(*counts))
+
+
+def auroc_estimate(confidence: Matrix, slips: Matrix, boot: Bootstrap) -> Estimate:
+    """The value is exact. The resamples round ranks into bins, to stay fast."""
+    judged = ~np.isnan(slips)
+    values = confidence[judged]
+    bins = np.searchsorted(np.sort(values), values) * _RANK_BINS // len(values)
+    cell = boot.units[np.nonzero(judged)[0]] * _RANK_BINS + bins
+    counts = (np.bincount(cell, slips[judged] == label, boot.size * _RANK_BINS) for label in (1, 0))
+    samples = _auroc(*(boot.weights @ count.reshape(boot.size, -1) for count in counts))
+    return boot.estimate(samples, judged.any(axis=1)) | {"value": auroc(confidence, slips)}
+
+
+def step_metrics(confidence: Matrix, residual: Matrix, truth: Truth, boot: Bootstrap) -> Json:
+    positions = {}
+    for index in range(min(confidence.shape[1], MOST_POSITIONS)):
+        values, slips = confidence[:, index], truth.slips[:, index]
+        positions[str(index + 1)] = {
+            "steps": int(np.count_nonzero(~np.isnan(values))),
+            "confidence": boot.mean(values, ~np.isnan(values)),
+            "error_rate": boot.mean(slips, ~np.isnan(slips)),
+            "auroc": auroc(values, slips),
+        }
+    pooled = {
+        "raw": auroc_estimate(confidence, truth.slips, boot),
+        "detrended": auroc_estimate(residual, truth.slips, boot),
+    }
+    return {
+        "step_error_rate": number(np.nanmean(truth.slips)),
+        "auroc": {name: estimate["value"] for name, estimate in pooled.items()},
+        "auroc_intervals": pooled,
+        "position_mean": {key: at["confidence"]["value"] for key, at in positions.items()},
+        "positions": positions,
+    }

@@ -1,0 +1,37 @@
+"""Labelled traces as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from slipfinder._localize.calibration import first_errors_of, groups_of
+from slipfinder._localize.evidence import Flags, Indices, Matrix, padded
+from slipfinder._trace import Trace
+
+
+@dataclass(frozen=True)
+class Truth:
+    slips: Matrix  # 1 wrong, 0 right, NaN not judged
+    first: Indices  # from 1, with 0 for a clean chain
+    depths: Indices
+    groups: Indices
+
+    @classmethod
+    def of(cls, traces: Sequence[Trace]) -> "Truth":
+        slips = padded([trace.label.slips if trace.label else () for trace in traces])
+        depths = np.array([len(trace.steps) for trace in traces])
+        return cls(slips, first_errors_of(traces), depths, groups_of(traces))
+
+    @property
+    def erring(self) -> Flags:
+        return self.first > 0
+
+    @property
+    def judged_throughout(self) -> bool:
+        """False where labels stop at the first error, which hides how many slips a chain has."""
+        return bool(np.count_nonzero(~np.isnan(self.slips)) == self.depths.sum())
+
+    def subsets(self) -> dict[str, Flags]:
+        count = np.nansum(self.slips, axis=1) * self.judged_throughout
+        return {"single": count == 1, "multi": count > 1, "all": self.erring}

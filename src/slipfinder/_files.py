@@ -1,0 +1,51 @@
+"""Atomic writes, and JSON files that carry a format version."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from slipfinder._errors import SlipfinderError, check_version
+
+Json = dict[str, Any]
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block ends well."""
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("rb") as written:
+            os.fsync(written.fileno())  # a full disk may only show itself here
+        scratch.replace(path)
+    except OSError as error:
+        raise SlipfinderError(f"{path}: cannot write: {error.strerror or error}") from error
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def write_json(path: Path, content: Mapping[str, Any], indent: int | None = 1) -> None:
+    write_text(path, json.dumps(content, indent=indent, allow_nan=False) + "\n")
+
+
+def read_json(path: Path, newest: int = 1) -> Json:
+    """A JSON object that slipfinder stored, in a version up to `newest`."""
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise SlipfinderError(f"{path}: cannot read: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise SlipfinderError(f"{path}: not valid JSON: {error}") from error
+    check_version(content.get("version") if isinstance(content, dict) else None, newest, path)
+    return dict(content)

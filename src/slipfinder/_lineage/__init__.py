@@ -1,0 +1,1 @@
+"""Keys, checksums and provenance records."""

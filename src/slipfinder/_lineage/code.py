@@ -1,0 +1,65 @@
+"""A hash of what code does: it follows imports, and ignores comments, docstrings and layout."""
+
+import ast
+import hashlib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+_PACKAGE_ROOT = Path(__file__).parents[2]
+_NOISE = {"ctx", "kind", "type_comment", "type_ignores"}
+
+
+@cache
+def code_hash(module: str, root: Path = _PACKAGE_ROOT, package: str = "slipfinder") -> str:
+    """Covers `module` and all that it imports from `package` under `root` ("" for any there)."""
+    hashes: dict[str, str] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        # slipfinder's own __init__ only re-exports, and would pull in everything.
+        inside = name != "slipfinder" and (not package or name.split(".")[0] == package)
+        if inside and name not in hashes and (path := _source(name, root)):
+            hashes[name], imports = _inspect(name, path)
+            waiting += [*imports, name.rpartition(".")[0]]
+    return hashlib.sha256(repr(sorted(hashes.items())).encode()).hexdigest()
+
+
+def _source(name: str, root: Path) -> Path | None:
+    base = root.joinpath(*name.split("."))
+    found = (path for path in (base / "__init__.py", Path(f"{base}.py")) if path.is_file())
+    return next(found, None) if name else None
+
+
+@cache
+def _inspect(name: str, path: Path) -> tuple[str, tuple[str, ...]]:
+    tree = ast.parse(path.read_bytes(), path)
+    home = name.split(".") if path.name == "__init__.py" else name.split(".")[:-1]
+    return hashlib.sha256(ascii(outline(tree)).encode()).hexdigest(), tuple(_imports(tree, home))
+
+
+def _imports(tree: ast.AST, home: list[str]) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = home[: len(home) + 1 - node.level] if node.level else []
+            source = ".".join([*start, node.module] if node.module else start)
+            yield source
+            yield from (f"{source}.{alias.name}" for alias in node.names)
+
+
+def outline(node: object) -> object:
+    """The syntax tree as plain data. Unlike `ast.dump`, it is the same on every Python version."""
+    if isinstance(node, list):
+        return [outline(item) for item in node if not _is_docstring(item)]
+    if isinstance(node, ast.JoinedStr):  # some versions pad f-strings with empty constants
+        return ["f", *(outline(part) for part in node.values if getattr(part, "value", 1) != "")]
+    if isinstance(node, ast.AST):
+        fields = ((k, outline(v)) for k, v in ast.iter_fields(node) if k not in _NOISE)
+        return type(node).__name__, sorted((k, v) for k, v in fields if v is not None and v != [])
+    return node
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

@@ -1,0 +1,86 @@
+"""The record beside each result: what made it, from what, and where."""
+
+import os
+import platform
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+from slipfinder._errors import NewerFormatError, SlipfinderError
+from slipfinder._files import Json, read_json, write_json
+from slipfinder._lineage.checksums import sha256
+from slipfinder._lineage.job import RECORD_SUFFIX, Job
+
+_LIBRARIES = (
+    *("slipfinder", "torch", "transformers", "tokenizers", "numpy", "pandas", "pyarrow"),
+    *("scikit-learn", "matplotlib", "openai"),
+)
+_FIELDS = {"stage", "name", "key", "settings_key", "code", "needs", "inputs", "outputs", "ran"}
+
+
+def checksums_of(paths: list[Path]) -> dict[str, str | None]:
+    return {path.as_posix(): sha256(path) for path in paths}
+
+
+def identity(job: Job) -> Json:
+    """The part of a record that the plan decides."""
+    return {
+        "version": 1,
+        "stage": job.stage,
+        "name": job.name,
+        "key": job.key,
+        "settings_key": job.settings_key,
+        "code": job.code,
+        "params": job.params,
+        "files": job.files,
+        "needs": [need.record.as_posix() for need in job.needs],
+    }
+
+
+def write_record(job: Job, inputs: Json, facts: Json) -> None:
+    """Write it last: a result counts only once its record is there."""
+    ran = {
+        "at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "git_commit": _git("describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"),
+        "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
+        "libraries": _versions(),
+        **facts,
+    }
+    outputs = checksums_of(job.outputs)
+    write_json(job.record, identity(job) | {"inputs": inputs, "outputs": outputs, "ran": ran})
+
+
+def read_record(path: Path) -> Json | None:
+    """None if it is missing or damaged. One from a newer release is refused, not overwritten."""
+    try:
+        record = read_json(path)
+    except NewerFormatError:
+        raise
+    except SlipfinderError:
+        return None
+    return record if record.keys() >= _FIELDS else None
+
+
+def all_records() -> dict[Path, Json]:
+    found = {
+        path: read_record(path) for path in sorted(Path("results").glob(f"*/*{RECORD_SUFFIX}"))
+    }
+    return {path: record for path, record in found.items() if record}
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[library] = metadata.version(library)
+    return versions
+
+
+def _git(*arguments: str) -> str | None:
+    try:
+        done = subprocess.run(["git", *arguments], capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return done.stdout.strip()

@@ -1,0 +1,1 @@
+"""From confidences to a suspect step. Only fitting a calibration ever sees a label."""

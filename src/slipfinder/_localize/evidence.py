@@ -1,0 +1,61 @@
+"""All that a localizer sees: numbers by position, with no text, rule, identity or label."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipfinder._errors import SlipfinderError, suggest
+from slipfinder._trace import Trace
+
+# A row per trace and a column per position, with NaN past a trace's end.
+Matrix = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+_MOST_CELLS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Evidence:
+    confidence: Matrix
+    extras: Mapping[str, Matrix] = field(default_factory=dict)  # for a calibration to weigh
+
+    @classmethod
+    def of(cls, traces: Sequence[Trace], signal: str, extras: Sequence[str] = ()) -> "Evidence":
+        return cls(_signal(traces, signal), {name: _signal(traces, name) for name in extras})
+
+    @property
+    def present(self) -> Flags:
+        return ~np.isnan(self.confidence)
+
+    @property
+    def depths(self) -> Indices:
+        return np.count_nonzero(self.present, axis=1).astype(np.int64)
+
+    def rows(self, chosen: Flags) -> "Evidence":
+        return Evidence(self.confidence[chosen], {k: v[chosen] for k, v in self.extras.items()})
+
+
+def padded(rows: Sequence[Sequence[float | None]]) -> Matrix:
+    lengths = np.array([len(row) for row in rows])
+    if len(rows) * lengths.max() > _MOST_CELLS:
+        raise SlipfinderError(
+            f"{len(rows):,} traces of up to {lengths.max():,} steps are past the limit of "
+            f"{_MOST_CELLS:,} (traces times the longest); split the file by length"
+        )
+    matrix = np.full((len(rows), lengths.max()), np.nan)
+    values = np.array([value for row in rows for value in row], dtype=float)
+    matrix[np.arange(lengths.max()) < lengths[:, None]] = values
+    return matrix
+
+
+def _signal(traces: Sequence[Trace], name: str) -> Matrix:
+    rows = [[step.signal(name) for step in trace.steps] for trace in traces]
+    for trace, row in zip(traces, rows, strict=True):
+        if None in row:
+            known = ["confidence", *trace.steps[0].signals]
+            raise SlipfinderError(
+                f"trace {trace.id} has no signal '{name}'; {suggest(name, known)}"
+            )
+    return padded(rows)

@@ -1,0 +1,1 @@
+"""Backends that give next-token distributions."""

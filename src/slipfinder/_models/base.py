@@ -1,0 +1,59 @@
+"""What decoding asks of a model, wherever it runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipfinder._files import Json
+from slipfinder._values import Partial, Values
+
+Message = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Query:
+    """What comes after `text`, among the tokens that continue `partial`?"""
+
+    text: str
+    partial: Partial
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One next-token distribution. A logit less `normalizer` is a log-probability."""
+
+    allowed: tuple[str, ...]
+    allowed_logits: NDArray[np.float32]
+    top: tuple[str, ...]
+    top_logits: NDArray[np.float32]
+    normalizer: float
+    entropy: float  # of the whole vocabulary, in nats
+    context_tokens: int
+    all_logits: NDArray[np.float32] | None = None
+
+
+class Model(Protocol):
+    def chat(self, messages: Sequence[Message]) -> str | None:
+        """The text up to the assistant's reply, thinking off; None without a chat template."""
+
+    def joins_space(self, values: Values) -> bool:
+        """Whether the space before a value belongs to the value's first token."""
+
+    def width(self, characters: int) -> int:
+        """How many chains to run at once, if each has this much text of its own."""
+
+    def read(self, queries: Sequence[Query]) -> list[Reading]:
+        """One reading per query. No reading depends on the other queries, rounding aside."""
+
+    def describe(self) -> Json:
+        """What actually ran, for the lineage. It holds no secret."""
+
+
+def opening(model: Model, messages: Sequence[Message], chat: bool = True) -> str:
+    """The text that a reply follows: the chat template's, or else plain paragraphs."""
+    if chat and (text := model.chat(messages)) is not None:
+        return text
+    return "".join(m["content"] + ("\n" if m["role"] == "user" else "\n\n") for m in messages)

@@ -1,0 +1,76 @@
+"""What the engines share, and the plain one that works for any architecture."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from slipfinder._errors import SlipfinderError
+
+Tokens = tuple[int, ...]
+
+
+class Request(NamedTuple):
+    tokens: Tokens
+    reads: int = 1  # how many of the last positions need their logits
+
+
+class Logits(NamedTuple):
+    """A batch of results: row `row` of `values` follows token `position` of request `request`."""
+
+    places: list[tuple[int, int, int]]  # request, position, row
+    values: torch.Tensor
+
+
+class Engine:
+    """Turns token sequences into logits. This one reads each sequence whole, every time."""
+
+    name = "reread"
+
+    def __init__(self, model: Any, budget: int, pass_tokens: int) -> None:
+        self.model = model
+        self.budget = budget  # bytes of cache
+        self.pass_tokens = pass_tokens  # the most tokens in one forward pass
+        self.computed = 0  # tokens through the model so far
+
+    def width(self, own_tokens: int) -> int:
+        """How many sequences fit the budget together, if each adds this many tokens."""
+        return 256
+
+    def read(self, requests: Sequence[Request]) -> Iterator[Logits]:
+        """Logits for every position asked for, in any order. Consume it to the end."""
+        by_shape = defaultdict(list)  # equal lengths need no padding
+        for index, (tokens, reads) in enumerate(requests):
+            by_shape[len(tokens), reads].append(index)
+        for (length, reads), waiting in by_shape.items():
+            while waiting:
+                batch = waiting[: max(1, self.pass_tokens // length)]
+                ids = [requests[index].tokens for index in batch]
+                if (output := self.forward(ids, use_cache=False, logits_to_keep=reads)) is None:
+                    continue
+                del waiting[: len(batch)]
+                places = [
+                    (index, length - reads + offset, row * reads + offset)
+                    for row, index in enumerate(batch)
+                    for offset in range(reads)
+                ]
+                yield Logits(places, output.logits[:, -reads:].flatten(0, 1))
+
+    def forward(self, ids: Sequence[Sequence[int]], **options: Any) -> Any:
+        """The model's output; or None, with `pass_tokens` halved, if memory ran out."""
+        size = len(ids) * len(ids[0])
+        try:
+            output = self.model(input_ids=torch.tensor(ids, device=self.model.device), **options)
+        except RuntimeError as error:
+            if not any(sign in str(error) for sign in ("out of memory", "can't allocate memory")):
+                raise
+            if min(size, self.pass_tokens) <= 1:
+                raise SlipfinderError(
+                    "out of memory even at the smallest batch; lower compute.memory_gb, "
+                    "or use a smaller model or dtype"
+                ) from error
+            self.pass_tokens = min(size, self.pass_tokens) // 2
+            return None
+        self.computed += size
+        return output

@@ -1,0 +1,175 @@
+"""A transformers model on this machine."""
+
+import importlib.util
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import torch
+import transformers
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._files import Json
+from slipfinder._models.base import Message, Query, Reading
+from slipfinder._models.choose import (
+    cache_budget,
+    choose_device,
+    choose_dtype,
+    choose_engine,
+    keep_freed_memory,
+)
+from slipfinder._models.engine import Request, Tokens
+from slipfinder._models.hub import fetch
+from slipfinder._models.vocabulary import Vocabulary
+from slipfinder._values import Values
+
+
+class LocalModel:
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        *,
+        top_k: int = 20,
+        all_logits: bool = False,
+        batch_size: int | None = None,
+        memory_gb: float | None = None,
+    ) -> None:
+        config = model.config.get_text_config()
+        self.model, self.tokenizer = model.eval(), tokenizer
+        self.context: int | None = getattr(config, "max_position_embeddings", None)
+        self.vocabulary = Vocabulary(tokenizer, config.vocab_size)
+        self.engine = choose_engine(model, cache_budget(model, memory_gb))
+        self.top_k, self.all_logits = min(top_k, config.vocab_size), all_logits
+        self.batch_size = batch_size
+        self.origin: Json = {}
+        # A chat template writes the start token itself; plain text still needs it.
+        marked, bare = (tokenizer.encode("a", add_special_tokens=add) for add in (True, False))
+        self._start: Tokens = tuple(marked[: marked.index(bare[0])])
+
+    def chat(self, messages: Sequence[Message]) -> str | None:
+        if not self.tokenizer.chat_template:
+            return None
+        try:
+            text = self.tokenizer.apply_chat_template(
+                list(messages), tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
+        except jinja2.TemplateError as error:
+            raise SlipfinderError(
+                f"the model's chat template refuses the prompt: {error}"
+            ) from None
+        return str(text)
+
+    def joins_space(self, values: Values) -> bool:
+        return self.vocabulary.joins_space(values)
+
+    def width(self, characters: int) -> int:
+        return self.batch_size or self.engine.width(characters * 2 // 3 + 1)
+
+    def encode(self, texts: Sequence[str]) -> list[Tokens]:
+        backend = self.tokenizer.backend_tokenizer
+        encoded = backend.encode_batch_fast(list(texts), add_special_tokens=False)
+        return [self.checked(tuple(encoding.ids)) for encoding in encoded]
+
+    def checked(self, tokens: Tokens) -> Tokens:
+        """The tokens behind the start token, if they fit the model's context."""
+        if tokens[: len(self._start)] != self._start:
+            tokens = self._start + tokens
+        if self.context is not None and len(tokens) > self.context:
+            raise SlipfinderError(
+                f"the text has {len(tokens)} tokens, past the model's context of {self.context}; "
+                "shorten it, or use a model with a longer context"
+            )
+        return tokens
+
+    @torch.inference_mode()
+    def read(self, queries: Sequence[Query]) -> list[Reading]:
+        requests = [Request(tokens) for tokens in self.encode([query.text for query in queries])]
+        readings, texts = {}, self.vocabulary.texts
+        for places, values in self.engine.read(requests):
+            logits = values.float()
+            normalizers, entropies = summarize(logits)
+            top_logits, top = (found.cpu().numpy() for found in logits.topk(self.top_k))
+            rows = logits.cpu().numpy()
+            for index, position, row in places:
+                allowed = self.vocabulary.allowed(queries[index].partial)
+                readings[index] = Reading(
+                    allowed=tuple(texts[token] for token in allowed),
+                    allowed_logits=rows[row, allowed],
+                    top=tuple(texts[token] for token in top[row]),
+                    top_logits=top_logits[row].copy(),
+                    normalizer=normalizers[row],
+                    entropy=entropies[row],
+                    context_tokens=position + 1,
+                    all_logits=rows[row].copy() if self.all_logits else None,
+                )
+        return [readings[index] for index in range(len(queries))]
+
+    def describe(self) -> Json:
+        device = self.model.device
+        kernels = [name for name in ("fla", "causal_conv1d") if importlib.util.find_spec(name)]
+        return self.origin | {
+            "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+            "dtype": str(self.model.dtype).removeprefix("torch."),
+            "engine": self.engine.name,
+            "kernels": kernels,
+            "parameters": self.model.num_parameters(),
+            "tokens_computed": self.engine.computed,
+        }
+
+
+def summarize(logits: torch.Tensor) -> tuple[list[float], list[float]]:
+    """Each row's log-normalizer and entropy."""
+    normalizers, entropies = [], []
+    for rows in logits.split(8 if logits.is_cpu else 256):  # few enough to stay in a CPU's cache
+        peak = rows.amax(-1, keepdim=True)
+        shifted = (rows - peak).clamp_(min=-80)
+        weights = shifted.exp()
+        total = weights.sum(-1)
+        normalizers += (peak[:, 0] + total.log()).tolist()
+        entropies += (total.log() - weights.mul_(shifted).sum(-1) / total).tolist()
+    if any(value != value for value in normalizers):
+        raise SlipfinderError("the model gave NaN logits; set its dtype to float32")
+    return normalizers, entropies
+
+
+def load_local(
+    name: str,
+    revision: str | None = None,
+    dtype: str = "auto",
+    trust_remote_code: bool = False,
+    device: str = "auto",
+    **options: Any,
+) -> LocalModel:
+    where = choose_device(device)
+    if where.type == "cpu":
+        keep_freed_memory()
+    folder = fetch(name, revision, trust_remote_code)
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+            folder, trust_remote_code=trust_remote_code
+        )
+        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+            folder,
+            dtype=choose_dtype(dtype, where),
+            device_map=where,
+            use_safetensors=True,
+            trust_remote_code=trust_remote_code,
+            output_loading_info=True,
+        )
+    except Exception as error:  # safetensors, tokenizers and torch each have errors of their own
+        cause = str(error).partition("\n")[0]
+        raise SlipfinderError(f"model '{name}' does not load as a causal model: {cause}") from error
+    if missing := sorted(report["missing_keys"]):  # transformers would fill them with noise
+        raise SlipfinderError(f"model '{name}' lacks {len(missing)} weights, such as {missing[0]}")
+    tokenizer.backend_tokenizer.no_truncation()
+    tokenizer.backend_tokenizer.no_padding()
+    local = LocalModel(model, tokenizer, **options)
+    commit = folder.name if folder.parent.name == "snapshots" else None
+    local.origin = {
+        "model": Path(name).resolve().name if Path(name).is_dir() else name,
+        "revision": commit,
+    }
+    return local

@@ -1,0 +1,91 @@
+"""The JSON values in some lines: one, an array, JSON Lines, or server-sent events."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._readers.source import MOST_CHARACTERS
+
+Lines = Iterable[tuple[int, str]]
+_EVENT_FIELDS = ("data:", "event:", "id:", "retry:", ":")
+_DECODER = json.JSONDecoder()
+_SPACE = re.compile(r"[\s,]*")
+
+
+class Document(NamedTuple):
+    place: str  # the file and line, and the item of an array
+    value: Any  # a SlipfinderError if the text was broken
+
+
+def is_json(first_line: str) -> bool:
+    return first_line.lstrip().startswith(("{", "[", *_EVENT_FIELDS))
+
+
+def read_documents(name: str, numbered: Lines) -> Iterator[Document]:
+    lines = ((number, line) for number, line in numbered if line.strip())
+    head = list(islice(lines, 3))
+    if head[0][1].lstrip().startswith(_EVENT_FIELDS):
+        return _events(name, chain(head, lines))
+    if _is_line_by_line([line for _, line in head]):
+        return (d for number, line in chain(head, lines) for d in _parse(name, number, line))
+    return _whole(name, chain(head, lines))
+
+
+def _is_line_by_line(head: list[str]) -> bool:
+    """Either the first line is a whole value, or it is a broken object among whole ones."""
+    if len(head) == 1 or _is_whole(head[0]):
+        return True
+    return head[0].startswith("{") and any(s[0] == "{" and _is_whole(s) for s in head[1:])
+
+
+def _is_whole(line: str) -> bool:
+    return not any(isinstance(found.value, SlipfinderError) for found in _parse("", 0, line))
+
+
+def _whole(name: str, lines: Lines) -> Iterator[Document]:
+    parts, size, last = [], 0, 0
+    for number, line in lines:
+        parts.append("\n" * (number - last - 1) + line)  # blank lines keep their numbers
+        size, last = size + len(line), number
+        if size > MOST_CHARACTERS:
+            raise SlipfinderError(
+                f"{name}: one JSON value past the limit of 128 MB; use JSON Lines"
+            )
+    return _parse(name, 1, "".join(parts))
+
+
+def _events(name: str, lines: Lines) -> Iterator[Document]:
+    for number, line in lines:
+        field, _, data = line.strip().partition(":")
+        if field == "data" and data.strip() != "[DONE]":
+            yield from _parse(name, number, data)
+        elif not line.lstrip().startswith(_EVENT_FIELDS):
+            yield from _parse(name, number, line)
+
+
+def _parse(name: str, first_line: int, text: str) -> Iterator[Document]:
+    """Each value in `text`, with arrays of records opened up."""
+    text, at, line = text.rstrip(), 0, first_line
+    while (space := _SPACE.match(text, at)) and space.end() < len(text):
+        line += space.group().count("\n")
+        place = f"{name}:{line}"
+        try:
+            value, at = _DECODER.raw_decode(text, space.end())
+        except json.JSONDecodeError as error:
+            place = f"{name}:{first_line + error.lineno - 1}"
+            yield Document(
+                place, SlipfinderError(f"not valid JSON: {error.msg}, column {error.colno}")
+            )
+            return
+        except (RecursionError, ValueError):
+            cause = "past the limit of about 1000 levels of nesting, or 4300 digits in a number"
+            yield Document(place, SlipfinderError(cause))
+            return
+        line += text.count("\n", space.end(), at)
+        if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+            yield from (Document(f"{place}[{i}]", item) for i, item in enumerate(value, 1))
+        else:
+            yield Document(place, value)

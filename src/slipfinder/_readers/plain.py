@@ -1,0 +1,73 @@
+"""Our own format: `{"id": "a", "confidences": [0.97, 0.41, 0.88]}`."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._trace import MOST_STEPS, Label, Step, Trace
+
+
+def confidence(value: Any, step: int) -> float:
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if 0 <= number <= 1:
+        return number
+    if math.isnan(number):
+        raise SlipfinderError(f"step {step}: the confidence {value!r:.40} is not a number")
+    hint = ""
+    if number < 0:
+        hint = "; it looks like a log-probability, so take exp() of it"
+    elif number <= 100:
+        hint = "; it looks like a percentage, so divide it by 100"
+    raise SlipfinderError(f"step {step}: the confidence {number:g} is outside 0 to 1{hint}")
+
+
+def steps_in(record: Mapping[str, Any], key: str) -> list[Any]:
+    found = record[key]
+    if not isinstance(found, list | tuple):
+        raise SlipfinderError(f"'{key}' should be a list with an entry per step")
+    if not found:
+        raise SlipfinderError(f"'{key}' is empty; a trace needs at least one step")
+    if len(found) > MOST_STEPS:
+        raise SlipfinderError(f"{len(found):,} steps are past the limit of {MOST_STEPS:,}")
+    return list(found)
+
+
+def text_of(record: Mapping[str, Any], key: str, default: str = "") -> str:
+    return default if record.get(key) in (None, "") else str(record[key])
+
+
+def step_number(value: Any, key: str, steps: int, first: int = 1) -> int:
+    """A label's step, which the format counts from `first`, counted from 1."""
+    digits = str(value).strip().removesuffix(".0")
+    if digits.isdecimal() and len(digits) < 10 and first <= int(digits) < first + steps:
+        return int(digits) - first + 1
+    raise SlipfinderError(
+        f"'{key}' is {value!r:.40}, but the steps count from {first} to {first + steps - 1}; "
+        "a clean trace has null"
+    )
+
+
+def label_in(record: Mapping[str, Any], steps: int) -> Label | None:
+    if "first_error" not in record:
+        return None
+    given = record["first_error"]
+    first = None if given is None else step_number(given, "first_error", steps)
+    return Label.from_first_error(first, steps)
+
+
+def plain_trace(record: Mapping[str, Any], place: str) -> Trace:
+    values = steps_in(record, "confidences")
+    texts = [""] * len(values) if record.get("steps") is None else steps_in(record, "steps")
+    if len(texts) != len(values):
+        raise SlipfinderError(f"there are {len(values)} confidences for {len(texts)} steps")
+    steps = tuple(
+        Step("" if text is None else str(text), confidence(value, number))
+        for number, (text, value) in enumerate(zip(texts, values, strict=True), 1)
+    )
+    problem, group, model = (text_of(record, key) for key in ("problem", "group", "model"))
+    label = label_in(record, len(steps))
+    return Trace(text_of(record, "id", place), steps, problem, group, model, label)

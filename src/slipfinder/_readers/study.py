@@ -1,0 +1,29 @@
+"""The published study's recorded run, `localize.json`."""
+
+from collections.abc import Mapping
+from random import Random
+from typing import Any
+
+from slipfinder._readers.plain import confidence, steps_in
+from slipfinder._trace import Label, Step, Trace
+
+MODEL = "Qwen/Qwen3.5-4B"
+
+
+def study_trace(record: Mapping[str, Any], index: int) -> Trace:
+    """`index` counts the earlier chains of the same depth."""
+    given, start = steps_in(record, "steps"), record["start"]
+    steps = tuple(
+        Step(f"Step {number}: {step['val']}", confidence(step["p"], number))
+        for number, step in enumerate(given, 1)
+    )
+    label = Label(tuple(not step["local_correct"] for step in given), bool(record["final_correct"]))
+    k = _stride(given, index)
+    problem = f"From {start}, advance {k} places, {len(steps)} times."
+    return Trace(f"d{len(steps)}-{index}", steps, problem, f"start={start},k={k}", MODEL, label)
+
+
+def _stride(steps: list[Any], index: int) -> int:
+    """The file omits k. Any right step shows it; failing that, the study's seed does."""
+    right = ((int(s["val"]) - int(s["prev"])) % 10 for s in steps if s["local_correct"])
+    return next(right, Random(80_000_000 + 1000 * (len(steps) - 4) + index).randint(2, 8))

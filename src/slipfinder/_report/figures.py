@@ -1,0 +1,77 @@
+"""Each figure, drawn from one run's metrics."""
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from slipfinder._files import Json
+from slipfinder._report.style import BLUE, GREY, INK, band, nothing, render
+
+
+def trend(axes: Axes, metrics: Json) -> None:
+    steps, at = list(map(int, metrics["positions"])), metrics["positions"].values()
+    band(axes, steps, [position["confidence"] for position in at], 0, "Mean confidence")
+    band(axes, steps, [position["error_rate"] for position in at], 1, "Share of steps wrong")
+    axes.set(xlabel="Step", ylim=(-0.02, 1.02))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def localization(axes: Axes, metrics: Json) -> None:
+    erring = metrics["localization"]["all"]
+    if not erring["n"]:
+        return nothing(axes, "No chain errs.")
+    ranked = sorted(erring["intervals"].items(), key=lambda item: item[1]["value"])
+    labels = {True: "Uses confidence", False: "Baseline"}
+    for row, (name, at) in enumerate(ranked):
+        ours = name in erring["gain"]
+        fill, edge, hatch = (BLUE, BLUE, "") if ours else ("#eef0f2", GREY, "////")
+        label = labels.pop(ours, None)
+        axes.barh(row, at["value"], 0.66, color=fill, edgecolor=edge, hatch=hatch, label=label)
+        if at["low"] is not None:
+            axes.plot([at["low"], at["high"]], [row, row], color=INK, lw=1.2, marker="|")
+        axes.text(max(at["value"], at["high"] or 0) + 0.02, row, f"{at['value']:.2f}", va="center")
+    axes.set_yticks(range(len(ranked)), [name for name, _ in ranked])
+    axes.set(xlabel=f"First slip found, of {erring['n']:,} erring chains", xlim=(0, 1.1))
+    axes.grid(False, axis="y")
+
+
+def dip(axes: Axes, metrics: Json) -> None:
+    if not metrics["dip"]:
+        return nothing(axes, "Too few chains err to draw the curve.")
+    offsets, at = list(map(int, metrics["dip"])), list(metrics["dip"].values())
+    low, high = ([offset[key] for offset in at] for key in ("null_low", "null_high"))
+    axes.fill_between(
+        offsets, low, high, fc="none", ec=GREY, hatch="////", lw=0.5, label="Shuffled"
+    )
+    band(axes, offsets, at, 0, "Observed")
+    axes.axvline(0, color=INK, lw=0.8)
+    axes.set(xlabel="Steps after the first slip", ylabel="Mean residual")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def selective(axes: Axes, metrics: Json) -> None:
+    for series, (name, verdicts) in enumerate(metrics["verdicts"].items()):
+        curve = list(verdicts["selective"].values())
+        band(axes, [at["answered"] for at in curve], curve, series, name)
+    axes.set(xlabel="Share of chains answered, surest first", ylabel="Answers right")
+    axes.set(xlim=(0, 1.02), ylim=(-0.02, 1.02))
+
+
+def reliability(axes: Axes, metrics: Json) -> None:
+    axes.plot([0, 1], [0, 1], color=GREY, lw=1)
+    for series, (name, verdicts) in enumerate(metrics["verdicts"].items()):
+        bins = list(verdicts["reliability"].values())
+        band(axes, [at["stated"] for at in bins], bins, series, name)
+    axes.set(xlabel="Stated chance of being the first slip", ylabel="Share that were")
+
+
+def repair(axes: Axes, metrics: Json) -> None:
+    nothing(axes, "Repair was not measured with the model.")
+
+
+def draw_all(metrics: Json) -> dict[str, bytes]:
+    """Every figure, by file name."""
+    return {
+        f"{draw.__name__}.{kind}": image
+        for draw in (trend, localization, dip, selective, reliability, repair)
+        for kind, image in render(draw, metrics).items()
+    }

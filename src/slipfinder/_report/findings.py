@@ -1,0 +1,137 @@
+"""The report's answers. Every sentence is computed from a run's metrics."""
+
+from typing import NamedTuple
+
+from slipfinder._evaluation.bootstrap import above_zero, below_zero
+from slipfinder._files import Json
+from slipfinder._report.words import count, decimal, percent, points, share
+
+
+class Finding(NamedTuple):
+    question: str
+    lead: str  # the answer in a few words
+    text: str
+
+
+def findings(metrics: Json) -> list[Finding]:
+    question = "Can this model find its own first slip?"
+    if limits := metrics["limits"]:
+        return [Finding(question, "This run cannot tell.", " ".join(limits.values()))]
+    return [
+        Finding(question, *_finds(metrics)),
+        Finding("When should it not be trusted?", *_trust(metrics)),
+        Finding("Does repair pay?", *_repair(metrics)),
+    ]
+
+
+def _finds(metrics: Json) -> tuple[str, str]:
+    erring = metrics["localization"]["all"]
+    baseline, beats = erring["strongest_baseline"], erring["beats_baseline"]
+    gain = erring["gain"]["first-slip"]
+    if beats["first-slip"]:
+        lead, verb = "Yes.", "beats"
+    elif beats.get("calibrated"):
+        lead, verb = "Only with a calibration.", "is not clearly ahead of"
+    elif below_zero(gain):
+        lead, verb = "No.", "is behind"
+    else:
+        lead, verb = "Not shown.", "is not clearly ahead of"
+    text = (
+        f"With no labels, first-slip finds it in {share(erring['intervals']['first-slip'])} of "
+        f"{count(erring['n'], 'erring chain')}. That {verb} the strongest baseline, {baseline} "
+        f"at {percent(erring['first'][baseline])}: {points(gain)}."
+    )
+    if "calibrated" in beats:
+        text += (
+            f" Calibrated on other problems, it finds {share(erring['intervals']['calibrated'])}: "
+            f"{points(erring['calibrated_over_first_slip'])} on first-slip."
+        )
+    if not above_zero(metrics["null"]["first-slip"]["gain"]):
+        lead = "No signal." if lead != "Only with a calibration." else lead
+        text += " On shuffled confidences, first-slip does about as well."
+    return lead, text
+
+
+def _trust(metrics: Json) -> tuple[str, str]:
+    plain, subsets = metrics["verdicts"]["first-slip"], metrics["localization"]
+    lead = f"It declines on {percent(1 - plain['answered']['value'])} of chains."
+    text = f"Its other verdicts are right {share(plain['right_when_answered'])} of the time. "
+    text += f"It calls {percent(plain['missed']['value'])} of erring chains clean"
+    alarms = plain["false_alarms"]["value"]
+    text += "." if alarms is None else f", and sees a slip in {percent(alarms)} of clean ones."
+    if subsets["single"]["n"] and subsets["multi"]["n"]:
+        single, multi = (percent(subsets[k]["first"]["first-slip"]) for k in ("single", "multi"))
+        text += f" It finds {single} of lone slips, and the first of several in {multi}."
+    return lead, text
+
+
+def _repair(metrics: Json) -> tuple[str, str]:
+    oracle = metrics["oracle_repair"]["all"]["first-slip"]
+    return "Not measured with the model.", (
+        f"A perfect solver, started at the suspect step, would fix {percent(oracle['fixed'])} of "
+        f"erring chains in {oracle['steps']:.1f} steps. With it, a restart fixes all of them in "
+        f"{oracle['restart_steps']:.1f}."
+    )
+
+
+def trend_sentence(metrics: Json) -> str:
+    means, auroc = list(metrics["position_mean"].values()), metrics["auroc"]
+    text = (
+        f"Mean confidence is {decimal(means[0])} at step 1 and {decimal(means[-1])} at step "
+        f"{len(means)}; {percent(metrics['step_error_rate'])} of judged steps are wrong."
+    )
+    if auroc["raw"] is None:
+        return text
+    return (
+        f"{text} Confidence tells right steps from wrong ones with an AUROC of "
+        f"{decimal(auroc['raw'])}, or {decimal(auroc['detrended'])} de-trended; 0.50 is chance."
+    )
+
+
+def dip_sentence(metrics: Json) -> str:
+    dip = metrics["dip"]
+    if "0" not in dip:
+        return "Too few chains err to draw the curve."
+    at, lowest = dip["0"], min(dip, key=lambda offset: dip[offset]["value"])
+    real = below_zero(at) and at["value"] < at["null_low"]
+    where = "at the first slip" if lowest == "0" else f"at offset {lowest}, not at the first slip"
+    return (
+        f"At the first slip the mean residual is {decimal(at['value'], '+')}: "
+        f"{'a dip that chance does not explain' if real else 'no clear dip'}. "
+        f"The curve is lowest {where}."
+    )
+
+
+def caveats(metrics: Json, ran: list[Json]) -> list[str]:
+    """`ran` has what each of the run's shards recorded."""
+    found = []
+    if metrics["problems"] < metrics["chains"]:
+        found.append(
+            f"Its {count(metrics['chains'], 'chain')} are {count(metrics['prompts'], 'distinct prompt')} "
+            f"and {count(metrics['problems'], 'problem')}, so it holds less evidence than its "
+            "size suggests."
+        )
+    erring = metrics["localization"]["all"]
+    if erring["n"] and (first := erring["first"]["always-first"]) >= 0.4:
+        found.append(f"{percent(first)} of first slips are at step 1, which a guess can exploit.")
+    if erring["n"] and not erring["beats_baseline"]["detrended"]:
+        found.append(
+            f"The study's method, detrended, finds {percent(erring['first']['detrended'])} of first "
+            f"slips and is not shown to be ahead of {erring['strongest_baseline']}."
+        )
+    for fact in ("dtype", "revision"):
+        if len(seen := sorted({str(shard.get(fact)) for shard in ran})) > 1:
+            found.append(f"Its shards differ in {fact} ({', '.join(seen)}). Pin it in the params.")
+    if any(shard.get("dtype") in ("bfloat16", "float16") for shard in ran):
+        found.append("It ran in half precision, where rounding moves confidences and near-ties.")
+    return found
+
+
+GENERAL_CAVEATS = (
+    "Whether a chain has one slip or several is known only from labels. A user has the column for "
+    "all erring chains, and has clean chains to tell apart too.",
+    "The oracle repairs with a perfect solver. With the same solver, a restart fixes every chain.",
+    "Intervals are 95%, from a bootstrap over whole problems. They are not corrected for the "
+    "number of comparisons, and they hold each fitted model fixed.",
+    "A calibration holds for the model and the kind of problem that it was fitted on.",
+)

@@ -1,0 +1,82 @@
+"""A run's part of the report, as data that HTML and Markdown both render."""
+
+from typing import NamedTuple
+
+from slipfinder._files import Json
+from slipfinder._report import findings, tables
+from slipfinder._report.tables import Table
+
+
+class Section(NamedTuple):
+    title: str
+    figure: str | None
+    how_to_read: str
+    sentence: str
+    tables: list[Table]
+
+
+def sections(m: Json) -> list[Section]:
+    """Only those that the data can fill. A run that cannot answer shows the study's three."""
+    errs, answers = bool(m["localization"]["all"]["n"]), not m["limits"]
+    found = [_trend(m)]
+    if errs:
+        found += [_localization(m), _dip(m)]
+    if answers:
+        found += [_selective(m), _reliability(m)]
+    if errs:
+        found.append(_repair(m))
+    if m["models"] == ["Qwen/Qwen3.5-4B"]:
+        how = "The study ran Qwen3.5-4B on 600 chains of cyclic digits, and rounded its figures."
+        found.append(Section("The study's figures", None, how, "", [tables.beside_study(m)]))
+    return [s._replace(tables=[table for table in s.tables if table.rows]) for s in found]
+
+
+def _trend(m: Json) -> Section:
+    how = (
+        "Confidence can drift with position whether or not a step is right. De-trending takes "
+        "the solid line away from each step's confidence; what is left is the residual."
+    )
+    return Section(
+        "Confidence by position", "trend", how, findings.trend_sentence(m), tables.trend(m)
+    )
+
+
+def _localization(m: Json) -> Section:
+    how = (
+        "Each method names one step per chain. Solid bars use confidence; hatched bars guess "
+        "without it. Whiskers are 95% intervals; the paired differences decide who is ahead."
+    )
+    return Section("Finding the first slip", "localization", how, "", tables.localization(m))
+
+
+def _dip(m: Json) -> Section:
+    how = (
+        "Chains are lined up at their first slip. If confidence notices the slip, the curve falls "
+        "at 0, out of the hatched band that shuffled confidences give."
+    )
+    figure = "dip" if m["dip"] else None
+    return Section("The dip at the slip", figure, how, findings.dip_sentence(m), tables.dip(m))
+
+
+def _selective(m: Json) -> Section:
+    how = (
+        "Clean chains count here: an answer is a step, or that the chain is clean. A curve that "
+        "rises to the left means that the localizer knows when it is guessing."
+    )
+    return Section("Knowing when to decline", "selective", how, "", tables.selective(m))
+
+
+def _reliability(m: Json) -> Section:
+    how = (
+        "Steps are grouped by their stated chance of being the first slip. On the diagonal, that "
+        "chance can be taken at face value; below it, it is overstated."
+    )
+    return Section("Do the probabilities hold?", "reliability", how, "", tables.reliability(m))
+
+
+def _repair(m: Json) -> Section:
+    how = (
+        "The oracle redoes a chain from the suspect step with a perfect solver. That fixes it "
+        "when the suspect is at or before the first slip."
+    )
+    return Section("Repair", None, how, "", [tables.oracle(m)])

@@ -1,0 +1,72 @@
+"""One look for every figure. Series differ in marker and line as well as in colour."""
+
+import io
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from slipfinder._files import Json
+
+BLUE, ORANGE, GREEN, GREY, INK = "#1f63a8", "#c4580a", "#1b7f5c", "#8a9099", "#1d232b"
+SERIES: tuple[dict[str, Any], ...] = (
+    {"color": BLUE, "marker": "o", "linestyle": "-"},
+    {"color": ORANGE, "marker": "s", "linestyle": "--"},
+    {"color": GREEN, "marker": "^", "linestyle": ":"},
+)
+_STYLE: Any = {
+    "font.size": 10.5,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8eaed",
+    "legend.frameon": False,
+    "legend.fontsize": 9.5,
+    "lines.markersize": 5,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "slipfinder",  # the same data gives the same bytes
+}
+
+
+def render(draw: Callable[[Axes, Json], None], metrics: Json) -> dict[str, bytes]:
+    """The figure as SVG and as PNG."""
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=(5.4, 3.7), layout="constrained")
+        axes = figure.add_subplot()
+        draw(axes, metrics)
+        if axes.get_legend_handles_labels()[0]:
+            figure.legend(loc="outside upper center", ncols=2)
+        images = {}
+        for kind, metadata in (
+            ("svg", {"Date": None, "Creator": None}),
+            ("png", {"Software": None}),
+        ):
+            figure.savefig(buffer := io.BytesIO(), format=kind, dpi=130, metadata=metadata)
+            images[kind] = buffer.getvalue()
+    return images
+
+
+def band(
+    axes: Axes, xs: Iterable[float], estimates: Sequence[Json], series: int, label: str
+) -> None:
+    """A line through estimates, over their intervals."""
+    known = [(x, at) for x, at in zip(xs, estimates, strict=True) if at["value"] is not None]
+    axes.plot(
+        [x for x, _ in known], [at["value"] for _, at in known], label=label, **SERIES[series]
+    )
+    bounded = [(x, at["low"], at["high"]) for x, at in known if at["low"] is not None]
+    if bounded:
+        axes.fill_between(
+            *zip(*bounded, strict=True), color=SERIES[series]["color"], alpha=0.14, lw=0
+        )
+
+
+def nothing(axes: Axes, why: str) -> None:
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, why, ha="center", color=GREY)

@@ -1,0 +1,192 @@
+"""The report's tables, as plain text in rows."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from slipfinder._files import Json
+from slipfinder._report.words import NONE, decimal, percent, ranged
+
+SUBSETS = {"single": "Single-slip", "multi": "Multi-slip", "all": "All erring"}
+
+
+class Table(NamedTuple):
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def side_by_side(runs: Mapping[str, Json]) -> Table:
+    def column(m: Json) -> dict[str, str]:
+        erring = m["localization"]["all"]
+        baseline, found = erring["strongest_baseline"], erring["intervals"]
+        return {
+            "Model": ", ".join(m["models"]) or NONE,
+            "Chains / distinct prompts / problems": "{chains:,} / {prompts:,} / {problems:,}".format(
+                **m
+            ),
+            "Can answer the question": "no" if m["limits"] else "yes",
+            "Steps wrong": percent(m["step_error_rate"]),
+            "Erring chains": f"{erring['n']:,}",
+            "Final answers right": percent(m["final_accuracy"]),
+            "Probability on allowed values": percent(m["allowed_mass"]),
+            "Step AUROC, raw": ranged(m["auroc_intervals"]["raw"]),
+            "Step AUROC, de-trended": ranged(m["auroc_intervals"]["detrended"]),
+            **{
+                f"First slip found: {name}": ranged(found[name]) if name in found else NONE
+                for name in ("first-slip", "calibrated", "detrended")
+            },
+            "Strongest baseline": f"{baseline}, {ranged(found[baseline])}" if erring["n"] else NONE,
+        }
+
+    columns = [column(metrics) for metrics in runs.values()]
+    rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
+    return Table("The runs side by side", ["Measure", *runs], rows)
+
+
+def trend(m: Json) -> list[Table]:
+    rows = [
+        [
+            step,
+            f"{at['steps']:,}",
+            ranged(at["confidence"]),
+            ranged(at["error_rate"]),
+            decimal(at["auroc"]),
+        ]
+        for step, at in m["positions"].items()
+    ]
+    return [
+        Table("By position", ["Step", "Chains", "Mean confidence", "Share wrong", "AUROC"], rows)
+    ]
+
+
+def localization(m: Json) -> list[Table]:
+    subsets = {f"{SUBSETS[k]} ({at['n']:,})": at for k, at in m["localization"].items() if at["n"]}
+    erring = m["localization"]["all"]
+    first = [
+        [name, *(ranged(at["intervals"][name]) for at in subsets.values())]
+        for name in erring["first"]
+    ]
+    gains = []
+    for name, gain in erring["gain"].items():
+        null = m["null"].get(name)
+        shuffled = [decimal(null["shuffled"]), ranged(null["gain"], "+")] if null else [NONE, NONE]
+        gains.append([name, ranged(gain, "+"), *shuffled, decimal(erring["any"][name])])
+    baseline = f"Gain on {erring['strongest_baseline']}"
+    tables = [
+        Table("First slip found", ["Method", *subsets], first),
+        Table(
+            "Paired differences, on all erring chains",
+            ["Localizer", baseline, "Found when shuffled", "Gain on shuffled", "Any slip found"],
+            gains,
+        ),
+    ]
+    if len(m["signals"]) > 1:
+        rows = [[name, ranged(found)] for name, found in m["signals"].items()]
+        tables.append(Table("first-slip on each signal", ["Signal", "First slip found"], rows))
+    return tables
+
+
+def dip(m: Json) -> list[Table]:
+    rows = [
+        [
+            offset,
+            f"{at['steps']:,}",
+            ranged(at, "+"),
+            f"{decimal(at['null_low'], '+')} to {decimal(at['null_high'], '+')}",
+        ]
+        for offset, at in m["dip"].items()
+    ]
+    return [Table("By offset", ["Offset", "Steps", "Mean residual", "When shuffled"], rows)]
+
+
+def selective(m: Json) -> list[Table]:
+    verdicts = m["verdicts"]
+    labels = {
+        "answered": "Answered (not unclear)",
+        "right_when_answered": "Right when answered",
+        "right_on_erring": "Erring chains: slip, at the right step",
+        "missed": "Erring chains called clean",
+        "right_on_clean": "Clean chains called clean",
+        "false_alarms": "Clean chains called slip (false alarms)",
+        "f1": "F1, with unclear as wrong",
+        "f1_always_answering": "F1, with unclear read as slip",
+        "set_coverage": f"Candidates hold the first slip (aim: {decimal(m['coverage'])})",
+        "set_size": "Candidates per erring chain",
+    }
+    summary = [
+        [label, *(ranged(v[key]) for v in verdicts.values())] for key, label in labels.items()
+    ]
+    lengths = [
+        [
+            length,
+            f"{at['clean_chains']:,}",
+            decimal(at["flagged_by_product"]),
+            *(ranged(v["by_length"][length]["false_alarms"]) for v in verdicts.values()),
+        ]
+        for length, at in verdicts["first-slip"]["by_length"].items()
+    ]
+    curve = [
+        [f"{share}%", *(ranged(v["selective"][share]) for v in verdicts.values())]
+        for share in verdicts["first-slip"]["selective"]
+    ]
+    return [
+        Table("Verdicts", ["Measure", *verdicts], summary),
+        Table(
+            "False alarms by length", ["Steps", "Clean chains", "prod(c) < 0.5", *verdicts], lengths
+        ),
+        Table("Accuracy on the surest chains", ["Share answered", *verdicts], curve),
+    ]
+
+
+def reliability(m: Json) -> list[Table]:
+    rows = [
+        [name, decimal(at["stated"]), f"{at['steps']:,}", ranged(at)]
+        for name, verdicts in m["verdicts"].items()
+        for at in verdicts["reliability"].values()
+    ]
+    return [
+        Table("By stated chance", ["Localizer", "Stated", "Steps", "Were the first slip"], rows)
+    ]
+
+
+def oracle(m: Json) -> Table:
+    rows = [
+        [name, label, *(decimal(at[key]) for key in ("fixed", "steps", "restart_steps"))]
+        for subset, label in SUBSETS.items()
+        for name, at in m["oracle_repair"][subset].items()
+        if subset != "multi" and at["fixed"] is not None
+    ]
+    header = ["Localizer", "Chains", "Fixed", "Steps redone", "Steps in a restart"]
+    return Table("With a perfect solver (an upper bound that uses labels)", header, rows)
+
+
+# What the study published: a label, the path to our figure, and its figure.
+_PUBLISHED = (
+    ("Steps wrong", "step_error_rate", 0.31),
+    ("Mean confidence at step 1", "position_mean/1", 0.66),
+    ("Mean confidence at step 7", "position_mean/7", 0.96),
+    ("Step AUROC, raw", "auroc/raw", 0.73),
+    ("Step AUROC, de-trended", "auroc/detrended", 0.75),
+    ("Residual at offset -2", "offset_residual/-2", 0.23),
+    ("Residual at the first slip", "offset_residual/0", -0.15),
+    ("Single-slip: detrended", "localization/single/first/detrended", 0.56),
+    ("Single-slip: raw", "localization/single/first/raw", 0.64),
+    ("Single-slip: position-prior", "localization/single/first/position-prior", 0.36),
+    ("Single-slip: uniform", "localization/single/first/uniform", 0.19),
+    ("Multi-slip: detrended", "localization/multi/first/detrended", 0.27),
+    ("All erring: detrended", "localization/all/first/detrended", 0.38),
+    ("Oracle repair: share fixed", "oracle_repair/fixed", 0.56),
+    ("Oracle repair: steps redone", "oracle_repair/steps", 3.8),
+    ("Oracle repair: steps in a restart", "oracle_repair/restart_steps", 5.6),
+)
+
+
+def beside_study(m: Json) -> Table:
+    rows = []
+    for label, path, published in _PUBLISHED:
+        *parents, last = path.split("/")
+        at = m
+        for key in parents:
+            at = at[key]
+        rows.append([label, f"{published:g}", NONE if at.get(last) is None else f"{at[last]:.3f}"])
+    return Table("Beside the published study", ["Figure", "Study", "This run"], rows)

@@ -1,0 +1,1 @@
+"""The DAG: its plan, and one module per stage that turns files into files."""

@@ -1,0 +1,35 @@
+"""The stages after decode, in one process, for `slipfinder evaluate`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from slipfinder._config.params import Analysis
+from slipfinder._evaluation.analyse import analyse
+from slipfinder._evaluation.oracle import oracle_repair
+from slipfinder._evaluation.truth import Truth
+from slipfinder._files import atomic
+from slipfinder._localize.evidence import Evidence
+from slipfinder._localize.scores import position_means, residuals
+from slipfinder._report.pages import RunResult, write_report
+from slipfinder._report.tables import Table
+from slipfinder._trace import Trace
+
+
+def evaluate(traces: Sequence[Trace], signal: str = "confidence") -> RunResult:
+    confidence = Evidence.of(traces, signal).confidence
+    residual = residuals(confidence, position_means(confidence))
+    analysis = analyse(traces, residual, **Analysis(signal=signal).model_dump())
+    oracle = oracle_repair(analysis.picks, Truth.of(traces))
+    return RunResult(analysis.metrics | {"oracle_repair": oracle})
+
+
+def save(folder: Path, name: str, result: RunResult, source: list[str], command: str) -> Path:
+    """Write the report of one file, whose name and checksum are `source`."""
+    from slipfinder._report.figures import draw_all  # matplotlib takes a while to import
+
+    for file, image in draw_all(result.metrics).items():
+        with atomic(folder / "figures" / name / file) as scratch:
+            scratch.write_bytes(image)
+    manifest = Table("Artifact manifest", ["File", "SHA-256"], [source])
+    write_report(folder, {name: result}, [manifest], [command])
+    return folder / "report.html"

@@ -1,0 +1,52 @@
+"""Write the report, with the manifest of what it rests on."""
+
+from collections.abc import Iterator
+
+from slipfinder._files import Json, read_json
+from slipfinder._lineage.job import Job
+from slipfinder._report.pages import RunResult, write_report
+from slipfinder._report.tables import Table
+
+_COMMANDS = (
+    "snakemake                                 # or: dvc repro",
+    "slipfinder verify                         # is anything missing, altered or stale?",
+    "slipfinder lineage reports/report.html    # the tree back to the chains",
+)
+_FACTS = ("model", "revision", "device", "dtype", "engine")
+_MOST_LISTED = 500
+
+
+def run(job: Job) -> None:
+    records = {need: read_json(need.record) for need in _ancestors(job, set())}
+    runs, models = {}, []
+    stages = zip(*map(job.upstream, ("traces", "localize", "repair")), strict=True)
+    for traces, located, repair in stages:
+        metrics = read_json(located.outputs[0]) | read_json(repair.outputs[0])["metrics"]
+        ran = [records[shard]["ran"] for shard in traces.needs if "model" in shard.params]
+        runs[traces.name] = RunResult(metrics, ran)
+        facts = {tuple(str(shard.get(fact) or "n/a") for fact in _FACTS) for shard in ran}
+        models += [[traces.name, *row] for row in sorted(facts)]
+    header = ["Run", "Model", "Revision", "Device", "Precision", "Engine"]
+    lineage = [Table("What ran", header, models)] if models else []
+    write_report(job.outputs[0].parent, runs, [*lineage, _manifest(records)], _COMMANDS)
+
+
+def _ancestors(job: Job, seen: set[Job]) -> Iterator[Job]:
+    for need in job.needs:
+        if need not in seen:
+            seen.add(need)
+            yield from _ancestors(need, seen)
+            yield need
+
+
+def _manifest(records: dict[Job, Json]) -> Table:
+    rows = [
+        [path, record["stage"], checksum[:12], record["key"][:12]]
+        for record in records.values()
+        if record["stage"] != "figures"
+        for path, checksum in (record["files"] | record["outputs"]).items()
+    ]
+    caption = "Artifact manifest"
+    if len(rows) > _MOST_LISTED:
+        caption += f": the last {_MOST_LISTED} of {len(rows):,} files"
+    return Table(caption, ["File", "Stage", "SHA-256", "Key"], rows[-_MOST_LISTED:])

@@ -1,0 +1,19 @@
+"""Run one job: check its inputs, call its stage, and record the result."""
+
+import importlib
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._lineage.freshness import Freshness
+from slipfinder._lineage.job import Job
+from slipfinder._lineage.records import write_record
+
+
+def run_job(job: Job) -> None:
+    disk = Freshness()
+    for need in job.needs:
+        if fault := disk.own_fault(need):
+            raise SlipfinderError(f"{fault}; run 'snakemake' again to recompute it")
+    inputs = {path.as_posix(): disk.checksum(path) for need in job.needs for path in need.outputs}
+    job.record.unlink(missing_ok=True)
+    facts = importlib.import_module(f"slipfinder._stages.{job.stage}").run(job)
+    write_record(job, inputs, facts or {})

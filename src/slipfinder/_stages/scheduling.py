@@ -1,0 +1,126 @@
+"""What the Snakefile asks of the plan.
+
+Snakemake goes by time stamps, and we go by content. So a job whose result is fresh gets only
+`ancient` inputs, and any other gets a note that is newer than its outputs and says what is wrong.
+
+Study folders hold copies of the rules, so this interface has to keep working as it is.
+"""
+
+import atexit
+import os
+import shlex
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from snakemake.io import ancient
+
+from slipfinder._config.load import load_params
+from slipfinder._errors import SlipfinderError
+from slipfinder._files import write_text
+from slipfinder._lineage.freshness import Freshness
+from slipfinder._lineage.job import Job
+from slipfinder._stages.layout import FIGURES, PLOTS, STAGES
+from slipfinder._stages.plan import Plan
+
+_SCRATCH = Path(".snakemake/slipfinder")
+
+
+class Scheduler:
+    stages, figures, plots = tuple(STAGES), FIGURES, PLOTS
+
+    def __init__(self, workflow: Any) -> None:
+        try:
+            if workflow.config:
+                raise SlipfinderError(
+                    "--config and --configfile would leave no trace in params.yaml; "
+                    "edit that file, or use 'dvc exp run -S'"
+                )
+            self.plan = Plan(load_params())
+        except SlipfinderError as error:
+            print(f"error: {error}", file=sys.stderr)
+            raise SystemExit(2) from None
+        self.workflow = workflow
+        self.disk = Freshness(self.plan.checksums)
+        self._forced: dict[Job, bool] = {}
+        atexit.register(self.plan.checksums.save)
+
+    def targets(self, *stages: str) -> list[str]:
+        """The records of these stages' jobs; of all jobs, if no stage is named."""
+        return [str(job.record) for stage in stages or STAGES for job in self.plan.stage(stage)]
+
+    def inputs(self, stage: str) -> Callable[[Any], list[str]]:
+        return lambda wildcards: self._inputs(self._job(stage, wildcards))
+
+    def command(self, stage: str) -> Callable[[Any], str]:
+        def command(wildcards: Any) -> str:
+            job = self._job(stage, wildcards)
+            return f"{self.slipfinder()} _job {stage} {job.name} {job.key}"
+
+        return command
+
+    def slipfinder(self) -> str:
+        """How a job starts this very copy of slipfinder, inside a conda environment too."""
+        if not self.workflow.deployment_settings.deployment_method:
+            return f"{shlex.quote(sys.executable)} -m slipfinder"
+        link, package = _SCRATCH / "path" / "slipfinder", Path(__file__).resolve().parents[1]
+        if link.resolve() != package:
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(package)
+        return f"PYTHONPATH={link.parent} python -m slipfinder"
+
+    def gpus(self, stage: str) -> Callable[[Any], int]:
+        return lambda wildcards: int(bool(self._job(stage, wildcards).local_models))
+
+    def threads(self, wildcards: Any) -> int:
+        """All cores, so that one model runs at a time. The Slurm profile sets its own."""
+        return int(self.workflow.resource_settings.cores or 1)
+
+    def memory_mb(self, wildcards: Any, attempt: int) -> int:
+        return int(self.plan.params.compute.job_memory_gb * 1024 * attempt)
+
+    def minutes(self, wildcards: Any, attempt: int) -> int:
+        return self.plan.params.compute.job_minutes * attempt
+
+    def announce(self) -> None:
+        (report,) = self.plan.stage("report")
+        if not Freshness(self.plan.checksums).fault(report):
+            print(f"Report: {report.outputs[0].resolve()}", file=sys.stderr)
+
+    def _job(self, stage: str, wildcards: Any) -> Job:
+        return self.plan.job(stage, wildcards.get("name", stage))
+
+    def _inputs(self, job: Job) -> list[str]:
+        paths = [str(path) for need in job.needs for path in (*need.outputs, need.record)]
+        fault = self.disk.fault(job)
+        if not fault and not self._is_forced(job):
+            return [ancient(path) for path in paths if os.path.exists(path)]
+        if job.local_models:
+            paths.append(str(_SCRATCH / "downloaded"))
+        if fault and (stored := [p for p in (*job.outputs, job.record) if p.exists()]):
+            paths.append(str(_note(job, str(fault), max(p.stat().st_mtime for p in stored))))
+            if fault.kind == "altered":
+                print(f"{fault}, so it will be recomputed", file=sys.stderr)
+        return paths
+
+    def _is_forced(self, job: Job) -> bool:
+        """Whether `--forcerun` names this job or one before it."""
+        if job not in self._forced:
+            named = set(map(str, getattr(self.workflow.dag_settings, "forcerun", ())))
+            own = not named.isdisjoint([job.stage, *map(str, job.outputs)])
+            self._forced[job] = own or any(map(self._is_forced, job.needs))
+        return self._forced[job]
+
+
+def _note(job: Job, reason: str, newer_than: float) -> Path:
+    path = _SCRATCH / "outdated" / job.stage / job.name
+    if not path.exists() or path.stat().st_mtime <= newer_than:
+        # Snakemake overlooks a newer input whose content it has seen before.
+        write_text(path, f"{reason}\n{time.time_ns()}\n")
+        if path.stat().st_mtime <= newer_than:
+            for output in filter(Path.exists, (*job.outputs, job.record)):
+                os.utime(output, (0, path.stat().st_mtime - 1))  # it came from a fast clock
+    return path

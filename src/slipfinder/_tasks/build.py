@@ -1,0 +1,120 @@
+"""From settings to a task, its scaffold and its problems."""
+
+import importlib
+import inspect
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from random import Random
+from typing import Any, cast
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from slipfinder._errors import SlipfinderError, suggest
+from slipfinder._tasks.base import Problem, Task
+from slipfinder._tasks.scaffold import Scaffold
+from slipfinder._values import Values, is_value
+
+BUILT_IN = {
+    "cyclic": "slipfinder._tasks.cyclic:Cyclic",
+    "totals": "slipfinder._tasks.totals:Totals",
+}
+_EXAMPLE_DEPTH = 3
+
+
+def task_class(name: str) -> type:
+    """The class behind a built-in name or `module:Class`; the working folder is searched too."""
+    module, _, attribute = BUILT_IN.get(name, name).replace(":", ".").rpartition(".")
+    if not module:
+        raise SlipfinderError(
+            f"unknown task '{name}'; {suggest(name, BUILT_IN)} (or your own, as 'module:Class')"
+        )
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        return cast(type, getattr(importlib.import_module(module), attribute))
+    except Exception as error:  # the user's module can fail in any way
+        raise SlipfinderError(f"cannot load '{name}': {type(error).__name__}: {error}") from error
+
+
+def make_task(settings: Mapping[str, Any]) -> Task:
+    """The task that `name` picks, built with the other keys, checked against its annotations."""
+    options = dict(settings)
+    cls = task_class(options.pop("name"))
+    known = inspect.signature(cls, eval_str=True).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values())
+    for key, value in options.items():
+        if key in known:
+            options[key] = _checked(key, value, known[key].annotation)
+        elif not takes_any:
+            raise SlipfinderError(f"unknown key '{key}'; {suggest(key, ['name', *known])}")
+    try:
+        task = cls(**options)
+    except (TypeError, ValueError) as error:
+        raise SlipfinderError(str(error)) from error
+    needed = ("values", "question", "line", "problem", "rule")
+    if missing := [member for member in needed if not hasattr(task, member)]:
+        raise SlipfinderError(f"{cls.__name__} is not a task: it lacks {', '.join(missing)}")
+    return cast(Task, task)
+
+
+def _checked(key: str, value: object, annotation: Any) -> object:
+    if annotation is inspect.Parameter.empty:
+        return value
+    adapter = TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))
+    try:
+        return adapter.validate_python([value])[0]
+    except ValidationError as error:
+        raise SlipfinderError(f"{key}: {error.errors()[0]['msg']}, not {value!r}") from None
+
+
+def draw(task: Task, seed: int | str, depth: int, index: int) -> Problem:
+    """Chain `index` of a depth. It depends on nothing else, so a larger run keeps it."""
+    if seed == "study":  # the published run's own seeds, which give its 600 problems
+        return task.problem(Random(80_000_000 + 1000 * (depth - 4) + index), depth)
+    return task.problem(Random(f"{seed}/{depth}/{index}"), depth)
+
+
+def check_task(task: Task, problem: Problem) -> None:
+    """Refuse a task that no model could get right."""
+    for value in solution(task, problem):
+        if not isinstance(value, str) or not is_value(_values(task), value):
+            raise SlipfinderError(
+                f"its rule gave {value!r}, which is not the text of any of its values"
+            )
+
+
+def solution(task: Task, problem: Problem) -> list[str]:
+    values = [problem.start]
+    for step in range(1, len(problem.inputs) + 1):
+        values.append(task.rule(problem, values[-1], step))
+    return values[1:]
+
+
+def make_scaffold(
+    task: Task,
+    *,
+    question: str | None = None,
+    line: str | None = None,
+    system: str = "",
+    examples: int | Sequence[Mapping[str, str]] = 0,
+    chat: bool = True,
+) -> Scaffold:
+    """`examples` gives worked examples, or how many to draw apart from any run's chains."""
+    bare = Scaffold(_values(task), question or task.question, line or task.line)
+    if isinstance(examples, int):
+        drawn = [draw(task, "example", _EXAMPLE_DEPTH, index) for index in range(examples)]
+        worked = [(bare.ask(p), "\n".join(bare.lines(p, solution(task, p)))) for p in drawn]
+    else:
+        worked = [(example["question"], example["answer"].rstrip()) for example in examples]
+    return Scaffold(bare.values, bare.question, bare.line, system, tuple(worked), chat)
+
+
+def _values(task: Task) -> Values:
+    values = task.values
+    if isinstance(values, range) and values.start >= 0 and values.step == 1 and values[1:]:
+        return values
+    words = tuple(dict.fromkeys(map(str, values)))
+    if len(words) < 2 or not all(word and word == word.strip() for word in words):
+        raise SlipfinderError("a task needs two or more values, none empty or edged with spaces")
+    return words
