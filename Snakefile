@@ -1,4 +1,4 @@
-# chains -> decode -> traces -> means -> residuals -> localize -> repair -> figures -> report
+# chains -> decode -> traces -> means -> residuals -> localize -> redo -> repair -> report
 from snakemake.utils import min_version
 
 min_version("9.0")
@@ -10,6 +10,7 @@ report: "workflow/captions/workflow.rst"
 include: "workflow/plan.smk"
 include: "rules/chains.smk"
 include: "rules/decode.smk"
+include: "rules/score.smk"
 include: "rules/traces.smk"
 include: "rules/means.smk"
 include: "rules/residuals.smk"

@@ -23,9 +23,16 @@ stages:
     outs:
       - results/logits: {persist: true}
 
+  score:
+    cmd: snakemake all_score && slipfinder _check score
+    deps: [results/keys/score.txt]
+    params: [runs]
+    outs:
+      - results/scores: {persist: true}
+
   traces:
     cmd: snakemake all_traces && slipfinder _check traces
-    deps: [results/keys/traces.txt, results/logits]
+    deps: [results/keys/traces.txt, results/logits, results/scores]
     outs:
       - results/traces: {persist: true}
 
@@ -48,9 +55,16 @@ stages:
     outs:
       - results/localization: {persist: true}
 
+  redo:
+    cmd: snakemake all_redo && slipfinder _check redo
+    deps: [results/keys/redo.txt, results/logits, results/localization]
+    params: [repair]
+    outs:
+      - results/redone: {persist: true}
+
   repair:
     cmd: snakemake all_repair && slipfinder _check repair
-    deps: [results/keys/repair.txt, results/localization]
+    deps: [results/keys/repair.txt, results/localization, results/redone]
     outs:
       - results/repair: {persist: true}
 

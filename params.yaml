@@ -43,8 +43,14 @@ analysis:
   coverage: 0.9
   seed: 0
 
+repair:
+  policies: [reverse, reverse-random, greedy-redo, restart, vote-3, vote-7, weighted-vote-3, weighted-vote-7]
+  threshold: 0.85
+  budget: 8
+
 # Nothing below changes a result's key.
 compute:
   device: auto
+  memory_gb: 2
   job_memory_gb: 8
   job_minutes: 30

@@ -35,9 +35,9 @@ def kv_cache(model, chains, batch):
         for ids in torch.tensor(sequences, device=model.device).split(batch):
             cache = None
             for start, stop in zip((0, *stops), stops, strict=False):
-                output = model(ids[:, start:stop], past_key_values=cache, logits_to_keep=1)
+                output = model(ids[:, start:stop], cache=cache, logits_to_keep=1)
                 output.logits.argmax(-1).tolist()
-                cache = output.past_key_values
+                cache = output.cache
     return sum(len(chain[-1]) for chain in chains)
 
 

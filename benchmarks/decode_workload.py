@@ -1,7 +1,6 @@
 """The prompts and models that the decode benchmarks share."""
 
 from itertools import pairwise
-from os.path import commonprefix
 
 import torch
 import transformers
@@ -9,6 +8,7 @@ import transformers
 from slipfinder._models.choose import choose_device, choose_dtype
 from slipfinder._models.hub import fetch
 from slipfinder._models.local import LocalModel, load_local
+from slipfinder._prefix import shared_length
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -88,7 +88,7 @@ def distinct_prefixes(reads):
     return [
         length
         for before, tokens in pairwise([(), *ordered])
-        for length in range(len(commonprefix([before, tokens])) + 1, len(tokens) + 1)
+        for length in range(shared_length(before, tokens) + 1, len(tokens) + 1)
     ]
 
 

@@ -8,3 +8,6 @@ runs:
 
 analysis:
   min_offset_steps: 20
+
+repair:
+  policies: []

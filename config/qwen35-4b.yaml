@@ -20,6 +20,10 @@ decode:
 analysis:
   min_offset_steps: 20
 
+# The study itself repairs only with its oracle. Try [alone, vote-3] for the real model.
+repair:
+  policies: []
+
 compute:
   device: cuda
   job_memory_gb: 32

@@ -24,6 +24,10 @@ analysis:
   min_offset_steps: 5
   resamples: 500
 
+repair:
+  policies: [alone]
+  threshold: 0.5
+
 compute:
   device: auto
   job_memory_gb: 4

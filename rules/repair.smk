@@ -1,5 +1,29 @@
+rule redo:
+    """Apply the repair policies to one shard's stored chains."""
+    input:
+        plan.inputs("redo"),
+    output:
+        "results/redone/{name}.json",
+        "results/redone/{name}.lineage.json",
+    log:
+        "logs/redo/{name}.log",
+    benchmark:
+        "logs/redo/{name}.benchmark.tsv"
+    conda:
+        "../envs/model.yaml"
+    threads: plan.threads
+    resources:
+        gpu=plan.gpus("redo"),
+        mem_mb=plan.memory_mb,
+        runtime=plan.minutes,
+    params:
+        job=plan.command("redo"),
+    shell:
+        "{params.job} 2>&1 | tee {log} >&2"
+
+
 rule repair:
-    """Score repair."""
+    """Score repair: the study's oracle, and the policies that ran with the model."""
     input:
         plan.inputs("repair"),
     output:

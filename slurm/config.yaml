@@ -15,5 +15,7 @@ latency-wait: 60
 local-cores: 2
 set-threads:
   decode: 4
+  score: 4
+  redo: 4
 # The default, sacct, never sees a job end on a cluster without accounting.
 slurm-status-command: squeue

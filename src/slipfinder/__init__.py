@@ -3,7 +3,47 @@
 The names in `__all__` are the public API. Modules that start with an underscore are private.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from slipfinder._errors import SlipfinderError, SlipfinderWarning
 from slipfinder._tasks.base import Problem, Task
 
-__all__ = ["Problem", "SlipfinderError", "SlipfinderWarning", "Task"]
+if TYPE_CHECKING:
+    from slipfinder._api import calibrate, locate
+    from slipfinder._localize.calibration import Calibration
+    from slipfinder._localize.locate import Location
+    from slipfinder._repair.solve import Solution, solve
+
+__all__ = [
+    "Calibration",
+    "Location",
+    "Problem",
+    "SlipfinderError",
+    "SlipfinderWarning",
+    "Solution",
+    "Task",
+    "calibrate",
+    "locate",
+    "solve",
+]
+
+# Imported on first use, so that each command loads only what it needs.
+_LAZY = {
+    "Calibration": "_localize.calibration",
+    "Location": "_localize.locate",
+    "Solution": "_repair.solve",
+    "calibrate": "_api",
+    "locate": "_api",
+    "solve": "_repair.solve",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'slipfinder' has no attribute '{name}'")
+    return getattr(import_module(f"slipfinder.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -12,6 +12,10 @@ class NewerFormatError(SlipfinderError):
     """A later release wrote this file."""
 
 
+class TooLongError(SlipfinderError):
+    """A text is past the model's context."""
+
+
 class SlipfinderWarning(UserWarning):
     """The answer stands, but deserves less trust than usual."""
 

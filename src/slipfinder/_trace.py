@@ -55,8 +55,20 @@ class Trace:
     label: Label | None = None
     doubts: tuple[str, ...] = ()  # reasons why it cannot be called clean
     notes: tuple[str, ...] = ()
+    choice: int = 0  # among a response's
 
     @property
     def cluster(self) -> str:
         """Traces that share this are resampled and held out together."""
         return self.group or self.problem or self.id
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """A solution that has no confidences until a model reads it."""
+
+    id: str
+    steps: tuple[str, ...]
+    problem: str = ""
+    group: str = ""
+    label: Label | None = None

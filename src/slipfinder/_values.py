@@ -48,6 +48,10 @@ class Partial:
     written: str = ""
     needs_space: bool = False  # the tokenizer joins the space before the value to its first token
 
+    @property
+    def can_end(self) -> bool:
+        return is_value(self.values, self.written)
+
     def nexts(self) -> str:
         return " " if self.needs_space else following(self.values, self.written)
 

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from slipfinder._cli import jobs, study, traces
+from slipfinder._cli import jobs, locate, repair, study, traces
 from slipfinder._cli.terminal import say, tell
 from slipfinder._errors import SlipfinderError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (traces.evaluate,):
+for command in (locate.locate, repair.repair, traces.evaluate, traces.calibrate):
     app.command(rich_help_panel="Traces")(command)
 for upkeep in (study.init, study.lineage, study.verify, study.prune, study.keep):
     app.command(rich_help_panel="Studies")(upkeep)

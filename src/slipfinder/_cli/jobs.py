@@ -26,15 +26,18 @@ def job(stage: str, name: str, key: str) -> None:
 
 def download() -> None:
     """Fetch the models that unfinished jobs need, so that compute nodes need no network."""
+    from slipfinder._datasets import dataset_path
     from slipfinder._lineage.freshness import Freshness
     from slipfinder._models.hub import fetch
 
     plan = load_plan()
     disk = Freshness(plan.checksums)
+    waiting = [job for job in plan.jobs.values() if job.local_models and disk.fault(job)]
+    for dataset in {job.params["dataset"] for job in waiting if "dataset" in job.params}:
+        dataset_path(dataset)
     wanted = {
         (model["name"], model["revision"], model["trust_remote_code"])
-        for job in plan.jobs.values()
-        if job.local_models and disk.fault(job)
+        for job in waiting
         for model in job.local_models
     }
     for name, revision, trusted in wanted:

@@ -8,29 +8,63 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from slipfinder._cli import options
 from slipfinder._cli.terminal import printable, say, tell
+
+Labelled = Annotated[Path, Argument(help="Labelled traces.")]
 
 
 def evaluate(
-    file: Annotated[Path, Argument(help="Labelled traces.")],
-    as_json: Annotated[bool, Option("--json", help="Print the metrics as JSON.")] = False,
+    file: Labelled,
+    as_json: options.AsJson = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write a report here.")] = None,
-    signal: Annotated[str, Option(help="What stands for confidence.")] = "confidence",
+    signal: options.Signal = None,
+    model: options.Model = None,
+    dtype: options.Dtype = None,
 ) -> None:
     """Measure how well confidence finds the first slip in labelled traces."""
+    from slipfinder._cli.batch import refuse_to_overwrite
     from slipfinder._lineage.checksums import sha256
     from slipfinder._readers.traces import read_labelled
     from slipfinder._report.findings import findings
     from slipfinder._stages import evaluate as stages
+    from slipfinder._stages.reader import Reader, model_settings
 
-    result = stages.evaluate(read_labelled(file), signal)
+    refuse_to_overwrite(out and out / "metrics.json", [file])
+    records = read_labelled(file)
+    traces = Reader(model_settings(model, None, dtype=dtype)).all(records)
+    result = stages.evaluate(traces, signal or "confidence", left_out=len(records) - len(traces))
     if as_json:
         say(json.dumps(result.metrics, indent=1))
     else:
         say("\n\n".join(f"{f.question} {f.lead}\n{f.text}" for f in findings(result.metrics)))
     if out:
         name = re.sub(r"[^A-Za-z0-9_-]+", "-", file.name.split(".")[0]).strip("-") or "traces"
-        shown = printable(file.name).replace("\n", " ")
-        command = shlex.join(["slipfinder", "evaluate", shown, "--signal", signal, "--out", "."])
-        source = [shown, (file.is_file() and sha256(file)) or "n/a"]
+        given = {"--signal": signal, "--model": model, "--dtype": dtype, "--out": "report"}
+        words = [file.name, *(word for pair in given.items() if pair[1] for word in pair)]
+        shown = [" ".join(printable(word).splitlines()) for word in words]
+        source = [shown[0], (file.is_file() and sha256(file)) or "n/a"]
+        command = shlex.join(["slipfinder", "evaluate", *shown])
         tell(f"Report: {stages.save(out, name, result, source, command)}")
+
+
+def calibrate(
+    file: Labelled,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the calibration.")],
+    coverage: Annotated[
+        float, Option(help="How often candidates should hold the first slip.")
+    ] = 0.9,
+    signal: options.Signal = None,
+    model: options.Model = None,
+    dtype: options.Dtype = None,
+) -> None:
+    """Fit a localizer on labelled traces."""
+    from slipfinder import _api
+    from slipfinder._cli.batch import refuse_to_overwrite
+    from slipfinder._stages.reader import model_settings
+
+    refuse_to_overwrite(out, [file])
+    scorer = model_settings(model, None, dtype=dtype)
+    fitted = _api.calibrate(file, coverage=coverage, signal=signal or "confidence", model=scorer)
+    fitted.save(out)
+    say(f"Fitted on {fitted.traces:,} traces. Use it with --calibration {shlex.quote(str(out))}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -15,6 +15,7 @@ PARAMS = Path("params.yaml")
 _MOST_BYTES = 1 << 20
 _MOST_VALUES = 200_000  # with aliases expanded
 _MOST_DEPTH = 20
+M = TypeVar("M", bound=BaseModel)
 Place = tuple[str | int, ...]
 
 
@@ -36,9 +37,19 @@ def load_params(path: Path = PARAMS) -> Params:
                 if error["loc"][:n] in lines
             )
             key = ".".join(map(str, place))
-            found.setdefault(f"{path}:{lines[place]}: {key}", []).append(_cause(error))
+            found.setdefault(f"{path}:{lines[place]}: {key}", []).append(_cause(error, Params))
         messages = [f"{where}: {'; or '.join(causes)}" for where, causes in found.items()]
         raise SlipfinderError("\n".join(messages)) from None
+
+
+def validated(model: type[M], given: object) -> M:
+    """Settings that come as arguments instead of in a file."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        key = "".join(f"{part}: " for part in error["loc"])
+        raise SlipfinderError(key + _cause(error, model)) from None
 
 
 def _parse(path: Path) -> tuple[Any, dict[Place, int]]:
@@ -83,24 +94,25 @@ def _walk(node: yaml.Node, place: Place, line: int) -> Iterator[tuple[Place, int
             yield from _walk(item, (*place, index), item.start_mark.line + 1)
 
 
-def _cause(error: ErrorDetails) -> str:
+def _cause(error: ErrorDetails, root: type[BaseModel]) -> str:
     last = str(error["loc"][-1]) if error["loc"] else ""
     match error["type"]:
         case "extra_forbidden":
-            return f"unknown key; {suggest(last, _keys_at(error['loc'][:-1]))}"
+            return f"unknown key; {suggest(last, _keys_at(root, error['loc'][:-1]))}"
         case "missing":
             return f"add the key '{last}'"
         case "value_error":
             return error["msg"].removeprefix("Value error, ")
         case "string_pattern_mismatch":
+            if last == "key_env":  # not echoed, in case it is the key itself
+                return "give the name of an environment variable, in capitals"
             return "name it with up to 64 letters, digits, '-' and '_'"
         case "model_type" | "dict_type":
             return f"should hold indented keys, not {error['input']!r:.60}"
     return f"{error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}"
 
 
-def _keys_at(place: Place) -> list[str]:
-    model: type[BaseModel] = Params
+def _keys_at(model: type[BaseModel], place: Place) -> list[str]:
     parts = iter(place)
     for part in parts:
         if field := model.model_fields.get(str(part)):

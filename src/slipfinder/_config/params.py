@@ -1,8 +1,11 @@
 """The schema of params.yaml. Unknown keys are refused."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
+
+from slipfinder._config.policies import Policy
 
 Count = Annotated[StrictInt, Field(ge=1)]
 Natural = Annotated[StrictInt, Field(ge=0)]
@@ -29,6 +32,36 @@ class ModelSettings(Named):
     revision: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     trust_remote_code: bool = False
+    url: str | None = None  # of an OpenAI-compatible server
+    key_env: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
+    parameters: float | None = Field(
+        default=None, gt=0
+    )  # a server does not say; repair's costs use it
+
+    @field_validator("url")
+    @classmethod
+    def _holds_no_secret(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"https?://[^@?#\s]+", url):
+            raise ValueError(
+                "give a base URL such as http://localhost:8000/v1, with no password or query; "
+                "the key comes from the environment"
+            )
+        return url
+
+    @model_validator(mode="after")
+    def _local_or_served(self) -> Self:
+        other = {"dtype", "trust_remote_code"} if self.url else {"key_env", "parameters"}
+        if unused := ", ".join(sorted(other & self.model_fields_set)):
+            raise ValueError(
+                f"remove {unused}: it has no effect {'with' if self.url else 'without'} url"
+            )
+        return self
+
+    def used(self) -> dict[str, Any]:
+        """The settings that its backend takes."""
+        served = {"url", "key_env", "parameters"}
+        own = served if self.url else {"dtype", "trust_remote_code"}
+        return self.model_dump(include={"name", "revision", *own})
 
 
 class TaskSettings(Named):
@@ -46,17 +79,19 @@ class Prompt(Settings):
     line: str | None = None
     examples: Annotated[Natural, Field(le=100)] | list[Example] = 0
     chat: bool = True
+    reverse: str | None = None
 
 
 class Run(Settings):
     model: ModelSettings | None = None
     task: TaskSettings | None = None
     prompt: Prompt = Prompt()
-    depths: list[Annotated[Count, Field(le=200)]] = Field([4, 5, 6, 7], min_length=1)
+    depths: list[Annotated[Count, Field(le=200)]] = Field(default=[4, 5, 6, 7], min_length=1)
     chains_per_depth: Count = 150
     seed: StrictInt | Literal["study"] = 0
     file: str | None = None
     dataset: str | None = None
+    shards: Annotated[Count, Field(le=10_000)] = 2
 
     @field_validator("depths")
     @classmethod
@@ -74,6 +109,10 @@ class Run(Settings):
         unused = self.model_fields_set & {"prompt", "depths", "chains_per_depth", "seed"}
         if unused and not self.task:
             raise ValueError(f"remove {', '.join(sorted(unused))}, which only a task uses")
+        if self.task and "shards" in self.model_fields_set:
+            raise ValueError("remove shards; decode.shard_size divides a task's chains")
+        if not self.task and self.model and self.model.url:
+            raise ValueError("scoring given text needs a local model; remove url")
         if self.chains_per_depth * len(self.depths) > MOST_CHAINS:
             raise ValueError(f"lower chains_per_depth: a run holds at most {MOST_CHAINS:,} chains")
         if self.seed == "study" and self.chains_per_depth > 1000:
@@ -92,8 +131,29 @@ class Analysis(Settings):
     min_offset_steps: Count = 20
     resamples: Annotated[Count, Field(ge=100, le=100_000)] = 2000
     folds: Annotated[Count, Field(ge=2, le=100)] = 10
-    coverage: float = Field(0.9, gt=0, lt=1)
+    coverage: float = Field(default=0.9, gt=0, lt=1)
     seed: Natural = 0
+
+
+class Repair(Settings):
+    policies: list[str] = []
+    stronger: ModelSettings | None = None
+    threshold: float = Field(default=0.85, gt=0, le=1)
+    budget: Count = 8
+    temperature: float = Field(default=0.7, ge=0.05, le=5)
+    seed: Natural = 0
+
+    @field_validator("policies")
+    @classmethod
+    def _known(cls, names: list[str]) -> list[str]:
+        return [Policy.parse(name).name for name in dict.fromkeys(names) if name != "none"]
+
+    @model_validator(mode="after")
+    def _has_its_models(self) -> Self:
+        for name in self.policies:
+            if Policy.parse(name).needs_stronger and not self.stronger:
+                raise ValueError(f"add 'stronger', the model that the policy '{name}' calls")
+        return self
 
 
 class Compute(Settings):
@@ -101,9 +161,16 @@ class Compute(Settings):
 
     device: Literal["auto", "cuda", "mps", "cpu"] = "auto"
     batch_size: Count | None = None
-    memory_gb: float | None = Field(None, gt=0)
-    job_memory_gb: float = Field(16, gt=0)
+    memory_gb: float | None = Field(default=None, gt=0)
+    concurrency: Annotated[Count, Field(le=256)] = 8
+    timeout: float = Field(default=60, gt=0)
+    job_memory_gb: float = Field(default=16, gt=0)
     job_minutes: Count = 30
+
+    def used(self, model: ModelSettings) -> dict[str, Any]:
+        """The settings that this model's backend takes."""
+        served, local = {"concurrency", "timeout"}, {"device", "batch_size", "memory_gb"}
+        return self.model_dump(include=served if model.url else local)
 
 
 class Params(Settings):
@@ -111,6 +178,7 @@ class Params(Settings):
     runs: dict[RunName, Run] = Field(min_length=1)
     decode: Decode = Decode()
     analysis: Analysis = Analysis()
+    repair: Repair = Repair()
     compute: Compute = Compute()
 
     @field_validator("runs")

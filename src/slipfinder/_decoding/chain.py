@@ -29,13 +29,16 @@ class Options:
         """Log-probabilities in the whole vocabulary. Any other token ends a complete value."""
         logs = self.reading.allowed_logits.astype(np.float64) - self.reading.normalizer
         if self.can_end:
-            return np.append(logs, math.log(max(1 - np.exp(logs).sum(), _LEAST)))
+            return np.append(
+                logs, math.log(max(1 - np.exp(logs).sum() - self.reading.unseen, _LEAST))
+            )
         return logs
 
     def softmax(self, temperature: float = 1.0) -> NDArray[np.float64]:
-        """Probabilities among the options alone."""
+        """Probabilities among the options alone. Unseen ones count as much as they could."""
         weights: NDArray[np.float64] = np.exp((self.log_mass - self.log_mass.max()) / temperature)
-        return weights / float(weights.sum())
+        unseen = self.reading.unseen and self.reading.unseen / math.exp(self.log_mass.max())
+        return weights / (float(weights.sum()) + unseen)
 
 
 @dataclass(frozen=True)

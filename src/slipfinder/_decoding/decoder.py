@@ -1,14 +1,14 @@
 """Scaffolded decoding: force each line, and let the model choose only among allowed values."""
 
 from collections.abc import Callable, Sequence
-from os.path import commonpath
 
 from slipfinder._decoding.chain import END, Chain, Choice, DecodedStep, Options, values_of
 from slipfinder._decoding.driver import Program, run_all
 from slipfinder._models.base import Model, Query, opening
+from slipfinder._prefix import shared_length
 from slipfinder._tasks.base import Problem
 from slipfinder._tasks.scaffold import Scaffold
-from slipfinder._values import Partial, is_value, settled
+from slipfinder._values import Partial, settled
 
 Pick = Callable[[Options], int]
 
@@ -22,11 +22,11 @@ class Decoder:
 
     def __init__(self, model: Model, scaffold: Scaffold) -> None:
         self.model, self.scaffold = model, scaffold
-        self._joins_space = model.joins_space(scaffold.values)
         self._preamble = [{"role": "system", "content": scaffold.system}] if scaffold.system else []
         for question, answer in scaffold.examples:
             self._preamble.append({"role": "user", "content": question})
             self._preamble.append({"role": "assistant", "content": answer})
+        self._joins_space = model.joins_space(scaffold.values, self.prompt("Go on."))
 
     def prompt(self, question: str) -> str:
         messages = [*self._preamble, {"role": "user", "content": question}]
@@ -40,7 +40,7 @@ class Decoder:
             text = text[:-1]
         while (value := settled(values, partial.written)) is None:
             reading = yield self.model, Query(text, partial)
-            options = Options(reading, can_end=is_value(values, partial.written))
+            options = Options(reading, partial.can_end)
             choices.append(Choice(options, pick(options)))
             piece = options.pieces[choices[-1].taken]
             if piece == END:
@@ -65,7 +65,7 @@ class Decoder:
         questions = [self.scaffold.ask(problem) for problem in problems]
         deepest = max(problems, key=lambda problem: len(problem.inputs))
         lines = self.scaffold.lines(deepest, [deepest.start] * len(deepest.inputs))
-        return max(map(len, questions)) - len(commonpath(questions)) + len("\n".join(lines))
+        return max(map(len, questions)) - shared_length(*questions) + len("\n".join(lines))
 
     def decode(self, problems: Sequence[Problem], label: str | None = None) -> list[Chain]:
         """Every problem's greedy chain. Like prompts share a batch; equal ones are decoded once."""

@@ -5,7 +5,7 @@ chain, as if alone; the driver gathers all waiting queries into one call of the 
 """
 
 from collections.abc import Generator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
@@ -28,7 +28,7 @@ def run_all(programs: Sequence[Program[T]], width: int, label: str | None = None
     return results
 
 
-def _run_wave(programs: Sequence[Program[T]], bar: "tqdm[None]") -> list[T]:
+def _run_wave(programs: Sequence[Program[T]], bar: "tqdm[Any]") -> list[T]:
     known: dict[tuple[Model, Query], Reading] = {}
     waiting: dict[int, tuple[Model, Query]] = {}
     results: dict[int, T] = {}

@@ -1,20 +1,12 @@
 """From a decoded chain and the task's rule to a labelled trace."""
 
 import math
-from collections.abc import Sequence
 
 from slipfinder._decoding.chain import END, Chain, Choice, DecodedStep, values_of
 from slipfinder._tasks.base import Problem, Task
-from slipfinder._tasks.build import solution
+from slipfinder._tasks.build import slips, solution
 from slipfinder._tasks.scaffold import Scaffold
 from slipfinder._trace import Label, Step, Token, Trace
-
-
-def label(task: Task, problem: Problem, values: Sequence[str]) -> Label:
-    """A step is right when it follows from the model's own step before it."""
-    pairs = enumerate(zip([problem.start, *values], values, strict=False), 1)
-    slips = tuple(task.rule(problem, before, number) != value for number, (before, value) in pairs)
-    return Label(slips, values[-1] == solution(task, problem)[-1])
 
 
 def to_trace(
@@ -22,8 +14,8 @@ def to_trace(
 ) -> Trace:
     values = values_of(chain)
     steps = tuple(map(to_step, scaffold.lines(problem, values), chain))
-    question = scaffold.ask(problem)
-    return Trace(name, steps, question, problem.group, model, label(task, problem, values))
+    label = Label(slips(task, problem, values), values[-1] == solution(task, problem)[-1])
+    return Trace(name, steps, scaffold.ask(problem), problem.group, model, label)
 
 
 def to_step(text: str, step: DecodedStep) -> Step:

@@ -51,6 +51,7 @@ def write_logits(path: Path, chains: Sequence[Chain]) -> None:
     real: dict[str, Any] = {
         "normalizer": [reading.normalizer for reading in readings],
         "entropy": [reading.entropy for reading in readings],
+        "unseen": [reading.unseen for reading in readings],
     }
     for kind in ("allowed", "top"):
         whole[f"{kind}_size"] = [len(getattr(reading, kind)) for reading in readings]
@@ -72,12 +73,14 @@ def read_logits(path: Path) -> list[Chain]:
         check_version(header["version"], 1, path)
         arrays = {name: file.get_tensor(name) for name in set(file.keys()) - {"all_logits"}}
     texts = np.array(header["texts"], dtype=object)
-    lists = []
+    lists: list[Any] = []
     for kind in ("allowed", "top"):
         cuts = np.cumsum(arrays[f"{kind}_size"])[:-1]
         lists.append(map(tuple, np.split(texts[arrays[f"{kind}_text"]], cuts)))
-        lists.append(iter(np.split(arrays[f"{kind}_logits"], cuts)))
-    scalars = (arrays[name].tolist() for name in ("normalizer", "entropy", "context_tokens"))
+        lists.append(np.split(arrays[f"{kind}_logits"], cuts))
+    scalars = (
+        arrays[name].tolist() for name in ("normalizer", "entropy", "context_tokens", "unseen")
+    )
     places = (arrays[name].tolist() for name in ("chain", "step", "taken", "can_end"))
     choices: list[list[list[Choice]]] = [[[] for _ in values] for values in header["values"]]
     for reading, chain, step, taken, can_end in zip(

@@ -7,6 +7,8 @@ from slipfinder._evaluation.truth import Truth
 from slipfinder._files import Json
 from slipfinder._localize.evidence import Flags, Indices
 
+RECORDED = "Its traces were recorded, so there is no task to go on with."
+
 
 def _redo(picks: Indices, truth: Truth, among: Flags) -> Json:
     if not among.any():

@@ -33,11 +33,11 @@ def auroc_estimate(confidence: Matrix, slips: Matrix, boot: Bootstrap) -> Estima
     cell = boot.units[np.nonzero(judged)[0]] * _RANK_BINS + bins
     counts = (np.bincount(cell, slips[judged] == label, boot.size * _RANK_BINS) for label in (1, 0))
     samples = _auroc(*(boot.weights @ count.reshape(boot.size, -1) for count in counts))
-    return boot.estimate(samples, judged.any(axis=1)) | {"value": auroc(confidence, slips)}
+    return boot.estimate(samples, judged[:, 0]) | {"value": auroc(confidence, slips)}
 
 
 def step_metrics(confidence: Matrix, residual: Matrix, truth: Truth, boot: Bootstrap) -> Json:
-    positions = {}
+    positions: Json = {}
     for index in range(min(confidence.shape[1], MOST_POSITIONS)):
         values, slips = confidence[:, index], truth.slips[:, index]
         positions[str(index + 1)] = {

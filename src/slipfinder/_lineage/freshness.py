@@ -47,8 +47,9 @@ class Freshness:
     def _fault(self, job: Job) -> Fault | None:
         if fault := self.own_fault(job):
             return fault
-        used = (self.record(job.record) or {})["inputs"]
-        for need in job.needs:
+        record = self.record(job.record) or {}
+        used = record["inputs"]
+        for need in (*job.needs, *(job.gates if record["ran"].get("skipped") else ())):
             if self.fault(need):
                 if need.stage == "chains":  # they come back byte for byte; spare the decode
                     continue

@@ -25,6 +25,9 @@ class Job:
     code: str
     needs: tuple["Job", ...] = ()
     files: dict[str, str] = field(default_factory=dict)  # checksums of the user's inputs
+    # Jobs that may tell this one to skip its work. They are no part of its key, since finished
+    # work stays valid whatever they say later.
+    gates: list["Job"] = field(default_factory=list)
     is_shard: bool = False  # its name carries its key, so older results stay beside it
     local: dict[str, Json] = field(default_factory=dict)  # paths, hardware: not keyed or recorded
 

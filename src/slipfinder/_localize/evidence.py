@@ -31,7 +31,7 @@ class Evidence:
 
     @property
     def depths(self) -> Indices:
-        return np.count_nonzero(self.present, axis=1).astype(np.int64)
+        return np.asarray(self.present.sum(axis=1))
 
     def rows(self, chosen: Flags) -> "Evidence":
         return Evidence(self.confidence[chosen], {k: v[chosen] for k, v in self.extras.items()})

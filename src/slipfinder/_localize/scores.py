@@ -26,4 +26,4 @@ def first_slip(confidence: Matrix) -> Matrix:
 
 def suspects(scores: Matrix) -> Indices:
     """Each trace's best step, counted from 1. Ties go to the earliest."""
-    return np.nanargmax(scores, axis=1) + 1
+    return np.asarray(np.nanargmax(scores, axis=1) + 1)

@@ -32,6 +32,7 @@ class Reading:
     normalizer: float
     entropy: float  # of the whole vocabulary, in nats
     context_tokens: int
+    unseen: float = 0.0  # the most probability that allowed tokens which a server left out can have
     all_logits: NDArray[np.float32] | None = None
 
 
@@ -39,14 +40,17 @@ class Model(Protocol):
     def chat(self, messages: Sequence[Message]) -> str | None:
         """The text up to the assistant's reply, thinking off; None without a chat template."""
 
-    def joins_space(self, values: Values) -> bool:
-        """Whether the space before a value belongs to the value's first token."""
+    def joins_space(self, values: Values, opening: str) -> bool:
+        """Whether the space before a value belongs to its first token, in a reply to `opening`."""
 
     def width(self, characters: int) -> int:
         """How many chains to run at once, if each has this much text of its own."""
 
     def read(self, queries: Sequence[Query]) -> list[Reading]:
         """One reading per query. No reading depends on the other queries, rounding aside."""
+
+    def count(self, text: str) -> int:
+        """How many tokens the beginning of a prompt has."""
 
     def describe(self) -> Json:
         """What actually ran, for the lineage. It holds no secret."""

@@ -7,12 +7,12 @@ of one length advance together, a row per distinct prefix, and a row is copied w
 import copy
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from os.path import commonpath
 from typing import Any, NamedTuple
 
 import torch
 
 from slipfinder._models.engine import Engine, Logits, Request, Tokens
+from slipfinder._prefix import shared_length
 
 _COPIES = 3  # alive at once: the last call's states, a pass's input and its output
 
@@ -54,7 +54,7 @@ class BranchEngine(Engine):
             keep = max(1, stop - max(length, min(first.values())))
             output = self.forward(
                 [prefix[length:] for prefix in parents],
-                past_key_values=None if cache is None else _select(cache, list(parents.values())),
+                cache=None if cache is None else _select(cache, list(parents.values())),
                 use_cache=True,
                 logits_to_keep=keep,
             )
@@ -71,9 +71,9 @@ class BranchEngine(Engine):
                 yield Logits(places, output.logits[:, -keep:].flatten(0, 1))
             going = {i: row for i, row in rows.items() if len(requests[i].tokens) > stop}
             ended = {requests[i].tokens: row for i, row in rows.items() if i not in going}
-            self._remember(output.past_key_values, ended)
+            self._remember(output.cache, ended)
             if going:
-                fronts.append(_Front(output.past_key_values, stop, going))
+                fronts.append(_Front(output.cache, stop, going))
 
     def _resume(self, requests: Sequence[Request]) -> list[_Front]:
         """Group the requests by the longest stored state that each can go on from."""
@@ -90,7 +90,7 @@ class BranchEngine(Engine):
     def _next_stop(self, front: _Front, requests: Sequence[Request]) -> int:
         """The first place where a sequence ends or forks, or the pass is full."""
         sequences = [requests[index].tokens for index in front.rows]
-        shared = [len(commonpath(pair)) for pair in pairwise(sequences)]
+        shared = [shared_length(*pair) for pair in pairwise(sequences)]
         rows = 1 + sum(length <= front.length for length in shared)
         full = front.length + max(1, self.pass_tokens // rows)
         return min(full, *map(len, sequences), *(n for n in shared if n > front.length))
@@ -101,7 +101,7 @@ class BranchEngine(Engine):
             self.ends |= {tokens: (kept, row) for row, tokens in enumerate(ended)}
 
     def _weigh(self, length: int) -> int:
-        cache = self.forward([[0] * length], use_cache=True).past_key_values
+        cache = self.forward([[0] * length], use_cache=True).cache
         return sum(tensor.nbytes for tensor in _tensors(cache))
 
 

@@ -93,7 +93,7 @@ def _attention_only(model: Any) -> bool:
 
 
 def _probe(engine: Engine) -> torch.Tensor:
-    found = {}
+    found: dict[tuple[int, ...], torch.Tensor] = {}
     for call in _PROBE:
         for places, values in engine.read([Request(tokens) for tokens in call]):
             found |= {call[index]: values[row].float() for index, _, row in places}

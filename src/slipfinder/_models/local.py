@@ -9,7 +9,7 @@ import jinja2
 import torch
 import transformers
 
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, TooLongError
 from slipfinder._files import Json
 from slipfinder._models.base import Message, Query, Reading
 from slipfinder._models.choose import (
@@ -61,11 +61,14 @@ class LocalModel:
             ) from None
         return str(text)
 
-    def joins_space(self, values: Values) -> bool:
+    def joins_space(self, values: Values, opening: str) -> bool:
         return self.vocabulary.joins_space(values)
 
     def width(self, characters: int) -> int:
         return self.batch_size or self.engine.width(characters * 2 // 3 + 1)
+
+    def count(self, text: str) -> int:
+        return len(self.encode([text])[0])
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         backend = self.tokenizer.backend_tokenizer
@@ -77,7 +80,7 @@ class LocalModel:
         if tokens[: len(self._start)] != self._start:
             tokens = self._start + tokens
         if self.context is not None and len(tokens) > self.context:
-            raise SlipfinderError(
+            raise TooLongError(
                 f"the text has {len(tokens)} tokens, past the model's context of {self.context}; "
                 "shorten it, or use a model with a longer context"
             )
@@ -122,7 +125,7 @@ class LocalModel:
 def summarize(logits: torch.Tensor) -> tuple[list[float], list[float]]:
     """Each row's log-normalizer and entropy."""
     normalizers, entropies = [], []
-    for rows in logits.split(8 if logits.is_cpu else 256):  # few enough to stay in a CPU's cache
+    for rows in torch.split(logits, 8 if logits.is_cpu else 256):  # to stay in a CPU's cache
         peak = rows.amax(-1, keepdim=True)
         shifted = (rows - peak).clamp_(min=-80)
         weights = shifted.exp()
@@ -146,12 +149,12 @@ def load_local(
     if where.type == "cpu":
         keep_freed_memory()
     folder = fetch(name, revision, trust_remote_code)
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()
     try:
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
             folder, trust_remote_code=trust_remote_code
         )
-        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+        loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
             folder,
             dtype=choose_dtype(dtype, where),
             device_map=where,
@@ -162,6 +165,7 @@ def load_local(
     except Exception as error:  # safetensors, tokenizers and torch each have errors of their own
         cause = str(error).partition("\n")[0]
         raise SlipfinderError(f"model '{name}' does not load as a causal model: {cause}") from error
+    model, report = loaded
     if missing := sorted(report["missing_keys"]):  # transformers would fill them with noise
         raise SlipfinderError(f"model '{name}' lacks {len(missing)} weights, such as {missing[0]}")
     tokenizer.backend_tokenizer.no_truncation()

@@ -6,7 +6,6 @@ new nodes into a single row, in which every node attends to its ancestors alone.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from os.path import commonpath
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ import torch
 from slipfinder._errors import SlipfinderError
 from slipfinder._models.engine import Engine, Logits, Request, Tokens
 from slipfinder._models.tree_attention import NAME, Pool, TreePass
+from slipfinder._prefix import shared_length
 
 _ROOT = -1
 _MOST_SLOTS = 1 << 19
@@ -22,6 +22,9 @@ _MOST_SLOTS = 1 << 19
 
 class TreeEngine(Engine):
     name = "tree"
+    pool: Pool
+    children: dict[tuple[int, int], int]  # (parent's slot, token): slot
+    free: list[int]
 
     def __init__(self, model: Any, budget: int, pass_tokens: int) -> None:
         super().__init__(model, budget, pass_tokens)
@@ -114,7 +117,7 @@ class TreeEngine(Engine):
         if sum(map(len, sequences)) - sum(map(len, paths)) <= len(self.free):
             return True
         needed = sum(
-            len(tokens) - max(len(path), len(commonpath([before, tokens])))
+            len(tokens) - max(len(path), shared_length(before, tokens))
             for before, tokens, path in zip([(), *sequences], sequences, paths, strict=False)
         )
         if needed > len(self.free):
@@ -125,5 +128,5 @@ class TreeEngine(Engine):
 
     def _empty(self, slots: int) -> None:
         self.pool = Pool(slots)
-        self.children: dict[tuple[int, int], int] = {}  # (parent's slot, token): slot
+        self.children = {}
         self.free = list(reversed(range(slots)))

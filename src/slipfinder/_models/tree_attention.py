@@ -128,7 +128,7 @@ def _attend(
     mask = tree.mask(_window(module), query.dtype)[:, None, None]
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
     if query.is_cpu:  # on such small blocks, twice as fast as the fused kernel
-        scores = (rows @ keys.mT).unflatten(2, (-1, tree.size))
+        scores = torch.unflatten(rows @ keys.mT, 2, (-1, tree.size))
         mixed = torch.add(mask, scores, alpha=scale, out=scores).flatten(2, 3).softmax(-1) @ values
     else:
         mask = mask.expand(-1, -1, heads // shared, -1, -1).flatten(2, 3)

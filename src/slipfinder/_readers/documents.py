@@ -27,6 +27,8 @@ def is_json(first_line: str) -> bool:
 def read_documents(name: str, numbered: Lines) -> Iterator[Document]:
     lines = ((number, line) for number, line in numbered if line.strip())
     head = list(islice(lines, 3))
+    if not head:
+        return iter(())
     if head[0][1].lstrip().startswith(_EVENT_FIELDS):
         return _events(name, chain(head, lines))
     if _is_line_by_line([line for _, line in head]):

@@ -1,61 +1,111 @@
-"""Recognise a file's format by its content, and read its traces."""
+"""Recognise each record's format by its content, and read it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, dropwhile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._readers.documents import Document, is_json, read_documents
+from slipfinder._readers.documents import Document, Lines, is_json, read_documents
 from slipfinder._readers.plain import plain_trace
+from slipfinder._readers.providers import Reply, replies_in
+from slipfinder._readers.replies import Streams, reply_trace
 from slipfinder._readers.source import name_of, read_lines
 from slipfinder._readers.study import study_trace
-from slipfinder._trace import Trace
+from slipfinder._readers.table import HEADER_WITHIN, find_header, read_table
+from slipfinder._readers.written import lower_keys, written
+from slipfinder._text.steps import TextSettings
+from slipfinder._trace import Trace, Written
 
 # A record that cannot be read comes as its error, so that the caller can go on with the rest.
-Found = tuple[str, Trace | SlipfinderError]
+Found = tuple[str, Trace | Written | SlipfinderError]
 
 
-def read_file(path: Path) -> Iterator[Found]:
-    """Each trace with its place, as a stream."""
-    name = name_of(path)
+def read_file(path: Path, settings: TextSettings, name: str | None = None) -> Iterator[Found]:
+    """Each record with its place, as a stream."""
+    name, empty = name or name_of(path), True
     lines = dropwhile(lambda line: not line[1].strip(), enumerate(read_lines(path), 1))
-    if (first := next(lines, None)) is None:
-        raise SlipfinderError(f"{name}: the file is empty")
-    if not is_json(first[1]):
-        raise SlipfinderError(f"{name}:{first[0]}: not JSON")
-    yield from read_records(read_documents(name, chain([first], lines)))
+    for found in read_records(_documents(name, lines), settings):
+        empty = False
+        yield found
+    if empty:
+        raise SlipfinderError(f"{name}: the file holds no trace")
 
 
-def read_records(documents: Iterable[Document]) -> Iterator[Found]:
+def _documents(name: str, lines: Lines) -> Iterator[Document]:
+    lines = iter(lines)
+    head = list(islice(lines, 1))
+    if head and not is_json(head[0][1]):
+        head += islice(lines, HEADER_WITHIN - 1)
+        if header := find_header(head):
+            yield from read_table(name, chain(head[header[0] :], lines), separator=header[1])
+            return
+        if not any(
+            line.startswith('{"') for _, line in head[:3]
+        ):  # or JSON Lines, broken at the top
+            yield Document(name, {"solution": "".join(line for _, line in chain(head, lines))})
+            return
+    yield from read_documents(name, chain(head, lines))
+
+
+def read_records(documents: Iterable[Document], settings: TextSettings) -> Iterator[Found]:
     depths: Counter[int] = Counter()
+    streams = Streams()
     for place, value in documents:
-        try:
-            yield place, _trace(value, place, depths)
-        except SlipfinderError as error:
-            yield place, SlipfinderError(f"{place}: {error}")
-        except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            yield place, SlipfinderError(f"{place}: a malformed record: {cause}")
+        found = _guarded(place, _recognise, value, place, settings, depths)
+        if not isinstance(found, list):
+            yield place, found
+            continue
+        for began, reply in filter(None, (streams.add(place, piece) for piece in found)):
+            yield began, _guarded(began, reply_trace, reply, began, settings)
+    for began, reply in streams.unfinished():
+        yield began, _guarded(began, reply_trace, reply, began, settings)
 
 
-def _trace(value: Any, place: str, depths: Counter[int]) -> Trace:
+def _guarded(place: str, read: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return read(*arguments)
+    except SlipfinderError as error:
+        return SlipfinderError(f"{place}: {error}")
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        return SlipfinderError(f"{place}: a malformed record: {cause}")
+
+
+def _recognise(
+    value: Any, place: str, settings: TextSettings, depths: Counter[int]
+) -> Trace | Written | list[Reply]:
     if isinstance(value, SlipfinderError):
         raise value
     if not isinstance(value, dict):
         return plain_trace({"confidences": value}, place)
-    record = {key.strip().lower(): item for key, item in value.items()}
+    record = lower_keys(value)
+    if "confidences" in record:
+        return plain_trace(record, place)
+    if (replies := replies_in(value)) is not None:
+        return replies
     if "n_local_errors" in record:
         depths[len(record["steps"])] += 1
         return study_trace(record, depths[len(record["steps"])] - 1)
-    return plain_trace(record, place)
+    if "steps" in record or "solution" in record:
+        return written(record, place, settings)
+    if isinstance(inner := record.get("response"), dict) and (replies := replies_in(inner)):
+        return replies  # a log that keeps each response beside its request
+    raise SlipfinderError(
+        "neither a model's response nor a trace with 'confidences' or 'steps'; "
+        f"its keys are: {', '.join(islice(value, 8)) or 'none'}"
+    )
 
 
-def read_labelled(path: Path) -> list[Trace]:
-    """All of a file's traces. Statistics on part of a file would mislead, so any fault stops it."""
-    traces = []
-    for place, found in read_file(path):
+def read_labelled(path: Path, name: str | None = None) -> list[Trace | Written]:
+    return labelled(read_file(path, TextSettings(), name))
+
+
+def labelled(read: Iterable[Found]) -> list[Trace | Written]:
+    """All the records. Statistics on part of a file would mislead, so any fault stops it."""
+    records = []
+    for place, found in read:
         if isinstance(found, SlipfinderError):
             raise found
         if found.label is None:
@@ -63,5 +113,5 @@ def read_labelled(path: Path) -> list[Trace]:
                 f"{place}: no label; add 'first_error': the first wrong step from 1, "
                 "or null for a clean trace"
             )
-        traces.append(found)
-    return traces
+        records.append(found)
+    return records

@@ -4,6 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from slipfinder._files import Json
+from slipfinder._report.repair_figure import repair
 from slipfinder._report.style import BLUE, GREY, INK, band, nothing, render
 
 
@@ -62,10 +63,6 @@ def reliability(axes: Axes, metrics: Json) -> None:
         bins = list(verdicts["reliability"].values())
         band(axes, [at["stated"] for at in bins], bins, series, name)
     axes.set(xlabel="Stated chance of being the first slip", ylabel="Share that were")
-
-
-def repair(axes: Axes, metrics: Json) -> None:
-    nothing(axes, "Repair was not measured with the model.")
 
 
 def draw_all(metrics: Json) -> dict[str, bytes]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from slipfinder._evaluation.bootstrap import above_zero, below_zero
 from slipfinder._files import Json
+from slipfinder._report import repair
 from slipfinder._report.words import count, decimal, percent, points, share
 
 
@@ -20,7 +21,7 @@ def findings(metrics: Json) -> list[Finding]:
     return [
         Finding(question, *_finds(metrics)),
         Finding("When should it not be trusted?", *_trust(metrics)),
-        Finding("Does repair pay?", *_repair(metrics)),
+        Finding("Does repair pay?", *repair.answer(metrics)),
     ]
 
 
@@ -65,15 +66,6 @@ def _trust(metrics: Json) -> tuple[str, str]:
     return lead, text
 
 
-def _repair(metrics: Json) -> tuple[str, str]:
-    oracle = metrics["oracle_repair"]["all"]["first-slip"]
-    return "Not measured with the model.", (
-        f"A perfect solver, started at the suspect step, would fix {percent(oracle['fixed'])} of "
-        f"erring chains in {oracle['steps']:.1f} steps. With it, a restart fixes all of them in "
-        f"{oracle['restart_steps']:.1f}."
-    )
-
-
 def trend_sentence(metrics: Json) -> str:
     means, auroc = list(metrics["position_mean"].values()), metrics["auroc"]
     text = (
@@ -105,19 +97,22 @@ def dip_sentence(metrics: Json) -> str:
 def caveats(metrics: Json, ran: list[Json]) -> list[str]:
     """`ran` has what each of the run's shards recorded."""
     found = []
+    if metrics["left_out"]:
+        found.append(
+            f"Left out as past the model's context: {count(metrics['left_out'], 'trace')}."
+        )
     if metrics["problems"] < metrics["chains"]:
         found.append(
-            f"Its {count(metrics['chains'], 'chain')} are {count(metrics['prompts'], 'distinct prompt')} "
-            f"and {count(metrics['problems'], 'problem')}, so it holds less evidence than its "
-            "size suggests."
+            "Its {chains:,} chains are {prompts:,} distinct prompts and {problems:,} problems, "
+            "so it holds less evidence than its size suggests.".format(**metrics)
         )
     erring = metrics["localization"]["all"]
     if erring["n"] and (first := erring["first"]["always-first"]) >= 0.4:
         found.append(f"{percent(first)} of first slips are at step 1, which a guess can exploit.")
     if erring["n"] and not erring["beats_baseline"]["detrended"]:
         found.append(
-            f"The study's method, detrended, finds {percent(erring['first']['detrended'])} of first "
-            f"slips and is not shown to be ahead of {erring['strongest_baseline']}."
+            f"The study's method, detrended, finds {percent(erring['first']['detrended'])} of "
+            f"first slips and is not shown to be ahead of {erring['strongest_baseline']}."
         )
     for fact in ("dtype", "revision"):
         if len(seen := sorted({str(shard.get(fact)) for shard in ran})) > 1:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from slipfinder._files import Json
-from slipfinder._report import findings, tables
+from slipfinder._report import findings, repair, tables
 from slipfinder._report.tables import Table
 
 
@@ -79,4 +79,13 @@ def _repair(m: Json) -> Section:
         "The oracle redoes a chain from the suspect step with a perfect solver. That fixes it "
         "when the suspect is at or before the first slip."
     )
-    return Section("Repair", None, how, "", [tables.oracle(m)])
+    if not m["repair"]:
+        skipped = f"Repair with the model was skipped. {m['repair_skipped']}"
+        return Section("Repair", None, how, skipped, [tables.oracle(m)])
+    how = (
+        "Higher and further left is better. Every policy gets the same prefix sharing, and a "
+        "stronger model's tokens are priced by its size. Repair earns its place only above the "
+        f"voting lines. {how}"
+    )
+    shown = [repair.comparison(m), repair.targets(m), tables.oracle(m)]
+    return Section("Repair", "repair", how, repair.shortfalls(m), shown)

@@ -62,9 +62,8 @@ def band(
     )
     bounded = [(x, at["low"], at["high"]) for x, at in known if at["low"] is not None]
     if bounded:
-        axes.fill_between(
-            *zip(*bounded, strict=True), color=SERIES[series]["color"], alpha=0.14, lw=0
-        )
+        places, lows, highs = zip(*bounded, strict=True)
+        axes.fill_between(places, lows, highs, color=SERIES[series]["color"], alpha=0.14, lw=0)
 
 
 def nothing(axes: Axes, why: str) -> None:

@@ -21,9 +21,7 @@ def side_by_side(runs: Mapping[str, Json]) -> Table:
         baseline, found = erring["strongest_baseline"], erring["intervals"]
         return {
             "Model": ", ".join(m["models"]) or NONE,
-            "Chains / distinct prompts / problems": "{chains:,} / {prompts:,} / {problems:,}".format(
-                **m
-            ),
+            "Chains / prompts / problems": "{chains:,} / {prompts:,} / {problems:,}".format(**m),
             "Can answer the question": "no" if m["limits"] else "yes",
             "Steps wrong": percent(m["step_error_rate"]),
             "Erring chains": f"{erring['n']:,}",

@@ -19,10 +19,12 @@ def _stage(folder: str, *suffixes: str, is_shard: bool = False) -> Stage:
 STAGES = {
     "chains": _stage("chains", ".json", is_shard=True),
     "decode": _stage("logits", ".safetensors", is_shard=True),
+    "score": _stage("scores", ".parquet", is_shard=True),
     "traces": _stage("traces", ".parquet"),
     "means": _stage("means", ".parquet"),
     "residuals": _stage("residuals", ".parquet"),
     "localize": _stage("localization", ".json", ".parquet"),
+    "redo": _stage("redone", ".json", is_shard=True),
     "repair": _stage("repair", ".json"),
     "figures": Stage(
         "figures",

@@ -1,13 +1,14 @@
 """From params to jobs. Planning imports no torch and needs no network."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from slipfinder._config.params import ModelSettings, Params, Run
+from slipfinder._config.policies import Policy
 from slipfinder._datasets import DATASETS
 from slipfinder._errors import SlipfinderError, suggest
 from slipfinder._files import Json
@@ -16,6 +17,7 @@ from slipfinder._lineage.code import code_hash
 from slipfinder._lineage.job import Job, digest
 from slipfinder._stages.layout import STAGES
 from slipfinder._tasks.build import check_task, draw, make_scaffold, make_task
+from slipfinder._tasks.reverse import reverse_check
 from slipfinder._trace import DECODED_SIGNALS
 
 _TEMPLATES = Path(__file__).parents[1] / "_report" / "templates"
@@ -54,7 +56,7 @@ class Plan:
         means = self._add("means", name, signal, [traces])
         residuals = self._add("residuals", name, signal, [traces, means])
         located = self._add("localize", name, analysis | signal, [traces, residuals])
-        repair = self._add("repair", name, {}, [traces, located])
+        repair = self._repair(name, run, traces, located)
         figures = self._add("figures", name, {}, [located, repair])
         return [traces, located, repair, figures]
 
@@ -64,12 +66,12 @@ class Plan:
             settings = run.task.model_dump()
             task = make_task(settings)
             check_task(task, draw(task, run.seed, run.depths[0], 0))
-        prompt = run.prompt.model_dump()
+        prompt = run.prompt.model_dump(exclude={"reverse"})
         with _at("prompt"):
             scaffold, problem = make_scaffold(task, **prompt), draw(task, 0, run.depths[0], 0)
             scaffold.ask(problem), scaffold.cue(problem, 1, problem.start)
         rule = _task_code(type(task).__module__)
-        model, placed = self._model(run.model)
+        models, placed = self._models({"model": run.model})
         stored = self.params.decode.model_dump()
         size = stored.pop("shard_size")
         shards = []
@@ -83,37 +85,77 @@ class Plan:
                 drawn = {"task": settings, "prompt": prompt, "seed": run.seed, **span}
                 label = f"d{depth}-{start}"
                 chains = self._add("chains", label, drawn, more_code=rule)
-                decode = self._add("decode", label, {"model": model, **stored}, [chains], **placed)
+                decode = self._add("decode", label, models | stored, [chains], **placed)
                 shards += [chains, decode]
         return self._add("traces", name, {"task": settings}, shards, more_code=rule)
 
+    def _repair(self, name: str, run: Run, traces: Job, located: Job) -> Job:
+        if not run.task:
+            return self._add("repair", name, {}, [traces, located])
+        task = make_task(traces.params["task"])
+        with _at(f"runs.{name}.prompt.reverse"):
+            reversible = reverse_check(task, run.prompt.reverse) is not None
+        settings = self.params.repair
+        policies = [
+            p for p in map(Policy.parse, settings.policies) if reversible or p.kind != "reverse"
+        ]
+        shared = settings.model_dump(exclude={"policies", "stronger"})
+        shared |= {"task": traces.params["task"], "reverse": run.prompt.reverse}
+        rule, shards = _task_code(type(task).__module__), []
+        # Policies in one job share their prefixes. Those that load a second model run apart.
+        for roles in ({"model": run.model}, {"model": run.model, "stronger": settings.stronger}):
+            names = [p.name for p in policies if p.needs_stronger == ("stronger" in roles)]
+            if not names:
+                continue
+            with _at("repair"):
+                models, placed = self._models(roles)
+            params = shared | models | {"policies": ["none", *names]}
+            for decode in traces.upstream("decode"):
+                needs = [*decode.needs, decode]
+                shards.append(self._add("redo", decode.label, params, needs, rule, **placed))
+                shards[-1].gates.append(located)
+        scoring = self.params.analysis.model_dump(include={"resamples", "seed"})
+        scoring |= {"task": traces.params["task"], "reversible": reversible}
+        chains = traces.upstream("chains") if shards else []
+        return self._add("repair", name, scoring, [traces, located, *chains, *shards], rule)
+
     def _recorded(self, name: str, run: Run) -> Job:
+        params, local = {}, {}
         if run.dataset:
             if run.dataset not in DATASETS:
                 raise SlipfinderError(f"dataset: unknown; {suggest(run.dataset, DATASETS)}")
+            params = {"dataset": run.dataset}
             files = {DATASETS[run.dataset].path: DATASETS[run.dataset].sha256}
-            return self._add("traces", name, {"dataset": run.dataset}, files=files)
-        path = Path(str(run.file)).expanduser()
-        if (checksum := self.checksums(path)) is None:
-            raise SlipfinderError(f"file: there is no file '{run.file}'")
-        return self._add(
-            "traces", name, {}, files={path.name: checksum}, local={"file": {"path": str(path)}}
-        )
+        else:
+            path = Path(str(run.file)).expanduser()
+            if (checksum := self.checksums(path)) is None:
+                raise SlipfinderError(f"file: there is no file '{run.file}'")
+            files, local = {path.name: checksum}, {"file": {"path": str(path)}}
+        shards = []
+        if run.model:
+            models, placed = self._models({"model": run.model})
+            both = {"files": files | placed["files"], "local": local | placed["local"]}
+            for shard in range(run.shards):
+                part = params | models | {"shard": shard, "shards": run.shards}
+                shards.append(self._add("score", f"part{shard}", part, **both))
+        return self._add("traces", name, params, shards, files=files, local=local)
 
-    def _model(self, settings: ModelSettings | None, role: str = "model") -> tuple[Json, Json]:
-        """The model's keyed settings, and the rest of a job that runs it."""
-        assert settings
-        keyed, folder = settings.model_dump(), Path(settings.name).expanduser()
-        local = self.params.compute.model_dump(include={"device", "batch_size", "memory_gb"})
-        if not folder.is_dir():
-            if settings.name.startswith((".", "/", "~")):
-                raise SlipfinderError(f"model: there is no folder '{settings.name}'")
-            return keyed, {"local": {role: local}}
-        # A folder is keyed by its content, so that it can move.
-        paths = sorted(path for path in folder.glob("[!.]*") if path.is_file())
-        files = {f"{role}/{path.name}": self.checksums(path) for path in paths}
-        keyed["name"] = folder.resolve().name
-        return keyed, {"files": files, "local": {role: local | {"name": str(folder)}}}
+    def _models(self, roles: Mapping[str, ModelSettings | None]) -> tuple[Json, Json]:
+        """The models' keyed settings by role, and the rest of a job that runs them."""
+        keyed, local, files = {}, {}, dict[str, str | None]()
+        for role, model in roles.items():
+            assert model
+            keyed[role], local[role] = model.used(), self.params.compute.used(model)
+            if model.url:
+                continue
+            if (folder := Path(model.name).expanduser()).is_dir():
+                # A folder is keyed by its content, so that it can move.
+                paths = sorted(path for path in folder.glob("[!.]*") if path.is_file())
+                files |= {f"{role}/{path.name}": self.checksums(path) for path in paths}
+                keyed[role]["name"], local[role]["name"] = folder.resolve().name, str(folder)
+            elif model.name.startswith((".", "/", "~")):
+                raise SlipfinderError(f"{role}: there is no folder '{model.name}'")
+        return keyed, {"files": files, "local": local}
 
     def _add(
         self,

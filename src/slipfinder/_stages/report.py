@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from slipfinder._files import Json, read_json
 from slipfinder._lineage.job import Job
+from slipfinder._report.explorer import chain_view, sample
 from slipfinder._report.pages import RunResult, write_report
 from slipfinder._report.tables import Table
+from slipfinder._tables import read_table, read_traces
 
 _COMMANDS = (
     "snakemake                                 # or: dvc repro",
@@ -21,14 +23,29 @@ def run(job: Job) -> None:
     runs, models = {}, []
     stages = zip(*map(job.upstream, ("traces", "localize", "repair")), strict=True)
     for traces, located, repair in stages:
-        metrics = read_json(located.outputs[0]) | read_json(repair.outputs[0])["metrics"]
+        repaired = read_json(repair.outputs[0])
+        metrics = read_json(located.outputs[0]) | repaired["metrics"]
         ran = [records[shard]["ran"] for shard in traces.needs if "model" in shard.params]
-        runs[traces.name] = RunResult(metrics, ran)
+        metrics["left_out"] = sum(len(shard.get("left_out", ())) for shard in ran)
+        rows = sample(metrics["chains"], len(job.params["runs"]))
+        chains = _chains(traces, located, rows, metrics["signal"], repaired["chains"])
+        runs[traces.name] = RunResult(metrics, chains, ran)
+        for shard in repair.upstream("redo"):
+            ran = [*ran, *filter(None, [records[shard]["ran"].get("stronger")])]
         facts = {tuple(str(shard.get(fact) or "n/a") for fact in _FACTS) for shard in ran}
         models += [[traces.name, *row] for row in sorted(facts)]
     header = ["Run", "Model", "Revision", "Device", "Precision", "Engine"]
     lineage = [Table("What ran", header, models)] if models else []
     write_report(job.outputs[0].parent, runs, [*lineage, _manifest(records)], _COMMANDS)
+
+
+def _chains(source: Job, located: Job, rows: list[int], signal: str, repairs: Json) -> list[Json]:
+    traces, picks = read_traces(source.outputs[0]), read_table(located.outputs[1])
+    suspects, verdicts = picks["suspect_first-slip"], picks["verdict_first-slip"]
+    return [
+        chain_view(traces[i], signal, suspects[i], verdicts[i], repair=repairs.get(traces[i].id))
+        for i in rows
+    ]
 
 
 def _ancestors(job: Job, seen: set[Job]) -> Iterator[Job]:

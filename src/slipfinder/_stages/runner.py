@@ -10,10 +10,11 @@ from slipfinder._lineage.records import write_record
 
 def run_job(job: Job) -> None:
     disk = Freshness()
-    for need in job.needs:
+    for need in (*job.needs, *job.gates):
         if fault := disk.own_fault(need):
             raise SlipfinderError(f"{fault}; run 'snakemake' again to recompute it")
-    inputs = {path.as_posix(): disk.checksum(path) for need in job.needs for path in need.outputs}
     job.record.unlink(missing_ok=True)
-    facts = importlib.import_module(f"slipfinder._stages.{job.stage}").run(job)
-    write_record(job, inputs, facts or {})
+    facts = importlib.import_module(f"slipfinder._stages.{job.stage}").run(job) or {}
+    used = (*job.needs, *(job.gates if facts.get("skipped") else ()))
+    inputs = {path.as_posix(): disk.checksum(path) for need in used for path in need.outputs}
+    write_record(job, inputs, facts)

@@ -94,7 +94,8 @@ class Scheduler:
         return self.plan.job(stage, wildcards.get("name", stage))
 
     def _inputs(self, job: Job) -> list[str]:
-        paths = [str(path) for need in job.needs for path in (*need.outputs, need.record)]
+        needs = (*job.needs, *job.gates)
+        paths = [str(path) for need in needs for path in (*need.outputs, need.record)]
         fault = self.disk.fault(job)
         if not fault and not self._is_forced(job):
             return [ancient(path) for path in paths if os.path.exists(path)]

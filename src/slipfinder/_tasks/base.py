@@ -21,7 +21,11 @@ class Problem:
 
 
 class Task(Protocol):
-    """A family of problems in which each step turns the previous value into the next."""
+    """A family of problems in which each step turns the previous value into the next.
+
+    A task may also have `reverse`: a line, with {value} and {input}, that the previous value
+    completes. Repair uses it to check a step backwards.
+    """
 
     @property
     def values(self) -> range | Sequence[str]:

@@ -75,6 +75,10 @@ def draw(task: Task, seed: int | str, depth: int, index: int) -> Problem:
     return task.problem(Random(f"{seed}/{depth}/{index}"), depth)
 
 
+def example_problems(task: Task, count: int) -> list[Problem]:
+    return [draw(task, "example", _EXAMPLE_DEPTH, index) for index in range(count)]
+
+
 def check_task(task: Task, problem: Problem) -> None:
     """Refuse a task that no model could get right."""
     for value in solution(task, problem):
@@ -91,6 +95,12 @@ def solution(task: Task, problem: Problem) -> list[str]:
     return values[1:]
 
 
+def slips(task: Task, problem: Problem, values: Sequence[str]) -> tuple[bool, ...]:
+    """A step is right when it follows from the model's own step before it."""
+    pairs = enumerate(zip([problem.start, *values], values, strict=False), 1)
+    return tuple(task.rule(problem, before, step) != value for step, (before, value) in pairs)
+
+
 def make_scaffold(
     task: Task,
     *,
@@ -103,7 +113,7 @@ def make_scaffold(
     """`examples` gives worked examples, or how many to draw apart from any run's chains."""
     bare = Scaffold(_values(task), question or task.question, line or task.line)
     if isinstance(examples, int):
-        drawn = [draw(task, "example", _EXAMPLE_DEPTH, index) for index in range(examples)]
+        drawn = example_problems(task, examples)
         worked = [(bare.ask(p), "\n".join(bare.lines(p, solution(task, p)))) for p in drawn]
     else:
         worked = [(example["question"], example["answer"].rstrip()) for example in examples]

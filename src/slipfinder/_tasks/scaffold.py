@@ -19,12 +19,12 @@ class Scaffold:
     chat: bool = True  # use the model's chat template, if it has one
 
     def ask(self, problem: Problem) -> str:
-        return _fill(self.question, problem)
+        return fill(self.question, problem)
 
     def cue(self, problem: Problem, step: int, previous: str) -> str:
         """The text forced before the value of `step`, counted from 1."""
         given = problem.inputs[step - 1]
-        return _fill(self.line, problem, step=step, previous=previous, input=given)
+        return fill(self.line, problem, step=step, previous=previous, input=given)
 
     def lines(self, problem: Problem, values: Sequence[str]) -> list[str]:
         """The first steps of a chain, as written."""
@@ -44,7 +44,7 @@ class Scaffold:
         return cls(**stored | {"values": values, "examples": examples})
 
 
-def _fill(template: str, problem: Problem, **more: object) -> str:
+def fill(template: str, problem: Problem, **more: object) -> str:
     fields = {
         **problem.facts,
         "start": problem.start,

@@ -1,0 +1,33 @@
+# Errors that people labelled, in other models' written solutions, as a small model reads them.
+# ProcessBench (Zheng et al., 2024) and BIG-Bench Mistake (Tyen et al., 2023) come from
+# $SLIPFINDER_DATA, or else from their sources, and their SHA-256 is checked.
+version: 1
+
+runs:
+  gsm8k:
+    dataset: processbench-gsm8k
+    model:
+      name: HuggingFaceTB/SmolLM2-360M-Instruct
+      revision: a10cc1512eabd3dde888204e902eca88bddb4951
+
+  arithmetic:
+    dataset: bigbench-arithmetic
+    model:
+      name: HuggingFaceTB/SmolLM2-360M-Instruct
+      revision: a10cc1512eabd3dde888204e902eca88bddb4951
+
+  objects:
+    dataset: bigbench-objects
+    model:
+      name: HuggingFaceTB/SmolLM2-360M-Instruct
+      revision: a10cc1512eabd3dde888204e902eca88bddb4951
+
+analysis:
+  signal: confidence
+
+repair:
+  policies: []
+
+compute:
+  device: auto
+  job_memory_gb: 8

@@ -1,0 +1,22 @@
+rule score:
+    """Have the model read one shard of a file's solutions."""
+    input:
+        plan.inputs("score"),
+    output:
+        "results/scores/{name}.parquet",
+        "results/scores/{name}.lineage.json",
+    log:
+        "logs/score/{name}.log",
+    benchmark:
+        "logs/score/{name}.benchmark.tsv"
+    conda:
+        "../envs/model.yaml"
+    threads: plan.threads
+    resources:
+        gpu=plan.gpus("score"),
+        mem_mb=plan.memory_mb,
+        runtime=plan.minutes,
+    params:
+        job=plan.command("score"),
+    shell:
+        "{params.job} 2>&1 | tee {log} >&2"

@@ -1,0 +1,86 @@
+"""`slipfinder.locate` and `slipfinder.calibrate`."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._localize import calibration as fitting
+from slipfinder._localize.calibration import Calibration
+from slipfinder._localize.locate import Location, Locator
+from slipfinder._readers.documents import Document
+from slipfinder._readers.traces import labelled, read_labelled, read_records
+from slipfinder._stages.reader import Reader
+from slipfinder._text.split import splitter
+from slipfinder._text.steps import TextSettings
+
+FilePath = str | os.PathLike[str]
+
+
+def locate(
+    source: Any,
+    *,
+    method: str | None = None,
+    calibration: Calibration | FilePath | None = None,
+    signal: str | None = None,
+    split: str = "auto",
+    pattern: str | None = None,
+    thinking: bool | None = None,
+    choice: int = 0,
+    model: str | Mapping[str, Any] | None = None,
+    problem: str | None = None,
+) -> Location:
+    """Find the step that most likely went wrong first.
+
+    `source` is a list of confidences, a record as a dict, an SDK's response, or a stream's chunks.
+    It can also be a solution's text, with a local `model` to score it. `choice` picks among a
+    response's choices. The other arguments are those of `slipfinder locate`.
+    """
+    if calibration is not None and not isinstance(calibration, Calibration):
+        calibration = Calibration.load(calibration)
+    locator = Locator(method, calibration, signal)
+    settings = TextSettings(splitter(split, pattern), thinking)
+    found = [record for _, record in read_records(_documents(source), settings)]
+    # A stream's choices come in the order in which they end.
+    found.sort(key=lambda record: getattr(record, "choice", 0))
+    if not 0 <= choice < len(found):
+        raise SlipfinderError(f"there is no choice {choice}: the input holds {len(found)}")
+    if isinstance(record := found[choice], SlipfinderError):
+        raise record
+    return locator(Reader(model, problem)(record))
+
+
+def calibrate(
+    traces: FilePath | Iterable[Mapping[str, Any]],
+    *,
+    coverage: float = 0.9,
+    signal: str = "confidence",
+    model: str | Mapping[str, Any] | None = None,
+) -> Calibration:
+    """Fit the `calibrated` localizer on a file of labelled traces, or on its records as dicts."""
+    if isinstance(traces, str | os.PathLike):
+        records = read_labelled(Path(traces))
+    else:
+        documents = (Document(f"record {i}", dict(record)) for i, record in enumerate(traces, 1))
+        records = labelled(read_records(documents, TextSettings()))
+    return fitting.calibrate(Reader(model).all(records), signal, coverage)
+
+
+def _documents(source: Any) -> Iterator[Document]:
+    value = _plain(source)
+    if isinstance(value, str):
+        value = {"solution": value}
+    elif isinstance(value, Iterable) and not isinstance(value, dict):
+        value = [_plain(item) for item in value]
+        if value and all(isinstance(item, dict) for item in value):
+            return (Document(f"input[{i}]", item) for i, item in enumerate(value, 1))
+    return iter([Document("input", value)])
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):  # the OpenAI, Gemini and Ollama SDKs all use pydantic
+        return value.model_dump(warnings=False)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return dict(value) if isinstance(value, Mapping) else value

@@ -1,0 +1,94 @@
+"""`slipfinder locate`."""
+
+import heapq
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from slipfinder._cli import options
+from slipfinder._cli.terminal import say, tell
+
+if TYPE_CHECKING:
+    from slipfinder._localize.locate import Location
+    from slipfinder._trace import Trace
+
+_IN_FULL, _IN_SUMMARY, _IN_PAGE = 3, 20, 1000  # traces
+_MOST_NOTES = 100
+
+
+def locate(
+    files: Annotated[
+        list[Path] | None, Argument(metavar="FILE...", help="Logs or traces; - or none for stdin.")
+    ] = None,
+    method: Annotated[str | None, Option(help="first-slip, calibrated, detrended or raw.")] = None,
+    calibration: options.Calibration = None,
+    signal: options.Signal = None,
+    as_json: options.AsJson = False,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write a page to explore.")
+    ] = None,
+    split: options.Split = "auto",
+    pattern: options.Pattern = None,
+    thinking: options.Thinking = None,
+    model: options.Model = None,
+    dtype: options.Dtype = None,
+    problem: options.Problem = None,
+) -> None:
+    """Say which step went wrong first."""
+    from slipfinder._cli.batch import Batch, files_or_stdin, refuse_to_overwrite
+    from slipfinder._localize.calibration import Calibration
+    from slipfinder._localize.locate import Locator
+    from slipfinder._stages.reader import Reader, model_settings
+    from slipfinder._text.split import splitter
+    from slipfinder._text.steps import TextSettings
+
+    files = files_or_stdin(files)
+    refuse_to_overwrite(html, [*files, calibration])
+    locator = Locator(method, Calibration.load(calibration) if calibration else None, signal)
+    settings = TextSettings(splitter(split, pattern), thinking)
+    batch = Batch(files, settings, Reader(model_settings(model, None, dtype=dtype), problem))
+    traces: Iterable[tuple[str, Trace]] = batch.traces()
+    if locator.method == "detrended":  # the one method that has to see every trace first
+        traces = list(traces)
+        locator.learn_trend([trace for _, trace in traces])
+
+    verdicts, notes = Counter[str](), Counter[str]()
+
+    def tallied() -> Iterator[tuple["Trace", "Location"]]:
+        for trace, location in batch.each(traces, locator):
+            verdicts[location.verdict] += 1
+            notes.update(n for n in location.notes if n in notes or len(notes) < _MOST_NOTES)
+            if as_json:
+                say(json.dumps(location.to_dict()))
+            yield trace, location
+
+    # Only the most doubtful are held, so that memory does not grow with the input.
+    held = heapq.nsmallest(_IN_PAGE if html else _IN_SUMMARY, tallied(), key=_doubt)
+    if held and not as_json:
+        _show([location for _, location in held], verdicts, notes)
+    if held and html:
+        from slipfinder._report.pages import write_locations
+
+        write_locations(html, held, verdicts, locator.signal)
+        tell(f"Page: {html}")
+    batch.finish()
+
+
+def _doubt(pair: tuple["Trace", "Location"]) -> tuple[int, float]:
+    return ("slip", "unclear", "clean").index(pair[1].verdict), pair[1].p_clean
+
+
+def _show(held: list["Location"], verdicts: Counter[str], notes: Counter[str]) -> None:
+    from slipfinder._cli.show import show_footer, show_many, show_one
+
+    if len(held) > _IN_FULL:
+        show_many(held[:_IN_SUMMARY], verdicts, notes)
+    else:
+        for location in held:
+            show_one(location)
+            say("")
+    show_footer(held[0])

@@ -1,0 +1,82 @@
+"""`slipfinder repair`."""
+
+import json
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from slipfinder._cli import options
+from slipfinder._cli.terminal import say
+from slipfinder._errors import SlipfinderError
+from slipfinder._files import Json
+
+if TYPE_CHECKING:
+    from slipfinder._trace import Trace
+
+
+def repair(
+    file: Annotated[Path, Argument(help="Traces, logs or solutions. It is only read.")],
+    model: Annotated[str, Option(help="Writes the new steps, and scores text without logprobs.")],
+    url: Annotated[str | None, Option(help="Base URL of a server that has the model.")] = None,
+    key_env: Annotated[str | None, Option(help="The variable with the server's key.")] = None,
+    samples: Annotated[int, Option(min=2, max=100, help="Redos that vote.")] = 4,
+    max_tokens: Annotated[int, Option(min=1, help="For each redo.")] = 256,
+    seed: Annotated[int, Option(min=0, max=10**7)] = 0,
+    calibration: options.Calibration = None,
+    as_json: options.AsJson = False,
+    split: options.Split = "auto",
+    pattern: options.Pattern = None,
+    dtype: options.Dtype = None,
+    problem: options.Problem = None,
+) -> None:
+    """Redo each solution from its suspect step, and accept the new version only on evidence."""
+    from slipfinder._cli.batch import Batch
+    from slipfinder._localize.calibration import Calibration
+    from slipfinder._localize.locate import Locator
+    from slipfinder._repair.rewrite import rewrite
+    from slipfinder._stages.reader import Reader, model_settings
+    from slipfinder._text.split import splitter
+    from slipfinder._text.steps import TextSettings
+
+    locator = Locator(calibration=Calibration.load(calibration) if calibration else None)
+    reader = Reader(model_settings(model, url, dtype=dtype, key_env=key_env), problem)
+    batch = Batch([file], TextSettings(splitter(split, pattern)), reader)
+    writer = reader.model
+
+    def redo(trace: "Trace") -> Json:
+        steps = [step.text for step in trace.steps]
+        if not any(steps) or not trace.problem:
+            raise SlipfinderError(
+                "a redo needs the text of the 'steps' and the 'problem'; a model's response "
+                "lacks its question, so give that with --problem"
+            )
+        found = locator(trace)
+        result = {"id": trace.id, "verdict": found.verdict, "suspect": found.suspect}
+        if found.verdict == "clean":
+            unchanged = {"accepted": False, "reason": "it looks clean", "tokens": 0}
+            return result | {"kept": steps, "old": [], "new": None, **unchanged}
+        new = rewrite(writer, trace.problem, steps, found.suspect, samples, max_tokens, seed)
+        result |= {"kept": steps[: found.suspect - 1], "old": steps[found.suspect - 1 :]}
+        return result | {
+            "new": new.text,
+            "accepted": new.accepted,
+            "reason": new.reason,
+            "tokens": new.tokens,
+        }
+
+    for _, result in batch.each(batch.traces(), redo):
+        say(json.dumps(result) if as_json else _as_text(result))
+    batch.finish()
+
+
+def _as_text(result: Json) -> str:
+    parts = {
+        "kept": "\n".join(result["kept"]),
+        f"old, from step {result['suspect']}": "\n".join(result["old"]),
+        "new": result["new"],
+    }
+    shown = "".join(f"{title}:\n{indent(text, '    ')}\n" for title, text in parts.items() if text)
+    outcome = "accepted" if result["accepted"] else "left as it was"
+    return f"{result['id']}\n{shown}{outcome}: {result['reason']}\n"

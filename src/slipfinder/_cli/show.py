@@ -1,0 +1,84 @@
+"""A location, or a summary of many, for a terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from slipfinder._cli.terminal import printable
+from slipfinder._localize.locate import LocatedStep, Location
+from slipfinder._report.words import count
+
+_STYLES = {"clean": "bold green", "slip": "bold red", "unclear": "bold yellow"}
+_UNCALIBRATED = "Probabilities are uncalibrated; 'slipfinder calibrate' fits them to your model."
+
+
+def _text(text: object, style: str = "") -> Text:
+    """As a Text, so that rich finds no markup in it."""
+    return Text(printable(text), style)
+
+
+def verdict_line(location: Location) -> str:
+    suspect = location.steps[location.suspect - 1]
+    if location.verdict == "clean":
+        return f"clean: no step needs redoing (p_clean {location.p_clean:.2f})"
+    if location.verdict == "slip":
+        return f"slip: redo from step {location.suspect} (p_first_slip {suspect.p_first_slip:.2f})"
+    others = [str(step) for step in location.candidates if step != location.suspect]
+    rivals = ", ".join(others[:6]) + ", ..." * (len(others) > 6)
+    return f"unclear: step {location.suspect} is the best guess" + f"; also {rivals}" * bool(others)
+
+
+def _weakest(step: LocatedStep) -> str:
+    if not step.weakest or step.weakest.probability is None:
+        return ""
+    text, chance, alternatives = step.weakest
+    weighed = ", ".join(f"{other!r} {share:.2f}" for other, share in alternatives[:4])
+    return f"weakest token {text!r} {chance:.2f}" + f"; it also weighed {weighed}" * bool(weighed)
+
+
+def show_one(location: Location) -> None:
+    console, table = Console(), Table(box=None, pad_edge=False, header_style="dim")
+    for title in ("", "step", "confidence", "first slip"):
+        table.add_column(title, justify="right", no_wrap=True)
+    table.add_column("", overflow="fold")
+    for number, step in enumerate(location.steps, 1):
+        marked = number == location.suspect and location.verdict != "clean"
+        figures = f"{number}", f"{step.confidence:.2f}", f"{step.p_first_slip:.2f}"
+        style = _STYLES[location.verdict] if marked else ""
+        table.add_row(">" * marked, *figures, _text(step.text), style=style)
+        if marked and (weakest := _weakest(step)):
+            table.add_row("", "", "", "", _text(weakest, "italic"))
+    console.print(_text(location.id, "bold"), table, sep="\n")
+    console.print(_text(verdict_line(location), _STYLES[location.verdict]), soft_wrap=True)
+    for note in location.notes:
+        console.print(_text(f"note: {note}"), soft_wrap=True)
+
+
+def show_many(doubtful: Sequence[Location], verdicts: Counter[str], notes: Counter[str]) -> None:
+    console, table = Console(), Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column("id", overflow="fold", max_width=40)
+    for title in ("verdict", "p_clean", "suspect"):
+        table.add_column(title, no_wrap=True, min_width=len(title))
+    table.add_column("")
+    for location in doubtful:
+        text = " ".join(location.steps[location.suspect - 1].text.split())
+        verdict = Text(location.verdict, _STYLES[location.verdict])
+        step = f"{location.suspect} of {len(location.steps)}"
+        excerpt = _text(text if len(text) <= 60 else f"{text[:57]}...")
+        table.add_row(_text(location.id), verdict, f"{location.p_clean:.2f}", step, excerpt)
+    counts = ", ".join(f"{verdicts[name]:,} {name}" for name in ("slip", "unclear", "clean"))
+    line = f"{count(verdicts.total(), 'trace')}: {counts}."
+    if len(doubtful) < verdicts.total():
+        line += f" These are the {len(doubtful)} most doubtful; --json has all."
+    console.print(table)
+    console.print(_text(line, "bold"), soft_wrap=True)
+    for note, number in notes.most_common(5):
+        console.print(_text(f"note on {count(number, 'trace')}: {note}"), soft_wrap=True)
+
+
+def show_footer(location: Location) -> None:
+    if not location.calibrated:
+        Console().print(_text(_UNCALIBRATED, "dim"), soft_wrap=True)

@@ -1,0 +1,76 @@
+"""What each repair policy gains and costs, against voting at the same cost."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from slipfinder._config.policies import Policy
+from slipfinder._evaluation.bootstrap import Bootstrap, number
+from slipfinder._evaluation.truth import Truth
+from slipfinder._files import Json
+from slipfinder._localize.evidence import Flags, Indices, Matrix
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One policy on every chain."""
+
+    correct: Flags
+    checked: Indices
+    redone: Indices
+    tokens: Mapping[str, Indices]  # by the model's role
+    uses_labels: bool = False
+
+    def cost(self, weights: Mapping[str, float]) -> float:
+        return sum(weights[role] * float(tokens.mean()) for role, tokens in self.tokens.items())
+
+
+def oracle_trial(first_pass: Trial, suspects: Indices, truth: Truth) -> Trial:
+    """The study's: a perfect solver, free of charge, from the suspect of each wrong answer."""
+    wrong = ~first_pass.correct
+    correct = ~wrong | (suspects <= truth.first)
+    redone = np.where(wrong, truth.depths - suspects + 1, 0)
+    return Trial(correct, wrong.astype(np.int64), redone, first_pass.tokens, uses_labels=True)
+
+
+def repair_metrics(
+    trials: Mapping[str, Trial], weights: Mapping[str, float], truth: Truth, boot: Bootstrap
+) -> Json:
+    """`weights` prices each model's tokens in tokens of the first."""
+    before = trials["none"].correct
+    votes = [t for name, t in trials.items() if name != "oracle" and Policy.parse(name).votes]
+    metrics = {}
+    for name, trial in trials.items():
+        accuracy, gain = boot.mean(trial.correct), boot.mean(1.0 * trial.correct - before)
+        voting = voting_at(trial.cost(weights), [trials["none"], *votes], weights)
+        metrics[name] = {
+            "accuracy": accuracy["value"],
+            "accuracy_low": accuracy["low"],
+            "accuracy_high": accuracy["high"],
+            "gain": gain["value"],
+            "gain_low": gain["low"],
+            "gain_high": gain["high"],
+            "fixed": int((trial.correct & ~before).sum()),
+            "broken": int((before & ~trial.correct).sum()),
+            "share_of_steps_checked": number(trial.checked.sum() / truth.depths.sum()),
+            "steps_redone": number(trial.redone.mean()),
+            "tokens": number(sum(tokens.mean() for tokens in trial.tokens.values())),
+            "tokens_by_model": {role: number(t.mean()) for role, t in trial.tokens.items()},
+            "cost": number(trial.cost(weights)),
+            "over_voting": None if voting is None else boot.mean(trial.correct - voting),
+            "uses_labels": trial.uses_labels,
+        }
+    return metrics
+
+
+def voting_at(cost: float, budgets: list[Trial], weights: Mapping[str, float]) -> Matrix | None:
+    """Each chain's expected score under the best mix of two budgets that costs this much."""
+    mixes = []
+    for cheap, dear in product(budgets, repeat=2):
+        low, high = cheap.cost(weights), dear.cost(weights)
+        if low <= cost <= high and low < high:
+            share = (cost - low) / (high - low)
+            mixes.append((1 - share) * cheap.correct + share * dear.correct)
+    return max(mixes, key=lambda mix: float(mix.mean()), default=None)

@@ -1,0 +1,123 @@
+"""The answer for one trace."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from slipfinder._errors import SlipfinderError, SlipfinderWarning, suggest
+from slipfinder._files import Json
+from slipfinder._localize.calibration import Calibration, extras_of, predict
+from slipfinder._localize.evidence import Evidence, Matrix
+from slipfinder._localize.scores import position_means, residuals, suspects
+from slipfinder._localize.verdict import candidates, judge
+from slipfinder._trace import Token, Trace
+
+METHODS = ("first-slip", "calibrated", "detrended", "raw")
+_UNCALIBRATED_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class LocatedStep:
+    text: str
+    confidence: float
+    p_first_slip: float
+    weakest: Token | None = None  # with `text`, `probability` and `alternatives`
+
+
+@dataclass(frozen=True)
+class Location:
+    """Steps count from 1. `suspect` is always the best step; `verdict` says whether to act on it."""
+
+    id: str
+    suspect: int
+    verdict: str  # clean, slip or unclear
+    p_clean: float
+    candidates: list[int]
+    steps: list[LocatedStep]
+    method: str
+    calibrated: bool  # if not, the probabilities rank the steps but are not frequencies
+    notes: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> Json:
+        """What `slipfinder locate --json` prints."""
+        steps = [vars(s) | {"weakest": s.weakest and s.weakest._asdict()} for s in self.steps]
+        return vars(self) | {"steps": steps}
+
+
+class Locator:
+    def __init__(
+        self,
+        method: str | None = None,
+        calibration: Calibration | None = None,
+        signal: str | None = None,
+    ) -> None:
+        self.method = method or ("calibrated" if calibration else "first-slip")
+        if self.method not in METHODS:
+            raise SlipfinderError(f"unknown method '{method}'; {suggest(self.method, METHODS)}")
+        if (self.method == "calibrated") != bool(calibration):
+            raise SlipfinderError(
+                "the method 'calibrated' and a calibration go together; "
+                "make one with 'slipfinder calibrate'"
+            )
+        if calibration and signal not in (None, calibration.signal):
+            raise SlipfinderError(
+                f"the calibration was fitted on the signal '{calibration.signal}'"
+            )
+        self.calibration = calibration
+        self.signal = calibration.signal if calibration else signal or "confidence"
+        self.means: Matrix | None = None  # by position, which `detrended` needs
+
+    def learn_trend(self, traces: Sequence[Trace]) -> None:
+        if len(traces) > 1:
+            self.means = position_means(Evidence.of(traces, self.signal).confidence)
+
+    def __call__(self, trace: Trace) -> Location:
+        fitted = self.calibration
+        evidence = Evidence.of([trace], self.signal, extras_of(fitted) if fitted else ())
+        confidence = evidence.confidence
+        judged = judge(predict(fitted, evidence) if fitted else confidence, bool(fitted))
+        chosen = candidates(judged, fitted.threshold if fitted else _UNCALIBRATED_SHARE)[0]
+        suspect, verdict = int(judged.suspects[0]), str(judged.verdicts[0])
+        if self.method in ("raw", "detrended"):
+            own = int(suspects(-self._published(confidence))[0])
+            verdict = "unclear" if verdict == "slip" and own != suspect else verdict
+            suspect, chosen[own - 1] = own, True
+        if trace.doubts and verdict == "clean":
+            verdict = "unclear"
+        rows = zip(
+            trace.steps, confidence[0].tolist(), judged.p_first_slip[0].tolist(), strict=True
+        )
+        return Location(
+            id=trace.id,
+            suspect=suspect,
+            verdict=verdict,
+            p_clean=float(judged.p_clean[0]),
+            candidates=(np.flatnonzero(chosen) + 1).tolist(),
+            steps=[LocatedStep(step.text, value, p, step.weakest) for step, value, p in rows],
+            method=self.method,
+            calibrated=bool(fitted),
+            notes=[*trace.doubts, *trace.notes, *self._misfits(trace)],
+        )
+
+    def _published(self, confidence: Matrix) -> Matrix:
+        if self.method == "raw":
+            return confidence
+        if self.means is None:
+            raise SlipfinderError(
+                "'detrended' compares a trace with the others in its files, so it needs several"
+            )
+        return residuals(confidence, self.means[: confidence.shape[1]])
+
+    def _misfits(self, trace: Trace) -> list[str]:
+        found, fitted = [], self.calibration
+        if fitted and fitted.models and trace.model and trace.model not in fitted.models:
+            found.append(
+                f"The calibration was fitted on another model, {', '.join(fitted.models)}; "
+                f"its probabilities may not hold for {trace.model}."
+            )
+            warnings.warn(found[0], SlipfinderWarning, stacklevel=4)
+        if fitted and len(trace.steps) > fitted.longest:
+            found.append(f"The calibration saw no chain of more than {fitted.longest} steps.")
+        return found

@@ -1,0 +1,72 @@
+"""Free continuation of a reply, by a local or a served model."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from slipfinder._models.base import Model
+
+
+class Draft(NamedTuple):
+    text: str
+    finished: bool  # and not cut off by the limit
+    tokens: int
+
+
+def write(
+    model: Model, prompts: Sequence[str], seeds: Sequence[int], temperature: float, limit: int
+) -> list[Draft]:
+    """A continuation of each prompt, of at most `limit` tokens. Temperature 0 is greedy."""
+    backend = _served if hasattr(model, "complete") else _local
+    return backend(model, prompts, seeds, temperature, limit)
+
+
+def _served(
+    model: Any, prompts: Sequence[str], seeds: Sequence[int], temperature: float, limit: int
+) -> list[Draft]:
+    def draft(asked: tuple[str, int]) -> Draft:
+        prompt, seed = asked
+        response = model.complete(prompt, max_tokens=limit, temperature=temperature, seed=seed)
+        choice, prefill = response["choices"][0], prompt.rpartition("\0")[2]
+        text = choice["message"]["content"] if "message" in choice else choice["text"]
+        tokens = (response.get("usage") or {}).get("completion_tokens", 0)
+        # llama.cpp repeats the prefill.
+        return Draft((text or "").removeprefix(prefill), choice["finish_reason"] == "stop", tokens)
+
+    model.check(prompts[0])
+    return list(model.concurrently(draft, zip(prompts, seeds, strict=True)))
+
+
+def _local(
+    model: Any, prompts: Sequence[str], seeds: Sequence[int], temperature: float, limit: int
+) -> list[Draft]:
+    import torch
+
+    from slipfinder._models.engine import Request
+
+    starts = model.encode(prompts)
+    stops = model.model.generation_config.eos_token_id
+    ends = {model.tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
+    generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+    new: list[list[int]] = [[] for _ in prompts]
+    going, finished = list(range(len(prompts))), set()
+    with torch.inference_mode():
+        while going:
+            requests = [Request((*starts[index], *new[index])) for index in going]
+            for places, values in model.engine.read(requests):
+                logits = values.float().cpu()
+                for request, _, row in places:
+                    index, token = going[request], int(logits[row].argmax())
+                    if temperature:
+                        weights = (logits[row] / temperature).softmax(-1).double().cumsum(-1)
+                        drawn = torch.rand(1, generator=generators[index]) * weights[-1]
+                        token = int(torch.searchsorted(weights, drawn.double()))
+                    if token in ends:
+                        finished.add(index)
+                    else:
+                        new[index].append(token)
+            room = [min(limit, (model.context or 1 << 30) - len(start)) for start in starts]
+            going = [i for i in going if i not in finished and len(new[i]) < room[i]]
+    return [
+        Draft(model.tokenizer.decode(tokens), index in finished, len(tokens))
+        for index, tokens in enumerate(new)
+    ]

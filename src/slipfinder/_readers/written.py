@@ -1,0 +1,63 @@
+"""Solutions that come as text alone: ours, ProcessBench's and BIG-Bench Mistake's."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._readers.documents import read_documents
+from slipfinder._readers.logprobs import either
+from slipfinder._readers.plain import label_in, step_number, steps_in, text_of
+from slipfinder._readers.source import read_lines
+from slipfinder._text.split import split_steps
+from slipfinder._text.steps import TextSettings
+from slipfinder._trace import Label, Written
+
+
+def read_written(path: Path, name: str) -> list[Written]:
+    """A file of nothing else. Scoring reads this way, so no signal's code is part of its key."""
+    solutions = []
+    for place, record in read_documents(name, enumerate(read_lines(path), 1)):
+        try:
+            if isinstance(record, SlipfinderError):
+                raise record
+            record = lower_keys(record) if isinstance(record, dict) else {}
+            if "confidences" in record or not record.keys() & {"steps", "solution"}:
+                raise SlipfinderError("a run with a model takes 'steps' that have no confidences")
+            solutions.append(written(record, place, TextSettings()))
+        except SlipfinderError as error:
+            raise SlipfinderError(f"{place}: {error}") from None
+    return solutions
+
+
+def lower_keys(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.strip().lower(): value for key, value in record.items()}
+
+
+def written(record: Mapping[str, Any], place: str, settings: TextSettings) -> Written:
+    if record.get("steps") is None:
+        text = str(record["solution"])
+        record = {**record, "steps": [text[a:b] for a, b in split_steps(text, settings.split)]}
+    steps = steps_in(record, "steps")
+    if not all(isinstance(step, str) for step in steps):
+        raise SlipfinderError("'steps' should be a list of texts, with 'confidences' beside it")
+    problem = str(either(record, "problem", "input", "question") or "")
+    label = _label(record, len(steps))
+    return Written(
+        text_of(record, "id", place), tuple(steps), problem, text_of(record, "group"), label
+    )
+
+
+def _label(record: Mapping[str, Any], steps: int) -> Label | None:
+    """Both benchmarks count from 0."""
+    if "mistake_index" in record:
+        key, clean = "mistake_index", None
+        correct = (
+            record["answer"] == record["target"] if {"answer", "target"} <= record.keys() else None
+        )
+    elif "label" in record and "first_error" not in record:
+        key, clean, correct = "label", -1, record.get("final_answer_correct")
+    else:
+        return label_in(record, steps)
+    first = None if record[key] == clean else step_number(record[key], key, steps, first=0)
+    return Label.from_first_error(first, steps, None if correct is None else bool(correct))

@@ -1,0 +1,59 @@
+"""The chains that a page embeds, within a budget that keeps it small and quick."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from random import Random
+
+from slipfinder._files import Json
+from slipfinder._report.words import count
+from slipfinder._trace import Token, Trace
+
+_MOST_CHAINS = 4000
+_MOST_BYTES = 5_000_000
+
+
+def _token(token: Token) -> list[object]:
+    chance = None if token.probability is None else round(token.probability, 3)
+    return [token.text, chance, [[text, round(share, 3)] for text, share in token.alternatives]]
+
+
+def chain_view(trace: Trace, signal: str, suspect: int, verdict: str, **more: object) -> Json:
+    label = trace.label
+    steps = [
+        {
+            "text": "" if step.tokens else step.text,
+            "confidence": round(step.signal(signal) or 0, 3),
+            "slip": label and label.slips[index],
+            "weakest": step.weakest and _token(step.weakest),
+            "tokens": list(map(_token, step.tokens)),
+        }
+        for index, step in enumerate(trace.steps)
+    ]
+    found = {"id": trace.id, "problem": trace.problem, "suspect": suspect, "verdict": verdict}
+    return found | {"labelled": bool(label), "steps": steps, **more}
+
+
+def sample(total: int, runs: int) -> list[int]:
+    """Which of a run's chains to show. The order is random, so any first part is a fair draw."""
+    return Random(0).sample(range(total), min(total, max(1, _MOST_CHAINS // runs)))
+
+
+def within_budget(views: Iterable[Json], parts: int = 1) -> list[Json]:
+    kept, room = [], _MOST_BYTES // parts
+    for view in views:
+        size = len(text := json.dumps(view)) + 5 * sum(map(text.count, "<>&'"))  # escaped in HTML
+        if size <= room:
+            kept.append(view)
+            room -= size
+    return kept
+
+
+def sampling_note(shown: Mapping[str, Sequence[Json]], totals: Mapping[str, int]) -> str:
+    parts = [
+        f"{len(views):,} of the {count(totals[run], 'chain')} of {run}"
+        for run, views in shown.items()
+        if len(views) < totals[run]
+    ]
+    if not parts:
+        return "Every chain is here."
+    return f"To stay small, this page holds a random sample: {'; '.join(parts)}. The figures use them all."

@@ -1,0 +1,105 @@
+"""What the report says about repair with the real model."""
+
+from slipfinder._config.policies import Policy
+from slipfinder._evaluation.bootstrap import Estimate, above_zero, below_zero
+from slipfinder._files import Json
+from slipfinder._report.tables import Table
+from slipfinder._report.words import NONE, count, percent, points, ranged
+
+GAIN_AIM, GAP_AIM, MOST_ESCALATED = 0.08, 0.75, 0.40
+
+
+def estimate(policy: Json, key: str) -> Estimate:
+    return {"value": policy[key], "low": policy[f"{key}_low"], "high": policy[f"{key}_high"]}
+
+
+def answer(metrics: Json) -> tuple[str, str]:
+    """Whether repair pays: a few words, and the evidence."""
+    policies = metrics["repair"]
+    if not (name := Policy.leading(policies)):
+        oracle = metrics["oracle_repair"]["all"]["first-slip"]
+        return "Not measured with the model.", (
+            f"{metrics['repair_skipped'] or 'Only controls ran.'} A perfect solver, started at the "
+            f"suspect step, would fix {percent(oracle['fixed'])} of erring chains in "
+            f"{oracle['steps']:.1f} steps; restarted, all of them in {oracle['restart_steps']:.1f}."
+        )
+    ours, none = policies[name], policies["none"]
+    gain, voting = estimate(ours, "gain"), ours["over_voting"]
+    text = (
+        f"The {name} policy takes final accuracy from {percent(none['accuracy'])} to "
+        f"{percent(ours['accuracy'])}: {points(gain)}. It fixes {count(ours['fixed'], 'chain')} and "
+        f"breaks {ours['broken']:,}, at {ours['cost'] / none['cost']:.1f} times the cost. "
+    )
+    if voting is None:
+        text += "No vote of that cost ran to compare it with."
+    else:
+        text += f"Against voting at the same cost: {points(voting)}."
+    if not above_zero(gain):
+        return ("No, it does harm." if below_zero(gain) else "Not shown."), text
+    if voting is None:
+        return "It raises accuracy.", text
+    return ("Yes." if above_zero(voting) else "It helps, but no more than voting."), text
+
+
+def targets(metrics: Json) -> Table:
+    policies, rows = metrics["repair"], []
+    if (name := Policy.leading(policies)) and name != "escalate":
+        gain, voting = estimate(policies[name], "gain"), policies[name]["over_voting"]
+        rows += [
+            (f"{name}: a gain whose interval is above zero", points(gain), above_zero(gain)),
+            (
+                f"{name}: {100 * GAIN_AIM:.0f} points or more",
+                points(gain),
+                policies[name]["gain"] >= GAIN_AIM,
+            ),
+        ]
+        if voting:
+            rows.append(
+                (f"{name}: ahead of voting at equal cost", points(voting), above_zero(voting))
+            )
+    if "escalate" in policies and "stronger" in policies:
+        sent, gap = policies["escalate"]["share_of_steps_checked"], policies["stronger"]["gain"]
+        closed = policies["escalate"]["gain"] / gap if gap > 0 else None
+        rows += [
+            (
+                f"escalate: closes {GAP_AIM:.0%} of the gap",
+                percent(closed),
+                (closed or 0) >= GAP_AIM,
+            ),
+            (
+                f"escalate: at most {MOST_ESCALATED:.0%} of steps",
+                percent(sent),
+                sent <= MOST_ESCALATED,
+            ),
+        ]
+    cells = [[aim, found, "holds" if holds else "does not hold"] for aim, found, holds in rows]
+    return Table("Targets", ["Target", "Found", "Result"], cells)
+
+
+def shortfalls(metrics: Json) -> str:
+    rows = targets(metrics).rows
+    missed = [f"{aim} (found: {found})" for aim, found, result in rows if result != "holds"]
+    if missed:
+        return f"Targets that do not hold: {'; '.join(missed)}."
+    return f"All {len(rows)} targets that this run measures hold." if rows else ""
+
+
+def comparison(metrics: Json) -> Table:
+    rows = [
+        [
+            f"{name} (upper bound: uses labels)" if at["uses_labels"] else name,
+            f"{at['accuracy']:.3f}",
+            ranged(estimate(at, "gain"), "+"),
+            f"{at['fixed']:,}",
+            f"{at['broken']:,}",
+            percent(at["share_of_steps_checked"]),
+            f"{at['steps_redone']:.1f}",
+            " + ".join(f"{tokens:.0f}" for tokens in at["tokens_by_model"].values()),
+            f"{at['cost']:.0f}",
+            ranged(at["over_voting"], "+") if at["over_voting"] and name != "oracle" else NONE,
+        ]
+        for name, at in metrics["repair"].items()
+    ]
+    header = ["Policy", "Accuracy", "Gain", "Fixed", "Broken", "Steps checked", "Steps redone"]
+    header += ["Tokens (own + stronger)", "Cost", "Over voting at that cost"]
+    return Table("With the real model; steps redone, tokens and cost are per chain", header, rows)

@@ -1,0 +1,59 @@
+"""Accuracy against cost, for every repair policy."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
+
+from slipfinder._config.policies import WAYS, Policy
+from slipfinder._files import Json
+from slipfinder._report.style import BLUE, GREEN, GREY, ORANGE, nothing
+
+_LOOKS: dict[str, dict[str, Any]] = {
+    "Repair at doubtful steps": {"color": BLUE, "marker": "o"},
+    "Controls": {"color": GREY, "marker": "D", "markersize": 4},
+    "Uses labels": {"color": GREEN, "marker": "^", "markerfacecolor": "white"},
+}
+
+
+def repair(axes: Axes, metrics: Json) -> None:
+    policies = {name: at for name, at in metrics["repair"].items() if name != "oracle"}
+    if not policies:
+        return nothing(axes, "Repair was not measured with the model.")
+    for kind, label, line in (("vote", "Voting", "--"), ("weighted-vote", "Weighted voting", ":")):
+        votes = [at for name, at in policies.items() if Policy.parse(name).kind == kind]
+        curve = sorted((at["cost"], at["accuracy"]) for at in [policies["none"], *votes])
+        if votes:
+            xs, ys = zip(*curve, strict=True)
+            axes.plot(xs, ys, line, color=ORANGE, marker="s", markersize=3.5, label=label)
+    labelled, names = set(), []
+    for name, at in policies.items():
+        if Policy.parse(name).votes or name == "greedy-redo":  # it lies on top of "none"
+            continue
+        look = [*_LOOKS][2 if at["uses_labels"] else name not in WAYS]
+        spot = at["cost"], at["accuracy"]
+        if at["accuracy_low"] is not None:
+            axes.vlines(
+                spot[0], at["accuracy_low"], at["accuracy_high"], _LOOKS[look]["color"], lw=0.7
+            )
+        axes.plot(*spot, linestyle="", label=None if look in labelled else look, **_LOOKS[look])
+        names.append(axes.annotate(name, spot, (5, 2), textcoords="offset points", size=8.5))
+        labelled.add(look)
+    axes.set(xscale="log", xlabel="Cost per chain, in tokens of the model", ylabel="Final accuracy")
+    axes.set_xlim(right=axes.get_xlim()[1] * 1.2)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    _spread(axes, names)
+
+
+def _spread(axes: Axes, names: list[Any]) -> None:
+    """Move each name to the first free spot beside its point."""
+    axes.get_figure(root=True).draw_without_rendering()  # type: ignore[union-attr]
+    taken: list[Any] = []
+    for name in names:
+        for offset in ((5, 2), (5, -9), (5, 11), (5, -18), (5, 20)):
+            name.set_position(offset)
+            if not name.get_window_extent().count_overlaps(taken):
+                break
+        taken.append(name.get_window_extent())

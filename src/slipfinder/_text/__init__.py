@@ -1,0 +1,1 @@
+"""From free text with token probabilities to steps with confidences."""

@@ -1,0 +1,116 @@
+"""Lay tokens over the text that they spell, by bytes, however a server wrote them down."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._trace import Token
+
+_LOST = "\ufffd".encode()
+_REACH = 64  # bytes to search for the next token, beyond those that lost tokens could hold
+_ESCAPED = re.compile(r"(?:bytes:)?([ -\[\]-~]*(?:\\x[0-9a-fA-F]{2})+)|<0x([0-9A-F]{2})>")
+# Byte-level BPE shows each byte as a printable character: a space as Ġ, a newline as Ċ.
+_SHOWN = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_BYTE_OF = {chr(byte): byte for byte in _SHOWN} | {
+    chr(256 + index): byte for index, byte in enumerate(sorted(set(range(256)) - set(_SHOWN)))
+}
+
+
+class Logged(NamedTuple):
+    """A token as a log has it."""
+
+    token: Token
+    data: bytes | None = None  # its bytes, where the log gives them
+
+
+class Placed(NamedTuple):
+    text: str
+    start: int  # of the first token in the text; what precedes it has no logprobs
+    tokens: list[Token]  # whose texts, joined, are the text from `start` on, or some of it
+    answer: int = 0  # where the content begins, behind any thinking that only the tokens hold
+
+
+def spelled(text: str, byte_level: bool = False) -> bytes:
+    """The bytes behind a token's name."""
+    if byte_level and all(character in _BYTE_OF for character in text):
+        return bytes(_BYTE_OF[character] for character in text)
+    if found := _ESCAPED.fullmatch(text):
+        return (found[1] or rf"\x{found[2]}").encode().decode("unicode_escape").encode("latin-1")
+    return text.replace("▁", " ").encode(errors="replace")
+
+
+def place(logged: Sequence[Logged], content: str) -> Placed:
+    pieces, target = _pieces(logged, content), content.encode(errors="replace")
+    joined, core = b"".join(pieces), target.strip()
+    tokens = [entry.token for entry in logged]
+    if (at := joined.rfind(core)) >= 0:  # the tokens may hold more: thinking, or an end mark
+        placed = _cut(joined[: at + len(core)], 0, list(accumulate(map(len, pieces))), tokens)
+        return placed._replace(answer=len(joined[:at].decode(errors="replace")))
+    if joined.strip() and _LOST not in joined and (at := target.rfind(joined)) >= 0:  # a prefill
+        return _cut(target, at, [at + end for end in accumulate(map(len, pieces))], tokens)
+    # Some bytes are lost. Going backwards suits both a prefill and thinking, which come first.
+    ends, matched = _search([piece[::-1] for piece in reversed(pieces)], target[::-1])
+    if matched < min(len(pieces), len(target) / 8) / 4 or not matched:
+        if any(token.text.startswith("token_id:") for token in tokens):
+            raise SlipfinderError(
+                "its tokens are numbers such as 'token_id:123', which cannot be laid over the "
+                "text; turn off vLLM's return_tokens_as_token_ids"
+            )
+        raise SlipfinderError("its logprobs are for another text than its content")
+    starts = [len(target) - end for end in reversed(ends)]
+    return _cut(target, starts[0], [*starts[1:], len(target)], tokens)
+
+
+def _pieces(logged: Sequence[Logged], content: str) -> list[bytes]:
+    pieces = [entry.data or entry.token.text.encode(errors="replace") for entry in logged]
+    if b"".join(pieces) == content.encode(errors="replace"):
+        return pieces
+    names = "".join(entry.token.text for entry in logged)
+    byte_level = any(mark in names and mark not in content for mark in "ĠĊ")
+    for index, (token, data) in enumerate(logged):
+        if not data or data == token.text.encode(errors="replace"):
+            is_number = token.text.startswith("token_id:")
+            pieces[index] = _LOST if is_number else spelled(token.text, byte_level)
+    return pieces
+
+
+def _search(pieces: list[bytes], target: bytes) -> tuple[list[int], int]:
+    """Where each piece ends, and how many were found. Lost pieces share the gap around them."""
+    ends: list[int] = []
+    at = lost = matched = 0
+    for piece in pieces:
+        found = -1
+        if piece and _LOST[::-1] not in piece:
+            least = at + (lost > 0 and target[at : at + 1] >= b"\x80")
+            found = target.find(piece, least, at + len(piece) + _REACH + 8 * lost)
+        if found < 0:
+            lost += bool(piece)
+            ends.append(at)
+            continue
+        if lost:
+            ends[-1] = found
+        at, lost, matched = found + len(piece), 0, matched + 1
+        ends.append(at)
+    while lost and at < len(target) and target[at] >= 0x80:
+        at = ends[-1] = at + 1
+    return ends, matched
+
+
+def _cut(data: bytes, start: int, ends: list[int], tokens: list[Token]) -> Placed:
+    """A character split over tokens goes to the first; the others keep an empty text."""
+    text, edges = data.decode(errors="replace"), [min(edge, len(data)) for edge in (start, *ends)]
+    if not text.isascii():
+        for index, edge in enumerate(edges):
+            while edge < min(len(data), edges[index] + 3) and data[edge] & 0xC0 == 0x80:
+                edge += 1
+            edges[index] = edge
+    texts = [data[left:right].decode(errors="replace") for left, right in pairwise(edges)]
+    head, tail = (part.decode(errors="replace") for part in (data[: edges[0]], data[edges[-1] :]))
+    cut = [
+        Token(piece, token.probability, token.alternatives)
+        for piece, token, begins in zip(texts, tokens, (start, *ends), strict=False)
+        if begins < len(data)
+    ]
+    return Placed(head + "".join(texts) + tail, len(head), cut)

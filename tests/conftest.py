@@ -1,0 +1,73 @@
+import json
+import logging
+import os
+import warnings
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from slipfinder._cli.app import main
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process."""
+
+    def run(*arguments):
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as exit:  # noqa: PT012
+            warnings.simplefilter("default", UserWarning)
+            main([str(argument) for argument in arguments])
+        logging.getLogger().handlers.clear()
+        out, err = capsys.readouterr()
+        rows = lambda: [json.loads(line) for line in out.splitlines()]  # noqa: E731
+        return SimpleNamespace(status=exit.value.code or 0, out=out, err=err, rows=rows)
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Put records, text or bytes in a file."""
+
+    def make(content, name="input.jsonl"):
+        if isinstance(content, list):
+            content = "".join(json.dumps(record) + "\n" for record in content)
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Outside data, by its path under SLIPFINDER_DATA."""
+
+    def find(name):
+        path = Path(os.environ.get("SLIPFINDER_DATA", "/nonexistent"), name)
+        if not path.exists():
+            pytest.skip(f"set SLIPFINDER_DATA to a folder that holds {name}")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def smol():
+    from support.tiny import SMOL
+
+    from slipfinder._models.cache import cached_model
+
+    return cached_model(SMOL)
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    from support.tiny import save_tiny
+
+    return save_tiny(tmp_path_factory.mktemp("models") / "tiny", "llama")

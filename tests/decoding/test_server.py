@@ -1,0 +1,203 @@
+"""The served backend: against a scripted server, and against a real llama-server."""
+
+import json
+import math
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from support import llama
+from support.study import Study
+from support.tiny import SMOL
+
+from slipfinder._decoding.decoder import Decoder
+from slipfinder._errors import SlipfinderError
+from slipfinder._models import server
+from slipfinder._models.hub import fetch
+from slipfinder._models.server import ServedModel
+from slipfinder._stages.study_folder import make_study
+from slipfinder._tables import read_traces
+from slipfinder._tasks.build import draw, make_scaffold, make_task
+
+KEY = "sk-do-not-show-this"
+
+
+def sound(body):
+    text = body.get("prompt") or body["messages"][-1]["content"]
+    best = {"two": " three", "green": " blue"}.get(
+        text.split()[-1], "7" if text[-1] == " " else " "
+    )
+    top = {best: math.log(0.6), "3": math.log(0.2), "x": math.log(0.01)}
+    return 200, {"choices": [{"logprobs": {"top_logprobs": [top]}}]}
+
+
+@contextmanager
+def scripted(answer):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            status, content = answer(
+                json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            )
+            self.send_response(status)
+            self.send_header("Retry-After", "1" if status == 429 else "0.01")
+            self.end_headers()
+            self.wfile.write(json.dumps(content).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+        threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{http.server_port}/v1"
+        finally:
+            http.shutdown()
+
+
+def decode(url, chains=1, **options):
+    task = make_task({"name": "cyclic"})
+    decoder = Decoder(ServedModel("m", url, **options), make_scaffold(task))
+    return decoder.decode([draw(task, 0, 1, index) for index in range(chains)])
+
+
+def test_unlisted_values_count_as_much_as_they_could():
+    with scripted(sound) as url:
+        ((step,),) = decode(url)
+    assert (step.value, step.confidence) == ("7", pytest.approx(0.6 / (0.8 + 8 * 0.01)))
+
+
+def test_retry_after_is_respected():
+    times = []
+
+    def busy_once(body):
+        times.append(time.monotonic())
+        return (429, {}) if len(times) == 1 else sound(body)
+
+    with scripted(busy_once) as url:
+        assert decode(url)[0][0].value == "7"
+    assert times[1] - times[0] >= 1
+
+
+def test_requests_run_concurrently():
+    together = threading.Barrier(3, timeout=20)
+
+    def wait_for_the_others(body):
+        if body["messages"][-1]["content"].startswith("Step"):
+            together.wait()
+        return sound(body)
+
+    with scripted(wait_for_the_others) as url:
+        assert len(decode(url, chains=3)) == 3
+
+
+def tops(top):
+    return 200, {"choices": [{"logprobs": {"top_logprobs": [top]}}]}
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ((200, {"choices": [{"text": "a"}]}), "returns no logprobs"),
+        (tops({" three": 0, " blue": 0}), "all 0"),
+        (tops({"Sure": -0.1, "I": -3}), "does not continue a forced prefix"),
+        ((401, {"error": f"bad key {KEY}"}), r"refuses the key in \$OPENAI_API_KEY"),
+        ((400, {"error": f"bad request with {KEY}"}), r"bad request with \[key\]"),
+    ],
+)
+def test_an_unfit_server_is_refused(answer, message, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with scripted(lambda _: answer) as url, pytest.raises(SlipfinderError, match=message) as error:
+        decode(url)
+    assert KEY not in str(error.value)
+
+
+def test_a_silent_server_times_out(monkeypatch):
+    monkeypatch.setattr(server, "_RETRIES", 0)
+    with (
+        scripted(lambda body: time.sleep(0.5) or sound(body)) as url,
+        pytest.raises(SlipfinderError, match="no answer in time"),
+    ):
+        decode(url, timeout=0.1)
+
+
+@pytest.mark.slow
+def test_a_dying_server_loses_only_unfinished_shards(tmp_path, tiny_folder):
+    study, alive = Study.tiny(tmp_path / "study", tiny_folder), [False]
+    study.env["OPENAI_API_KEY"] = KEY
+    with scripted(lambda body: sound(body) if alive[0] or not study.shards() else (503, {})) as url:
+        study.set("runs.a.model", {"name": "m", "url": url})
+        study.set("runs.a.task", "cyclic")
+        assert "gpu=0" in study.run("snakemake", status=1)
+        assert len(study.shards()) == 1
+        alive[0] = True
+        assert study.jobs()["decode"] == 1
+    assert not [
+        p for p in study.folder.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()
+    ]
+
+
+@pytest.fixture(scope="module")
+def llama_url(tmp_path_factory):
+    if not llama.find_server():
+        pytest.skip("needs llama-server on PATH, or LLAMA_SERVER")
+    gguf = llama.to_gguf(
+        fetch(SMOL["name"], SMOL["revision"]), tmp_path_factory.mktemp("g") / "m.gguf"
+    )
+    with llama.serve(
+        gguf, "-ctk", "f32", "-ctv", "f32", "-fa", "off", "-t", 1, "-np", 4, "-c", 4096
+    ) as url:
+        yield f"{url}/v1"
+
+
+def assert_agree(local, served):
+    """A near-tie may fall either way, and the chains part there."""
+    compared = 0
+    for ours, theirs in zip(local, served, strict=True):
+        for (text, confidence, margin), (other, served_confidence, _) in zip(
+            ours, theirs, strict=True
+        ):
+            if text != other:
+                assert margin < 0.01
+                break
+            assert served_confidence == pytest.approx(confidence, abs=0.01)
+            compared += 1
+    assert compared >= 0.9 * sum(map(len, local))
+
+
+@pytest.mark.slow
+def test_the_smoke_run_agrees_with_the_local_backend(tmp_path, llama_url):
+    make_study(tmp_path, "smoke")
+    study, runs = Study(tmp_path), []
+    study.set("compute.concurrency", 4)
+    for model in (SMOL, {"name": "smol", "url": llama_url}):
+        study.set("runs.smoke.model", model)
+        study.run("snakemake", "all_traces")
+        traces = read_traces(tmp_path / "results/traces/smoke.parquet")
+        runs.append(
+            [[(s.text, s.confidence, s.signals["margin"]) for s in t.steps] for t in traces]
+        )
+    assert_agree(*runs)
+
+
+@pytest.mark.slow
+def test_a_chat_prefill_agrees_too(smol, llama_url):
+    task = make_task({"name": "totals", "digits": 2})
+    scaffold, problems = make_scaffold(task, examples=1), [draw(task, 0, 3, i) for i in range(3)]
+    runs = [Decoder(m, scaffold).decode(problems) for m in (smol, ServedModel("m", llama_url))]
+    assert_agree(*([[(s.value, s.confidence, 1) for s in chain] for chain in run] for run in runs))
+
+
+@pytest.mark.slow
+def test_a_served_model_redoes_a_solution(cli, write, llama_url):
+    steps = ["Tom has 3 * 12 = 36 apples.", "He has 36 - 5 = 12 left."]
+    file = write(
+        [{"problem": "3 boxes of 12, less 5?", "steps": steps, "confidences": [0.99, 0.1]}]
+    )
+    (row,) = cli(
+        "repair", file, "--model", "m", "--url", llama_url, "--max-tokens", 12, "--json"
+    ).rows()
+    assert (row["kept"], row["old"]) == (steps[:1], steps[1:])
+    assert row["new"]
+    assert not row["new"].startswith(steps[0])

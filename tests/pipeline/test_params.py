@@ -1,0 +1,132 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from slipfinder._config.load import load_params
+from slipfinder._errors import SlipfinderError
+from slipfinder._stages.layout import STAGES
+from slipfinder._stages.plan import Plan
+from slipfinder._stages.study_folder import make_study, presets
+
+RUN = "runs:\n  a:\n    model: some/model\n    task: totals\n"
+
+
+@pytest.fixture
+def plan(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def make(text):
+        Path("params.yaml").write_bytes(text.encode())
+        return Plan(load_params())
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            RUN + "    dephts: [4]",
+            "params.yaml:5: runs.a.dephts: unknown key; did you mean 'depths'?",
+        ),
+        (
+            RUN + "    prompt: {sytem: x}",
+            "runs.a.prompt.sytem: unknown key; did you mean 'system'?",
+        ),
+        (RUN + "    depths: [0]", "runs.a.depths.0: should be greater than or equal to 1, not 0"),
+        (RUN + "    chains_per_depth: true", "should be a valid integer"),
+        (RUN + "    task: cyclic", "params.yaml:5: 'task' is given twice"),
+        (
+            RUN + "    prompt: {line: '{stpe}'}",
+            "runs.a.prompt: unknown placeholder {stpe}; did you mean 'step'?",
+        ),
+        (RUN + "    prompt: {reverse: '{valu}'}", "runs.a.prompt.reverse: unknown placeholder"),
+        (RUN + "    file: x", "exactly one of task, file and dataset"),
+        (RUN + "analysis: {signal: margn}", "did you mean 'margin'?"),
+        (RUN + "repair: {policies: [revers]}", "did you mean 'reverse'?"),
+        (RUN + "repair: {policies: [escalate]}", "add 'stronger'"),
+        (RUN + "compute: {device: gpu}", "'auto', 'cuda', 'mps' or 'cpu'"),
+        (RUN + "version: 2", "newer than this slipfinder reads"),
+        (RUN + "\tx: 1", "params.yaml:5: not valid YAML"),
+        (RUN + "x: &x [*x]", "past the limit"),
+        (
+            RUN.replace("totals", "totls"),
+            "runs.a.task: unknown task 'totls'; did you mean 'totals'?",
+        ),
+        (RUN.replace("totals", "{name: totals, digts: 2}"), "did you mean 'digits'?"),
+        (RUN.replace("totals", "{name: totals, digits: 0}"), "runs.a.task: digits must be from 1"),
+        (RUN.replace("totals", "{name: cyclic, order: odd}"), "runs.a.task.order: "),
+        (RUN.replace("totals", "'nowhere:Task'"), "No module named 'nowhere'"),
+        (RUN.replace("some/model", "./gone"), "runs.a.model: there is no folder"),
+        (RUN.replace("some/model", "{name: m, url: 'http://me:pw@host/v1'}"), "with no password"),
+        (RUN.replace("  a:", "  ../a:"), "letters, digits"),
+        ("runs: {a: {file: gone.jsonl}}", "runs.a.file: there is no file"),
+        ("", "expected settings"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_key_and_fix(plan, text, message):
+    with pytest.raises(SlipfinderError) as error:
+        plan(text)
+    assert message in str(error.value)
+
+
+def keys(plan):
+    return {job.key for job in plan.jobs.values()}
+
+
+def test_how_a_file_was_saved_changes_no_key(plan):
+    assert keys(plan("\ufeff# mine\r\n\r\n" + RUN.replace("\n", "\r\n"))) == keys(plan(RUN))
+
+
+def test_runs_share_equal_shards(plan):
+    assert (
+        len(plan(RUN + "  b: {model: some/model, task: totals, depths: [7, 8]}").stage("decode"))
+        == 5
+    )
+
+
+def test_repair_settings_leave_the_first_pass_alone(plan):
+    first, second = (plan(RUN + f"repair: {{policies: [{name}]}}") for name in ("alone", "reverse"))
+    changed = {job.stage for job in second.jobs.values() if job.key not in keys(first)}
+    assert changed == {"redo", "repair", "figures", "report"}
+
+
+def test_more_chains_keep_the_repaired_shards(plan):
+    few, many = (
+        plan(RUN + f"    chains_per_depth: {n}\nrepair: {{policies: [alone]}}") for n in (150, 300)
+    )
+    assert {job.key for job in few.stage("redo")} < keys(many)
+
+
+def test_an_input_file_is_keyed_by_its_content(plan):
+    found = []
+    for content in "aba":
+        Path("x.jsonl").write_text(content)
+        found.append(keys(plan("runs: {a: {file: x.jsonl, model: m}}")))
+    assert found[0] == found[2]
+    assert found[0].isdisjoint(found[1])
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_every_preset_plans_without_torch(tmp_path, preset):
+    make_study(tmp_path, preset)
+    command = [sys.executable, "-X", "importtime", "-m", "slipfinder", "_keys"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert not {"torch", "huggingface_hub"} & set(done.stderr.split())
+    stages = yaml.safe_load((tmp_path / "dvc.yaml").read_text())["stages"]
+    assert list(stages) == ["plan", *STAGES]
+    params = yaml.safe_load((tmp_path / "params.yaml").read_text())
+    for name, stage in STAGES.items():
+        assert f"results/{stage.folder}" in stages[name]["outs"][0]
+        assert set(stages[name].get("params", ())) <= params.keys()
+
+
+def test_init_never_overwrites(cli, tmp_path):
+    (tmp_path / "Snakefile").write_text("mine")
+    done = cli("init", tmp_path)
+    assert (done.status, [path.name for path in tmp_path.iterdir()]) == (2, ["Snakefile"])
+    assert "would overwrite" in done.err
+    assert "did you mean 'smoke'" in cli("init", tmp_path / "x", "--preset", "smok").err

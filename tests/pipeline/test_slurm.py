@@ -1,0 +1,80 @@
+"""The smoke preset through a real one-node Slurm. Its GPUs are fake, so jobs run on the CPU."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from support.study import Study
+
+from slipfinder._stages.study_folder import make_study
+
+SANDBOX = str(Path(__file__).parents[1] / "support" / "slurm-sandbox.sh")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        os.geteuid() != 0 or not shutil.which("slurmctld"), reason="needs root and Slurm"
+    ),
+]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    make_study(tmp_path / "my study", "smoke")
+    study = Study(tmp_path / "my study")
+    study.set("compute.device", "cpu")
+    with (study.folder / "slurm/config.yaml").open(
+        "a"
+    ) as profile:  # impatient, for the test's sake
+        profile.write(
+            "slurm-init-seconds-before-status-checks: 2\nseconds-between-status-checks: 2\n"
+        )
+    with tempfile.TemporaryDirectory() as state:  # short, since it holds a socket
+        study.env["SLURM_SANDBOX"] = state
+        study.run("sh", "-c", '"$0" up >/dev/null 2>&1', SANDBOX)
+        try:
+            yield study
+        finally:
+            study.run(SANDBOX, "down")
+
+
+def test_gpu_requests_a_scancel_and_equal_results(cluster, tmp_path):
+    make_study(tmp_path / "local", "smoke")
+    local = Study(tmp_path / "local")
+    local.run("snakemake")
+
+    slurm = lambda *command: cluster.run(SANDBOX, "exec", *command)  # noqa: E731
+    with (
+        open(tmp_path / "log", "w") as log,
+        cluster.start(
+            SANDBOX, "exec", "sh", "-c", f"snakemake --profile slurm >'{log.name}' 2>&1"
+        ) as pipeline,
+    ):
+        while not (running := slurm("squeue", "-h", "-t", "running", "-o", "%i").split()):
+            assert pipeline.poll() is None, Path(log.name).read_text()
+            time.sleep(0.3)
+        slurm("scancel", running[0])
+    assert pipeline.returncode == 0, Path(log.name).read_text()
+
+    jobs = slurm("scontrol", "--oneliner", "show", "jobs").splitlines()
+    assert len(jobs) == 5  # two shards to decode, two to repair, and one retry
+    assert all(re.search(r"TresPerJob=gres[:/]gpu:1", job) for job in jobs)
+    (retry,) = [job for job in jobs if "TimeLimit=00:20:00" in job]
+    assert "MinMemoryNode=8G" in retry
+    for record in cluster.folder.glob("results/logits/*.json"):
+        assert json.loads(record.read_text())["ran"]["slurm_job_id"]
+    ours, theirs = (
+        json.loads(study.read("reports/metrics.json"))["smoke"] for study in (cluster, local)
+    )
+    assert ours["position_mean"] == pytest.approx(theirs["position_mean"], abs=1e-4)
+    assert ours["localization"]["all"]["first"] == theirs["localization"]["all"]["first"]
+    assert ours["repair"] == theirs["repair"]
+
+    cluster.set("runs.smoke.chains_per_depth", 26)
+    cluster.set("runs.smoke.depths", [4])
+    cluster.env["SNAKEMAKE_PROFILE"] = "slurm"
+    assert slurm("dvc", "repro", "decode").count("has been submitted with SLURM jobid") == 1

@@ -1,0 +1,50 @@
+import pytest
+
+from slipfinder._readers.traces import read_labelled
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,step,text,confidence\na,1,café,0.9\na,2,y,0.25\nb,1,z,1\n",
+        "\ufeffMy run;;\r\n\r\nID;Step;Text;Confidence\r\na;1;café;0,9\r\n;2;y;0,25\r\n;;;\r\nb;1;z;1\r\n",
+        "Trace ID\ttext\tconfidence\na\tcafé\t90%\na\ty\t25 %\nb\tz\t100%\n".encode("utf-16"),
+        'id,step,text,confidence\na,2,"y","0,25"\nb,1,z,1\na,1,café,.9\n'.encode("cp1252"),
+        "id|step|text|logprob\na|0|café|-0.105360516\na|1|y|-1.386294361\nb|0|z|0\n",
+    ],
+)
+def test_tables_as_people_save_them(cli, write, content):
+    first, second = cli("locate", write(content), "--json").rows()
+    assert [(step["text"], step["confidence"]) for step in first["steps"]] == [
+        ("café", pytest.approx(0.9)),
+        ("y", pytest.approx(0.25)),
+    ]
+    assert (first["id"], second["id"], second["verdict"]) == ("a", "b", "clean")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("a,1,0.9\na,2,", ":3: step 2: the confidence '' is not a number"),
+        ("a,1,0,9", ":2: more cells than the header"),
+        ("a,1,0.9\na,1,0.8", ":3: step 1 comes twice"),
+        ("a,1,0.9\na,3,0.8", "skip a number"),
+        ("a,1,97", "percentage"),
+    ],
+)
+def test_a_bad_row_costs_only_its_trace(cli, write, rows, message):
+    done = cli("locate", write(f"id,step,confidence\n{rows}\nb,1,0.5\n"), "--json")
+    assert (done.status, [row["id"] for row in done.rows()]) == (2, ["b"])
+    assert message in done.err
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,confidence,first_error\na,0.9,2\na,0.2,\nb,0.9,\nb,0.9,\n",
+        [{"problem": "p", "steps": ["x", "y"], "label": label} for label in (1, -1)],
+        [{"input": "p", "steps": ["x", "y"], "mistake_index": index} for index in (1, None)],
+    ],
+)
+def test_every_formats_labels_count_from_1(write, content):
+    assert [record.label.first_error for record in read_labelled(write(content))] == [2, None]

@@ -1,0 +1,179 @@
+"""Policies against a scripted adder, whose mistakes are known."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.simulate import trace
+from support.tiny import SMOL
+
+import slipfinder
+from slipfinder import Problem
+from slipfinder._config.policies import Policy
+from slipfinder._decoding.chain import values_of
+from slipfinder._decoding.decoder import Decoder
+from slipfinder._decoding.driver import run_all
+from slipfinder._evaluation.bootstrap import Bootstrap
+from slipfinder._evaluation.repair import Trial, repair_metrics
+from slipfinder._evaluation.truth import Truth
+from slipfinder._models.base import Reading
+from slipfinder._repair.cost import Meter, preambles
+from slipfinder._repair.policies import apply
+from slipfinder._repair.ways import Case
+from slipfinder._report.repair import answer, shortfalls
+from slipfinder._tasks.build import make_scaffold, make_task
+from slipfinder._tasks.reverse import reverse_check
+
+TASK = make_task({"name": "totals", "digits": 2})
+PROBLEM = Problem("10", ["1", "2", "3"])  # 11, 13, 16
+
+
+class Adder:
+    """Sure and right, except on the lines in `habits`. A token is a character or a whole value."""
+
+    def __init__(self, habits=()):
+        self.habits = dict(habits)
+
+    def chat(self, messages):
+        return None
+
+    def joins_space(self, values, opening):
+        return False
+
+    def count(self, text):
+        return len(text)
+
+    def read(self, queries):
+        return [self.reading(query) for query in queries]
+
+    def reading(self, query):
+        line = query.text.rpartition("\n")[2]
+        left, sign, right = re.search(r"(\d+) ([+-]) (\d+)", line).groups()
+        sure = {str(int(left) + int(sign + right)): 0.99, "99": 0.01}
+        chances = {"0": 1e-6} if query.partial.written else self.habits.get(line, sure)
+        logits = np.log(np.array([*chances.values()], np.float32))
+        return Reading(tuple(chances), logits, (), logits[:0], 0.0, 0.0, len(query.text))
+
+
+SLIP = {"Step 2: 11 + 2 = ": {"14": 0.6, "13": 0.4}}
+
+
+def run(name, habits=SLIP, budget=8, stronger=None, seed="0"):
+    scaffold = make_scaffold(TASK, examples=1)
+    decoder, second = Decoder(Adder(habits), scaffold), Decoder(Adder(stronger or ()), scaffold)
+    case = Case(PROBLEM, decoder, seed, 1.0, reverse_check(TASK), second)
+    (chain,) = run_all([decoder.chain(PROBLEM)], 1)
+    meter = Meter(preambles([decoder, second], case.reverse.worked))
+    meter.replay(case, chain)
+    (outcome,) = run_all([meter.watch(apply(Policy.parse(name), case, chain, 0.85, budget))], 1)
+    return replace(outcome, chain=values_of(outcome.chain)), meter.by_role(case)
+
+
+@pytest.mark.parametrize("name", ["reverse", "alone", "escalate", "reverse-every"])
+def test_the_slip_is_fixed_and_the_rest_decoded_again(name):
+    outcome, _ = run(name)
+    assert (outcome.chain, outcome.changes, outcome.redone) == (
+        ["11", "13", "16"],
+        ((2, "14", "13"),),
+        2,
+    )
+    assert outcome.checked == (3 if name == "reverse-every" else 1)
+
+
+def test_a_greedy_redo_repeats_the_slip_and_costs_nothing_new():
+    outcome, tokens = run("greedy-redo")
+    assert (outcome.chain, outcome.redone, tokens) == (["11", "14", "17"], 2, run("none")[1])
+
+
+def test_a_sure_chain_is_left_alone():
+    outcome, tokens = run("reverse", habits={})
+    assert (outcome.checked, tokens) == (0, run("none", habits={})[1])
+
+
+def test_a_doubtful_but_right_step_survives():
+    outcome, _ = run("reverse", {"Step 2: 11 + 2 = ": {"13": 0.6, "14": 0.4}})
+    assert (outcome.chain[-1], outcome.checked, outcome.changes) == ("16", 1, ())
+
+
+def test_a_less_confident_answer_is_no_evidence():
+    unsure = {"Step 1: 11 + 2 = ": {"13": 0.55, "14": 0.45}}
+    assert (
+        run("alone", SLIP | unsure)[0].changes == run("escalate", stronger=unsure)[0].changes == ()
+    )
+
+
+def test_later_suspects_are_taken_while_the_budget_lasts():
+    habits = SLIP | {"Step 3: 13 + 3 = ": {"17": 0.6, "16": 0.4}}
+    assert [run("reverse", habits, budget)[0].chain[-1] for budget in (1, 2)] == ["17", "16"]
+
+
+def test_costs_counted_by_hand():
+    first = len(
+        "10 and add, one at a time: 1, 2, 3.\nStep 1: 10 + 1 = 11\nStep 2: 11 + 2 = 14\nStep 3: 14 + 3 = 17"
+    )
+    first += len("Start with ")
+    alone = len("Start with 11 and add, one at a time: 2.\nStep 1: 11 + 2 = 13")
+    assert run("none")[1] == {"model": first, "stronger": 0}
+    assert run("escalate")[1] == {
+        "model": first + len("13\nStep 3: 13 + 3 = 16"),
+        "stronger": alone,
+    }
+
+
+def test_sampling_follows_the_distribution_and_the_seed_alone():
+    right = [run("restart", seed=str(seed))[0].chain[1] == "13" for seed in range(200)]
+    assert np.mean(right) == pytest.approx(0.4, abs=0.1)
+    assert right[:20] == [run("restart", seed=str(seed))[0].chain[1] == "13" for seed in range(20)]
+
+
+def test_a_vote_follows_the_majority():
+    assert run("vote-99")[0].chain[-1] == run("weighted-vote-99")[0].chain[-1] == "17"
+
+
+def test_resampling_accepts_only_a_surer_chain():
+    unsure_after = {"Step 3: 14 + 3 = ": {"17": 0.5, "18": 0.5}}
+    finals = lambda habits: {run("resample", habits, seed=str(s))[0].chain[1] for s in range(12)}  # noqa: E731
+    assert (finals(SLIP), finals(SLIP | unsure_after)) == ({"14"}, {"13", "14"})
+
+
+def test_the_comparison_worked_by_hand():
+    def trial(right, own, stronger=0):
+        tokens = {"model": np.full(100, own), "stronger": np.full(100, stronger)}
+        return Trial(np.isin(np.arange(100), right), np.ones(100), np.zeros(100), tokens)
+
+    trials = {"none": trial(range(40), 100), "vote-3": trial(range(60), 300)}
+    trials["alone"] = trial(range(5, 50), 100, stronger=20)
+    truth = Truth.of([trace([0.5] * 4, name=str(n)) for n in range(100)])
+    found = repair_metrics(
+        trials, {"model": 1, "stronger": 5}, truth, Bootstrap(truth.groups, 500, 0)
+    )
+    expected = {
+        "accuracy": 0.45,
+        "gain": 0.05,
+        "fixed": 10,
+        "broken": 5,
+        "tokens": 120,
+        "cost": 200,
+    }
+    assert {key: found["alone"][key] for key in expected} == pytest.approx(expected)
+    assert found["alone"]["over_voting"]["value"] == pytest.approx(0.45 - 0.50)
+    assert answer({"repair": found})[0] == "Not shown."
+    assert "do not hold" in shortfalls({"repair": found})
+
+
+def test_solve_with_a_real_model_never_applies_the_rule_to_the_problem():
+    class Guarded(type(TASK)):
+        def rule(self, problem, previous, step):
+            assert problem is not given
+            return super().rule(problem, previous, step)
+
+    given = Problem("47", ["8", "9"])
+    solution = slipfinder.solve(Guarded(2), given, SMOL, threshold=1, chat=False)
+    assert solution.steps[0].startswith("Step 1: 47 + 8 = ")
+    assert solution.steps[-1].endswith(solution.answer)
+    assert (solution.steps != solution.first_pass) == bool(solution.changes)
+    assert (
+        solution.tokens["model"]
+        > slipfinder.solve(TASK, given, SMOL, policy="none", chat=False).tokens["model"]
+    )
