@@ -77,6 +77,7 @@ def compare(local, options, task, chains, depths):
         "matmul_gflops": peak / 1e9,
         "share_of_matmul_peak": flops / seconds / peak,
     }
+    print(task, result, file=sys.stderr)
     local.model.set_attn_implementation("sdpa")
     for name, baseline in (("reread", reread), ("kv_cache", kv_cache), ("llama_cpp", llama_cpp)):
         result[name] = None if name in options.skip else baseline(local, options, reads)
@@ -99,27 +100,41 @@ def kv_cache(local, options, reads):
 
 
 def llama_cpp(local, options, reads):
+    """Its weights' format is one of its settings: a build may be faster in float32."""
     if not llama.find_server() or "SmolLM2" not in options.model or options.device != "cpu":
         return None
 
-    def attempt(chains, slots, flash):
-        flags = ["-np", slots, "-c", 512 * slots, "-fa", flash, "-t", torch.get_num_threads()]
-        with llama.serve(gguf, *flags, "--cache-ram", 0) as url:
+    def attempt(chains, dtype, slots, flash, micro_batch):
+        flags = [
+            "-np",
+            slots,
+            "-c",
+            512 * slots,
+            "-fa",
+            flash,
+            "-ub",
+            micro_batch,
+            "--cache-ram",
+            0,
+        ]
+        with llama.serve(files[dtype], *flags, "-t", torch.get_num_threads()) as url:
             return timed(baselines.llama_cpp, url, chains, slots)
 
     with tempfile.TemporaryDirectory() as folder:
-        gguf = llama.to_gguf(
-            work.checkpoint(options.model), Path(folder, "m.gguf"), local.model.dtype
-        )
-        trial = sorted(reads)[: max(16, len(reads) // 10)]
-        settings = [(1, "on"), (1, "off"), (4, "on"), (4, "off")]
+        source, dtypes = work.checkpoint(options.model), {local.model.dtype, torch.float32}
+        files = {d: llama.to_gguf(source, Path(folder, f"{d}.gguf"), d) for d in dtypes}
+        trial = sorted(reads)[:: max(1, len(reads) // 4)][:4]
+        # From 32 tokens on, a micro-batch goes through BLAS, which can be the slower way.
+        settings = [(d, *rest) for d in dtypes for rest in ((1, "on", 16), (4, "off", 16))]
+        settings.append((torch.float32, 4, "off", 512))
         best = min(settings, key=lambda setting: attempt(trial, *setting)[0])
         seconds, tokens = attempt(reads, *best)
-    return {"seconds": seconds, "tokens": tokens, "slots": best[0], "flash_attention": best[1]}
+    names = ("dtype", "slots", "flash_attention", "micro_batch")
+    return {"seconds": seconds, "tokens": tokens, **dict(zip(names, map(str, best), strict=True))}
 
 
 def pipeline(options, whole):
-    """The same chains through Snakemake: four shards, each starting Python and loading the model."""
+    """The same chains through Snakemake: four shards, each of which loads the model."""
     run = {"model": {"name": options.model, "dtype": options.dtype}, "task": "cyclic"}
     run |= {
         "prompt": work.PROMPTS["cyclic"],
@@ -189,7 +204,7 @@ def main():
     result |= {"device": local.describe()["device"], "threads": torch.get_num_threads()}
     result |= compare(local, options, "cyclic", options.chains, (4, 5, 6, 7))
     if "totals" not in options.skip:  # few and shallow, since rereading them takes minutes
-        result["totals"] = compare(local, options, "totals", min(options.chains, 64), (4,))
+        result["totals"] = compare(local, options, "totals", min(options.chains, 32), (4,))
     if "pipeline" not in options.skip and options.model != work.RANDOM_QWEN:
         result["pipeline"] = pipeline(options, result)
     result["scaling"] = scaled

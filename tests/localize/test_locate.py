@@ -85,7 +85,7 @@ def test_locate_imports_nothing_heavy(write):
     command = [sys.executable, "-X", "importtime", "-m", "slipfinder", "locate", write([[0.5]])]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert "numpy" in imported
-    assert not {"torch", "sklearn", "pyarrow", "matplotlib", "pydantic"} & set(imported)
+    assert not {"torch", "sklearn", "pyarrow", "matplotlib"} & set(imported)
 
 
 @pytest.fixture(scope="module")

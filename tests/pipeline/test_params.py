@@ -37,7 +37,7 @@ def plan(tmp_path, monkeypatch):
             "runs.a.prompt.sytem: unknown key; did you mean 'system'?",
         ),
         (RUN + "    depths: [0]", "runs.a.depths.0: should be greater than or equal to 1, not 0"),
-        (RUN + "    chains_per_depth: true", "should be a valid integer"),
+        (RUN + "    chains_per_depth: true", "should be a whole number, not true"),
         (RUN + "    task: cyclic", "params.yaml:5: 'task' is given twice"),
         (
             RUN + "    prompt: {line: '{stpe}'}",
@@ -79,6 +79,11 @@ def keys(plan):
 
 def test_how_a_file_was_saved_changes_no_key(plan):
     assert keys(plan("\ufeff# mine\r\n\r\n" + RUN.replace("\n", "\r\n"))) == keys(plan(RUN))
+
+
+def test_letter_case_and_quoted_numbers_read_like_clean_ones(plan):
+    params = plan(RUN + "compute: {device: CPU, batch_size: '8'}").params
+    assert (params.compute.device, params.compute.batch_size) == ("cpu", 8)
 
 
 def test_runs_share_equal_shards(plan):

@@ -38,6 +38,7 @@ CONTAINERS = {
     "events": lambda rows: "".join(
         f"event: x\r\ndata: {json.dumps(r)}\r\n\r\n" for r in rows
     ).encode(),
+    "fenced": lambda rows: f"# mine\n```json\n{json.dumps(rows, indent=1)}\n```\n".encode(),
     "gzip": lambda rows: gzip.compress(json.dumps(rows).encode()),
     "utf-16": lambda rows: json.dumps(rows).encode("utf-16"),
     "bom": lambda rows: b"\xef\xbb\xbf\n\n" + json.dumps(rows).encode(),
@@ -85,6 +86,19 @@ def test_several_choices(cli, write):
     rows = cli("locate", write([response]), "--json").rows()
     assert [(row["id"], row["suspect"]) for row in rows] == [("chat-1", 2), ("chat-1#1", 1)]
     assert slipfinder.locate(response, choice=1).suspect == 1
+
+
+def test_labelled_responses_make_a_calibration():
+    rows = [made.chat(name=str(n)) | {"first_error": 2} for n in range(8)]
+    rows += [
+        made.chat(tokens=made.entries(weak=None), name=f"c{n}") | {"first_error": None}
+        for n in range(8)
+    ]
+    fitted = slipfinder.calibrate(rows)
+    assert [slipfinder.locate(rows[n], calibration=fitted).verdict for n in (0, -1)] == [
+        "slip",
+        "clean",
+    ]
 
 
 def test_interleaved_streams(cli, write):

@@ -24,7 +24,7 @@ def steps(text, how="auto"):
         ("# Solution\n", "\r\n", ["1. Take 2.5\n   1. of it", "2) Double it"]),
         ("Here is how:\n", "\n", ["- one\n  - inner", "- two"]),
         ("", "\n", ["So x = 4 to begin.", "1. Add", "2. Halve"]),
-        ("## Working\n\n", "\n\n---\n\n", ["First:\n\n$$\na = 1\n\nb = 2\n$$", "Then 3."]),
+        ("## Working\n\n", "\n\n---\n\n", ["From 1:\n\n$$\na = 1\n\nb = 2\n$$", "Then 3."]),
         ("", "\n\n", ["```\nx = 1\n\nStep 1: no\nStep 2: no\n```", "Done."]),
         ("Sure, happy to help.\n", "\n", ["a = 1", "b = 2"]),
         ("", " ", ["It costs $3.50, e.g. Tom's.", "Dr. Li pays $2.", r"So \(a. B\) is 1.5."]),

@@ -7,7 +7,8 @@ from slipfinder._readers.traces import read_labelled
     "content",
     [
         "id,step,text,confidence\na,1,café,0.9\na,2,y,0.25\nb,1,z,1\n",
-        "\ufeffMy run;;\r\n\r\nID;Step;Text;Confidence\r\na;1;café;0,9\r\n;2;y;0,25\r\n;;;\r\nb;1;z;1\r\n",
+        "\ufeffMy run;;\r\n\r\nID;Step;Text;Confidence\r\n"
+        "a;1;café;0,9\r\n;2;y;0,25\r\n;;;\r\nb;1;z;1\r\n",
         "Trace ID\ttext\tconfidence\na\tcafé\t90%\na\ty\t25 %\nb\tz\t100%\n".encode("utf-16"),
         'id,step,text,confidence\na,2,"y","0,25"\nb,1,z,1\na,1,café,.9\n'.encode("cp1252"),
         "id|step|text|logprob\na|0|café|-0.105360516\na|1|y|-1.386294361\nb|0|z|0\n",

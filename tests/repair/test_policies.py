@@ -110,7 +110,8 @@ def test_later_suspects_are_taken_while_the_budget_lasts():
 
 def test_costs_counted_by_hand():
     first = len(
-        "10 and add, one at a time: 1, 2, 3.\nStep 1: 10 + 1 = 11\nStep 2: 11 + 2 = 14\nStep 3: 14 + 3 = 17"
+        "10 and add, one at a time: 1, 2, 3.\n"
+        "Step 1: 10 + 1 = 11\nStep 2: 11 + 2 = 14\nStep 3: 14 + 3 = 17"
     )
     first += len("Start with ")
     alone = len("Start with 11 and add, one at a time: 2.\nStep 1: 11 + 2 = 13")

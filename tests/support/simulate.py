@@ -12,7 +12,7 @@ def trace(confidences, slips=(), name="t", group=""):
 
 
 def simulate(problems, seed, signal=True, copies=1, depth=5):
-    """Confidence climbs with position. With a signal, it is each step's true chance of being right."""
+    """Confidence climbs with position. With a signal, it is a step's chance of being right."""
     rng, traces = np.random.default_rng(seed), []
     for problem in range(problems):
         confidences = rng.beta(np.arange(3, 3 + depth), 1)

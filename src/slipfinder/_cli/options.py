@@ -23,9 +23,7 @@ Problem = Annotated[
 Calibration = Annotated[Path | None, Option(metavar="FILE", help="From 'slipfinder calibrate'.")]
 Signal = Annotated[
     str | None,
-    Option(
-        help="What stands for confidence. For text: result (the default), numbers, mean or min."
-    ),
+    Option(help="Stands for confidence. For text: result (default), new, numbers, mean or min."),
 ]
 Split = Annotated[
     str, Option(help="auto, marks, list, paragraphs, lines or sentences.", rich_help_panel=_TEXT)

@@ -3,12 +3,21 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from slipfinder._config.policies import Policy
 
-Count = Annotated[StrictInt, Field(ge=1)]
-Natural = Annotated[StrictInt, Field(ge=0)]
+
+def _not_a_flag(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise ValueError(f"should be a whole number, not {str(given).lower()}")
+    return given
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
+Count = Annotated[Whole, Field(ge=1)]
+Natural = Annotated[Whole, Field(ge=0)]
 RunName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 MOST_CHAINS = 1_000_000
 
@@ -30,7 +39,7 @@ class Named(Settings):
 
 class ModelSettings(Named):
     revision: str | None = None
-    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    dtype: Annotated[Literal["auto", "float32", "bfloat16", "float16"], AnyCase] = "auto"
     trust_remote_code: bool = False
     url: str | None = None  # of an OpenAI-compatible server
     key_env: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
@@ -88,7 +97,7 @@ class Run(Settings):
     prompt: Prompt = Prompt()
     depths: list[Annotated[Count, Field(le=200)]] = Field(default=[4, 5, 6, 7], min_length=1)
     chains_per_depth: Count = 150
-    seed: StrictInt | Literal["study"] = 0
+    seed: Whole | Literal["study"] = 0
     file: str | None = None
     dataset: str | None = None
     shards: Annotated[Count, Field(le=10_000)] = 2
@@ -127,7 +136,7 @@ class Decode(Settings):
 
 
 class Analysis(Settings):
-    signal: str = "confidence"
+    signal: Annotated[str, AnyCase] = "confidence"
     min_offset_steps: Count = 20
     resamples: Annotated[Count, Field(ge=100, le=100_000)] = 2000
     folds: Annotated[Count, Field(ge=2, le=100)] = 10
@@ -159,7 +168,7 @@ class Repair(Settings):
 class Compute(Settings):
     """How the work is done. Nothing here is part of a key."""
 
-    device: Literal["auto", "cuda", "mps", "cpu"] = "auto"
+    device: Annotated[Literal["auto", "cuda", "mps", "cpu"], AnyCase] = "auto"
     batch_size: Count | None = None
     memory_gb: float | None = Field(default=None, gt=0)
     concurrency: Annotated[Count, Field(le=256)] = 8

@@ -15,7 +15,7 @@ from slipfinder._evaluation.steps import step_metrics
 from slipfinder._evaluation.truth import Truth
 from slipfinder._evaluation.verdicts import verdict_metrics
 from slipfinder._files import Json
-from slipfinder._localize.calibration import fit_with_threshold, predict
+from slipfinder._localize.calibration import evidence_for_fitting, fit_with_threshold, predict
 from slipfinder._localize.evidence import Evidence, Flags, Indices, Matrix
 from slipfinder._localize.hazard import LEAST_ERRING_GROUPS, deal_folds
 from slipfinder._localize.scores import first_slip, suspects
@@ -41,7 +41,7 @@ def analyse(
     coverage: float,
     seed: int,
 ) -> Analysis:
-    evidence, truth = Evidence.of(traces, signal), Truth.of(traces)
+    evidence, truth = evidence_for_fitting(traces, signal), Truth.of(traces)
     confidence = evidence.confidence
     boot = Bootstrap(truth.groups, resamples, seed)
     fold_of = deal_folds(truth.groups, truth.erring, folds, seed)
@@ -65,7 +65,7 @@ def analyse(
         "verdicts": {name: verdict_metrics(*pair, truth, boot) for name, pair in judged.items()},
         "signals": {
             name: boot.mean(_first_slip_picks(traces, name) == truth.first, truth.erring)
-            for name in ("confidence", *sorted(traces[0].steps[0].signals))
+            for name in _signals(traces)
         },
     }
     verdicts = {name: judgement.verdicts.tolist() for name, (judgement, _) in judged.items()}
@@ -90,6 +90,12 @@ def cross_validate(
         p_right[test] = predict(calibration, evidence.rows(test))
         sets[test] = candidates(judge(p_right[test], calibrated=True), calibration.threshold)
     return judge(p_right, calibrated=True), sets
+
+
+def _signals(traces: Sequence[Trace]) -> list[str]:
+    """Those that every trace has. In text, `result` is another name for the confidence."""
+    shared = set.intersection(*(set(trace.steps[0].signals) for trace in traces))
+    return ["confidence", *sorted(shared - {"result"})]
 
 
 def _first_slip_picks(traces: Sequence[Trace], signal: str) -> Indices:

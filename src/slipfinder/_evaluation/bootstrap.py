@@ -1,4 +1,4 @@
-"""95% intervals that resample whole problems, since chains of one problem rise and fall together."""
+"""95% intervals that resample whole problems, since a problem's chains rise and fall together."""
 
 from typing import Any, TypedDict
 

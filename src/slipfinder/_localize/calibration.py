@@ -39,8 +39,10 @@ class Calibration:
             weights = {str(name): float(weight) for name, weight in stored["weights"].items()}
             shares = float(stored["threshold"]), float(stored["coverage"])
             sizes = int(stored["traces"]), int(stored["longest"])
-            if lacking := {"intercept", *hazard.FEATURES} - weights.keys():
-                raise KeyError(min(lacking))
+            basic = {"intercept", *hazard.FEATURES}
+            text = {*hazard.TEXT_FEATURES, *(f"logit_{name}" for name in hazard.TEXT_SIGNALS)}
+            if weights.keys() not in (basic, basic | text):
+                raise ValueError("its weights are not this model's")
             if not all(map(math.isfinite, weights.values())) or not all(
                 0 <= s <= 1 for s in shares
             ):
@@ -59,7 +61,12 @@ def predict(calibration: Calibration, evidence: Evidence) -> Matrix:
 
 
 def extras_of(calibration: Calibration) -> list[str]:
-    return [name for name in calibration.weights if name not in ("intercept", *hazard.FEATURES)]
+    return list(hazard.TEXT_SIGNALS) if hazard.TEXT_FEATURES[0] in calibration.weights else []
+
+
+def evidence_for_fitting(traces: Sequence[Trace], signal: str) -> Evidence:
+    is_text = all(trace.steps[0].signals.keys() >= set(hazard.TEXT_SIGNALS) for trace in traces)
+    return Evidence.of(traces, signal, hazard.TEXT_SIGNALS if is_text else ())
 
 
 def fit_with_threshold(
@@ -92,7 +99,7 @@ def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibrat
             f"a calibration needs errors in at least {hazard.LEAST_ERRING_GROUPS} different "
             f"problems, and these traces have them in {erring}"
         )
-    evidence = Evidence.of(traces, signal)
+    evidence = evidence_for_fitting(traces, signal)
     fitted = fit_with_threshold(evidence, first_errors, groups, coverage)
     models = tuple(sorted({trace.model for trace in traces} - {""}))
     longest = int(evidence.depths.max())

@@ -11,6 +11,9 @@ from slipfinder._localize.verdict import judge, mass_before
 
 Weights = Mapping[str, float]
 FEATURES = ("logit", "is_first", "is_second", "first_logit", "lowest_later")
+# Free text has several aggregations to weigh, and its lengths vary far more.
+TEXT_SIGNALS = ("new", "numbers", "mean", "min")
+TEXT_FEATURES = ("level", "is_last", "one_over_length")
 LEAST_ERRING_GROUPS = 5
 _CLIP = 1e-4
 
@@ -28,8 +31,12 @@ def features(evidence: Evidence) -> dict[str, Matrix]:
     lowest_later = np.fmin.accumulate(later[:, ::-1], axis=1)[:, ::-1]
     is_first, is_second, own = 1.0 * (position == 0), 1.0 * (position == 1), logit(confidence)
     basic = own, is_first, is_second, is_first * own, lowest_later
-    extras = {name: logit(values) for name, values in evidence.extras.items()}
-    return dict(zip(FEATURES, basic, strict=True)) | extras
+    columns = dict(zip(FEATURES, basic, strict=True))
+    if evidence.extras:
+        depths = np.broadcast_to(evidence.depths[:, None], confidence.shape)
+        more = confidence, 1.0 * (position == depths - 1), 1 / depths
+        columns |= dict(zip(TEXT_FEATURES, more, strict=True))
+    return columns | {f"logit_{name}": logit(values) for name, values in evidence.extras.items()}
 
 
 def p_right(weights: Weights, columns: Mapping[str, Matrix]) -> Matrix:
@@ -60,7 +67,7 @@ def steps_at_risk(evidence: Evidence, first_errors: Indices) -> Flags:
 
 
 def deal_folds(groups: Sequence[object] | Indices, erring: Flags, folds: int, seed: int) -> Indices:
-    """A fold per trace. Whole groups are dealt in turn, the erring first, so each fold gets some."""
+    """A fold per trace. Whole groups are dealt in turn, the erring first, so all get some."""
     _, group = np.unique(np.asarray(groups), return_inverse=True)
     shuffled = np.random.default_rng(seed).permutation(group.max() + 1)
     order = np.lexsort((shuffled, np.bincount(group, erring) == 0))

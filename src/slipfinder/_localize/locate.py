@@ -28,7 +28,7 @@ class LocatedStep:
 
 @dataclass(frozen=True)
 class Location:
-    """Steps count from 1. `suspect` is always the best step; `verdict` says whether to act on it."""
+    """Steps count from 1. `suspect` is always the best step; `verdict` says whether to act."""
 
     id: str
     suspect: int

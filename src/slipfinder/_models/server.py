@@ -136,7 +136,7 @@ class ServedModel:
 
     def _next(self, text: str) -> tuple[list[tuple[str, float]], int]:
         """The likeliest next tokens, best first, and the length of the prompt."""
-        # At temperature 1, logprobs are the model's own whether a server takes them before or after it.
+        # Some servers apply the temperature to their logprobs. At 1, it changes nothing.
         response = self.complete(text, max_tokens=1, temperature=1)
         try:
             logprobs = response["choices"][0]["logprobs"]

@@ -20,12 +20,20 @@ class Document(NamedTuple):
     value: Any  # a SlipfinderError if the text was broken
 
 
-def is_json(first_line: str) -> bool:
-    return first_line.lstrip().startswith(("{", "[", *_EVENT_FIELDS))
+def is_content(line: str) -> bool:
+    """No line of JSON starts like a comment or a Markdown fence, so those can be passed over."""
+    return bool(line.strip()) and not line.lstrip().startswith(("#", "//", "```"))
+
+
+def is_json(head: Lines) -> bool:
+    """Also if the first line is a broken one among JSON Lines."""
+    lines = [line.lstrip() for _, line in head if is_content(line)][:3]
+    starts = bool(lines) and lines[0].startswith(("{", "[", *_EVENT_FIELDS))
+    return starts or any(line.startswith('{"') for line in lines)
 
 
 def read_documents(name: str, numbered: Lines) -> Iterator[Document]:
-    lines = ((number, line) for number, line in numbered if line.strip())
+    lines = ((number, line) for number, line in numbered if is_content(line))
     head = list(islice(lines, 3))
     if not head:
         return iter(())

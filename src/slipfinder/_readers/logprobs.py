@@ -59,7 +59,7 @@ def from_entries(entries: Iterable[Mapping[str, Any]] | None) -> list[Logged]:
         weighed = ((either(other, "token", "tok_str") or "", _chance(other)) for other in top)
         chosen = token(either(entry, "token", "content") or "", _chance(entry), weighed)
         data = entry.get("bytes")
-        logged.append(Logged(chosen, bytes(data) if isinstance(data, list) else None))
+        logged.append(Logged(chosen, bytes(map(int, data)) if isinstance(data, list) else None))
     return logged
 
 

@@ -28,6 +28,7 @@ class Reply:
     ended: str | None = None  # why; None while a stream goes on
     refusal: str = ""
     calls_tool: bool = False
+    added: Record = field(default_factory=dict)  # the user's own keys: a label, a problem, a group
 
     def extend(self, more: "Reply") -> None:
         self.text += more.text
@@ -111,7 +112,7 @@ def _gemini(record: Record) -> list[Reply]:
         reply = _reply(record, _ASK_GEMINI, choice=candidate.get("index") or number)
         reply.text = [part.get("text") or "" for part in parts if not part.get("thought")]
         reply.tokens = from_gemini(either(candidate, "logprobsResult", "logprobs_result"))
-        reply.ended = reason and str(getattr(reason, "value", reason)).lower()
+        reply.ended = reason and str(getattr(reason, "value", reason))
         reply.calls_tool = any(either(part, "functionCall", "function_call") for part in parts)
         replies.append(reply)
     return replies

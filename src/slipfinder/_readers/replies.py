@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._readers.plain import label_in, text_of
 from slipfinder._readers.providers import Reply
 from slipfinder._text.align import place
 from slipfinder._text.confidence import scored_steps
@@ -40,6 +41,7 @@ class Streams:
 
 def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
     content = "".join(reply.text)
+    reply.ended = reply.ended and reply.ended.strip().lower()
     if reply.refusal:
         raise SlipfinderError(f"the model refused: {reply.refusal[:200]}")
     if not content.strip():
@@ -66,9 +68,16 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
             "It starts with text that has no logprobs, such as a prefill; that is taken as given."
         )
     name = (reply.id or where) + (f"#{reply.choice}" if reply.choice else "")
-    doubts = tuple(_doubts(reply, chances))
     return Trace(
-        name, steps, model=reply.model, doubts=doubts, notes=tuple(notes), choice=reply.choice
+        name,
+        steps,
+        text_of(reply.added, "problem"),
+        text_of(reply.added, "group"),
+        reply.model,
+        label_in(reply.added, len(steps)),
+        tuple(_doubts(reply, chances)),
+        tuple(notes),
+        reply.choice,
     )
 
 

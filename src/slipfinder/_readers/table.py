@@ -69,7 +69,9 @@ def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
             row = {k: cell.strip() for k, cell in zip(columns, cells, strict=False) if k}
             if any(cell.strip() for cell in cells[len(columns) :]):
                 row["fault"] = "more cells than the header has; quote any that hold the separator"
-            is_note = cells[:1] and cells[0].startswith("#") and not "".join(cells[1:]).strip()
+            is_note = (
+                cells[:1] and cells[0].startswith(("#", "```")) and not "".join(cells[1:]).strip()
+            )
             if any(row.values()) and cells != titles and not is_note:
                 yield number, row
     except csv.Error as error:

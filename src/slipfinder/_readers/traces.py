@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._readers.documents import Document, Lines, is_json, read_documents
+from slipfinder._readers.documents import Document, is_json, read_documents
 from slipfinder._readers.plain import plain_trace
 from slipfinder._readers.providers import Reply, replies_in
 from slipfinder._readers.replies import Streams, reply_trace
@@ -33,20 +34,16 @@ def read_file(path: Path, settings: TextSettings, name: str | None = None) -> It
         raise SlipfinderError(f"{name}: the file holds no trace")
 
 
-def _documents(name: str, lines: Lines) -> Iterator[Document]:
-    lines = iter(lines)
+def _documents(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
     head = list(islice(lines, 1))
-    if head and not is_json(head[0][1]):
+    if not is_json(head):
         head += islice(lines, HEADER_WITHIN - 1)
-        if header := find_header(head):
-            yield from read_table(name, chain(head[header[0] :], lines), separator=header[1])
-            return
-        if not any(
-            line.startswith('{"') for _, line in head[:3]
-        ):  # or JSON Lines, broken at the top
-            yield Document(name, {"solution": "".join(line for _, line in chain(head, lines))})
-            return
-    yield from read_documents(name, chain(head, lines))
+    if not head or is_json(head):
+        yield from read_documents(name, chain(head, lines))
+    elif header := find_header(head):
+        yield from read_table(name, chain(head[header[0] :], lines), separator=header[1])
+    else:
+        yield Document(name, {"solution": "".join(line for _, line in chain(head, lines))})
 
 
 def read_records(documents: Iterable[Document], settings: TextSettings) -> Iterator[Found]:
@@ -83,15 +80,21 @@ def _recognise(
     record = lower_keys(value)
     if "confidences" in record:
         return plain_trace(record, place)
-    if (replies := replies_in(value)) is not None:
-        return replies
+    replies, inner = replies_in(value), record.get("response")
+    if replies is None and isinstance(inner, dict):  # a log that keeps it beside its request
+        replies = replies_in(inner)
+    if replies is not None:
+        added: dict[str, Any] = {
+            key: record[key] for key in ("first_error", "problem", "group") if key in record
+        }
+        if "first_error" in added and len(replies) > 1:
+            raise SlipfinderError("one 'first_error' cannot label several choices")
+        return [replace(reply, added=added) for reply in replies] if added else replies
     if "n_local_errors" in record:
         depths[len(record["steps"])] += 1
         return study_trace(record, depths[len(record["steps"])] - 1)
     if "steps" in record or "solution" in record:
         return written(record, place, settings)
-    if isinstance(inner := record.get("response"), dict) and (replies := replies_in(inner)):
-        return replies  # a log that keeps each response beside its request
     raise SlipfinderError(
         "neither a model's response nor a trace with 'confidences' or 'steps'; "
         f"its keys are: {', '.join(islice(value, 8)) or 'none'}"

@@ -43,7 +43,7 @@ class Case:
         return (yield from self.decoder.chain(self.problem, chain[: step - 1], pick, step))[-1]
 
     def go_on(self, chain: Chain, step: int, new: DecodedStep) -> Program[Chain | None]:
-        """The chain with `new` at `step` and the rest decoded again; None if it is the old value."""
+        """The chain with `new` at `step` and the rest decoded again; None if it is no change."""
         if new.value == chain[step - 1].value:
             return None
         return (yield from self.decoder.chain(self.problem, (*chain[: step - 1], new)))

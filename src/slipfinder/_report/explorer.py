@@ -56,4 +56,4 @@ def sampling_note(shown: Mapping[str, Sequence[Json]], totals: Mapping[str, int]
     ]
     if not parts:
         return "Every chain is here."
-    return f"To stay small, this page holds a random sample: {'; '.join(parts)}. The figures use them all."
+    return f"This page holds a random sample: {'; '.join(parts)}. The figures use them all."

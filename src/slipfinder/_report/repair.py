@@ -19,8 +19,8 @@ def answer(metrics: Json) -> tuple[str, str]:
     if not (name := Policy.leading(policies)):
         oracle = metrics["oracle_repair"]["all"]["first-slip"]
         return "Not measured with the model.", (
-            f"{metrics['repair_skipped'] or 'Only controls ran.'} A perfect solver, started at the "
-            f"suspect step, would fix {percent(oracle['fixed'])} of erring chains in "
+            f"{metrics['repair_skipped'] or 'Only controls ran.'} A perfect solver from the "
+            f"suspect step on would fix {percent(oracle['fixed'])} of erring chains in "
             f"{oracle['steps']:.1f} steps; restarted, all of them in {oracle['restart_steps']:.1f}."
         )
     ours, none = policies[name], policies["none"]

@@ -41,7 +41,8 @@ class Scaffold:
         given = stored["values"]
         values = range(given["from"], given["below"]) if isinstance(given, dict) else tuple(given)
         examples = tuple((question, answer) for question, answer in stored["examples"])
-        return cls(**stored | {"values": values, "examples": examples})
+        fields: Json = {**stored, "values": values, "examples": examples}
+        return cls(**fields)
 
 
 def fill(template: str, problem: Problem, **more: object) -> str:

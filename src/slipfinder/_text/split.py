@@ -21,7 +21,10 @@ _WORD = (
     "step|schritt|[ée]tape|paso|passo|stap|krok|шаг|крок|βήμα|الخطوة|चरण|步骤|步驟|ステップ|단계"
 )
 _MARK = rf"(?:(?:{_WORD}) ?#?\d+|第 ?[\d一二三四五六七八九十]+ ?步|\d+ ?단계)"
-_STEP = rf"^[ \t>#*_-]{{0,12}}{_MARK}(?=[*_]* ?(?:[:：.)、，–—-]|\r?$))|(?<=\S )[*_]{{0,2}}{_MARK}(?=[*_]*[:：])"
+_STEP = (
+    rf"^[ \t>#*_-]{{0,12}}{_MARK}(?=[*_]* ?(?:[:：.)、，–—-]|\r?$))"
+    rf"|(?<=\S )[*_]{{0,2}}{_MARK}(?=[*_]*[:：])"  # within a line, only before a colon
+)
 _NUMBERED = r"^[#* ]{0,5}(?:\(?\d{1,4}[.)][*_]*(?=\s)|\d{1,4}[、．](?!\d))"
 NUMBERING = re.compile(rf"{_STEP}|{_NUMBERED}", re.IGNORECASE | re.MULTILINE)
 _MARKED = {
@@ -38,7 +41,8 @@ _SEPARATED = {
     "lines": r"\n",
     "sentences": (
         r"\n|(?<=[。！？।؟])"
-        r"|(?<=[.!?])(?<!\b[A-Za-z]\.[a-z]\.)(?<!\b[MD]r\.)(?<!\bMrs\.)(?<!\bMs\.)(?<!^\d\.) +(?=[^a-z ])"
+        r"|(?<=[.!?])(?<!\b[A-Za-z]\.[a-z]\.)(?<!\b[MD]r\.)(?<!\bMrs\.)(?<!\bMs\.)(?<!^\d\.)"
+        r" +(?=[^a-z ])"
     ),
 }
 SPLITS = ("auto", *_MARKED, *_SEPARATED)
@@ -61,7 +65,7 @@ def splitter(split: str, pattern: str | None) -> str | re.Pattern[str]:
 
 
 def split_steps(text: str, how: str | re.Pattern[str] = "auto") -> list[Span]:
-    """`auto` takes the first of SPLITS that gives two steps. A pattern matches where steps start."""
+    """`auto` takes the first of SPLITS that gives two steps. A pattern matches their starts."""
     if isinstance(how, re.Pattern):
         return _at_marks(text, how)
     found: list[Span] = []

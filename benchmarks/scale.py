@@ -1,0 +1,103 @@
+"""How time and memory grow with the input. Each figure is a ratio within one run.
+
+python benchmarks/scale.py [plan] [logs] [report]
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import yaml
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.responses import chat
+
+SLIPFINDER, SNAKEMAKE = ([sys.executable, "-m", name] for name in ("slipfinder", "snakemake"))
+SIMULATE = """
+import json, sys
+from support.simulate import records, simulate
+for depth in (4, 5, 6, 7):
+    for n, row in enumerate(records(simulate(int(sys.argv[1]) // 4, depth, depth=depth))):
+        steps = [f"Step {i}: {n} + 38 = {n + 38}" for i in range(depth)]
+        print(json.dumps(row | {"id": f"{depth}-{n}", "group": f"{depth}-{n}", "steps": steps}))
+"""
+
+
+def measure(command, folder):
+    """Seconds and peak megabytes of a command."""
+    start = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, **quiet).pid, 0)
+    if status:
+        raise RuntimeError(f"{command} failed")
+    return {"seconds": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1024}
+
+
+def study(folder, runs):
+    measure([*SLIPFINDER, "init", "."], folder)
+    (folder / "params.yaml").write_text(
+        yaml.safe_dump({"runs": runs, "decode": {"shard_size": 10}})
+    )
+
+
+def plan(folder, runs):
+    """A dry run of this many runs of 50 shards."""
+    run = {"model": "some/model", "task": "totals", "depths": [4], "chains_per_depth": 500}
+    study(folder, {f"run{seed}": run | {"seed": seed} for seed in range(runs)})
+    return measure([*SNAKEMAKE, "--dry-run", "--quiet"], folder)
+
+
+def logs(folder, responses):
+    """`locate --json` on chat responses of 44 tokens."""
+    line = json.dumps(chat()) + "\n"
+    with (folder / "log.jsonl").open("w") as file:
+        file.writelines(line for _ in range(responses))
+    return measure([*SLIPFINDER, "locate", "log.jsonl", "--json"], folder)
+
+
+def report(folder, chains):
+    """The DAG from recorded chains to the report; then a rerun, and opening the page."""
+    with (folder / "chains.jsonl").open("w") as file:
+        subprocess.run(
+            [sys.executable, "-c", SIMULATE, str(chains)], cwd=sys.path[-1], stdout=file, check=True
+        )
+    study(folder, {"large": {"file": "chains.jsonl"}})
+    result, page = measure(SNAKEMAKE, folder), folder / "reports/report.html"
+    result["rerun_seconds"] = measure(SNAKEMAKE, folder)["seconds"]
+    result["page_megabytes"] = page.stat().st_size / 1e6
+    return result | ({"open_seconds": open_seconds(page)} if shutil.which("chromium") else {})
+
+
+def open_seconds(path):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        start = time.perf_counter()
+        page.goto(path.as_uri())
+        page.wait_for_selector(".chain")
+        return time.perf_counter() - start
+
+
+def main():
+    parts = {"logs": (logs, 100_000), "plan": (plan, 100), "report": (report, 60_000)}
+    for name in sys.argv[1:] or parts:
+        work, size = parts[name]
+        results = {}
+        for count in (size // 10, size):
+            with tempfile.TemporaryDirectory() as folder:
+                results[count] = {key: round(v, 2) for key, v in work(Path(folder), count).items()}
+        small, large = results.values()
+        ratios = {
+            f"{key}_ratio": round(large[key] / small[key], 2) for key in ("seconds", "megabytes")
+        }
+        print(json.dumps({name: results | ratios}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

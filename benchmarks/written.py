@@ -1,0 +1,64 @@
+"""The `benchmarks` preset's traces: the half kept out of every choice, and carried calibrations.
+
+python benchmarks/written.py STUDY_FOLDER
+"""
+
+import hashlib
+import sys
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+
+from slipfinder._evaluation.analyse import cross_validate
+from slipfinder._evaluation.bootstrap import Bootstrap
+from slipfinder._evaluation.truth import Truth
+from slipfinder._evaluation.verdicts import verdict_metrics
+from slipfinder._localize.calibration import calibrate, evidence_for_fitting, predict
+from slipfinder._localize.hazard import deal_folds
+from slipfinder._localize.verdict import candidates, judge
+from slipfinder._report.words import ranged
+from slipfinder._tables import read_traces
+
+
+def is_held_out(trace):
+    """Signals, weights and features were chosen on the problems for which this is false."""
+    return hashlib.sha256(trace.problem.encode()).digest()[0] % 2 == 1
+
+
+def show(name, traces, p_right, calibrated, rows=None):
+    rows = np.arange(len(traces)) if rows is None else rows
+    truth = Truth.of([traces[row] for row in rows])
+    judged = judge(p_right[rows, : truth.depths.max()], calibrated)
+    boot = Bootstrap(truth.groups, 2000, 0)
+    verdicts = verdict_metrics(judged, candidates(judged, 0.9), truth, boot)
+    found = boot.mean(judged.suspects == truth.first, truth.erring)
+    f1, always = verdicts["f1"], verdicts["f1_always_answering"]
+    print(f"{name:42} found {ranged(found)}  F1 {ranged(f1)}  always answering {ranged(always)}")
+
+
+def main(folder):
+    runs = {
+        path.stem: read_traces(path)
+        for path in sorted(Path(folder).glob("results/traces/*.parquet"))
+    }
+    for name, traces in runs.items():
+        evidence, truth = evidence_for_fitting(traces, "confidence"), Truth.of(traces)
+        fitted, _ = cross_validate(
+            evidence, truth, deal_folds(truth.groups, truth.erring, 10, 0), 0.9
+        )
+        before = 1 - np.nancumsum(fitted.p_first_slip, axis=1) + fitted.p_first_slip
+        half = np.flatnonzero([is_held_out(trace) for trace in traces])
+        for part, rows in (("whole", None), ("held-out half", half)):
+            show(f"{name}, {part}, first-slip", traces, evidence.confidence, False, rows)
+            show(
+                f"{name}, {part}, calibrated", traces, 1 - fitted.p_first_slip / before, True, rows
+            )
+    for source, target in permutations(runs, 2):
+        calibration = calibrate(runs[source], "confidence", 0.9)
+        p_right = predict(calibration, evidence_for_fitting(runs[target], "confidence"))
+        show(f"{target}, calibrated on {source}", runs[target], p_right, True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

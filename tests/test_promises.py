@@ -1,0 +1,102 @@
+"""What a release promises: its public names, its stored formats, and its README."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+import slipfinder
+from slipfinder._cli.app import app
+from slipfinder._config.load import load_params
+from slipfinder._decoding.storage import read_logits, read_problems
+from slipfinder._files import read_json
+from slipfinder._lineage.records import read_record
+from slipfinder._tables import read_table, read_traces
+
+ROOT = Path(__file__).parents[1]
+V1 = ROOT / "tests/fixtures/v1"
+
+
+def test_the_reference_lists_the_whole_public_surface():
+    reference = (ROOT / "docs/reference.md").read_text()
+    names = [name for name in slipfinder.__all__ if getattr(slipfinder, name)]
+    for name, command in typer.main.get_command(app).commands.items():
+        if not command.hidden:
+            names += [name, *(o for p in command.params for o in p.opts if o.startswith("--"))]
+    assert [name for name in names if not re.search(rf"[` ]{name}\b", reference)] == []
+
+
+def test_version_1_files_open():
+    scaffold, problems = read_problems(V1 / "chains.json")
+    (chain,), (trace,) = read_logits(V1 / "logits.safetensors"), read_traces(V1 / "traces.parquet")
+    lines = scaffold.lines(problems["d2-0"], [step.value for step in chain])
+    assert (
+        lines
+        == [step.text for step in trace.steps]
+        == ["Step 1: 2 + 8 = 10", "Step 2: 10 + 9 = 19"]
+    )
+    assert [step.confidence for step in chain] == pytest.approx([s.confidence for s in trace.steps])
+    assert "".join(read_table(V1 / "scores.parquet")["text"]) == "1 + 1 = 2"
+    assert read_record(V1 / "logits.lineage.json")["stage"] == "decode"
+    assert read_json(V1 / "redone.json")["chains"]["d4-0"]["alone"]["tokens"]["model"] > 0
+    assert load_params(V1 / "params.yaml").runs["smoke"].depths == [4, 5]
+    found = slipfinder.locate([0.97, 0.41, 0.88], calibration=V1 / "calibration.json")
+    assert found.p_clean == pytest.approx(0.2463, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("chains.json", read_problems),
+        ("logits.safetensors", read_logits),
+        ("logits.lineage.json", read_record),
+        ("calibration.json", slipfinder.Calibration.load),
+    ],
+)
+def test_a_newer_version_is_refused(tmp_path, name, read):
+    newer = re.sub(rb'(version\\?": )1', rb"\g<1>2", (V1 / name).read_bytes(), count=1)
+    (tmp_path / name).write_bytes(newer)
+    with pytest.raises(slipfinder.SlipfinderError, match="upgrade slipfinder"):
+        read(tmp_path / name)
+
+
+def test_the_readmes_examples(tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    ((command, shown),) = re.findall(
+        r"```console\n\$ slipfinder (.*?)\n(.*?)```", readme, re.DOTALL
+    )
+    options = {"cwd": tmp_path, "capture_output": True, "text": True, "check": True}
+    printed = subprocess.run(
+        [sys.executable, "-m", "slipfinder", *command.split()], **options
+    ).stdout
+    assert printed.split() == shown.split()
+    (code,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
+    assert (
+        subprocess.run([sys.executable, "-c", code], **options).stdout.strip()
+        == code.split("# ")[-1].strip()
+    )
+
+
+def test_the_readmes_headline_is_the_committed_runs():
+    totals = json.loads((ROOT / "reports/metrics.json").read_text())["totals"]
+    figures = (
+        totals["localization"]["all"]["first"]["first-slip"],
+        totals["repair"]["reverse"]["accuracy"],
+    )
+    assert all(f"{figure:.0%}" in (ROOT / "README.md").read_text() for figure in figures)
+
+
+def test_links_in_the_docs_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    links = [
+        (page, link)
+        for page in pages
+        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    ]
+    assert [link for page, link in links if not (page.parent / link).exists()] == []
