@@ -24,7 +24,7 @@ def localization(axes: Axes, metrics: Json) -> None:
     labels = {True: "Uses confidence", False: "Baseline"}
     for row, (name, at) in enumerate(ranked):
         ours = name in erring["gain"]
-        fill, edge, hatch = (BLUE, BLUE, "") if ours else ("#eef0f2", GREY, "////")
+        fill, edge, hatch = ("#8fb9e3", BLUE, "") if ours else ("white", "#b9bec6", "////")
         label = labels.pop(ours, None)
         axes.barh(row, at["value"], 0.66, color=fill, edgecolor=edge, hatch=hatch, label=label)
         if at["low"] is not None:

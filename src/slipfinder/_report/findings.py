@@ -55,8 +55,16 @@ def _finds(metrics: Json) -> tuple[str, str]:
 
 def _trust(metrics: Json) -> tuple[str, str]:
     plain, subsets = metrics["verdicts"]["first-slip"], metrics["localization"]
-    lead = f"It declines on {percent(1 - plain['answered']['value'])} of chains."
-    text = f"Its other verdicts are right {share(plain['right_when_answered'])} of the time. "
+    lead = f"When it says unclear: {percent(1 - plain['answered']['value'])} of chains."
+    right = plain["right_when_answered"]
+    text = (
+        ""
+        if right["value"] is None
+        else f"Its other verdicts are right {share(right)} of the time. "
+    )
+    if right["value"] is not None and right["value"] < 0.5:
+        lead = "Its uncalibrated verdicts are mostly wrong."
+        text = f"It says unclear on {percent(1 - plain['answered']['value'])} of chains. {text}"
     text += f"It calls {percent(plain['missed']['value'])} of erring chains clean"
     alarms = plain["false_alarms"]["value"]
     text += "." if alarms is None else f", and sees a slip in {percent(alarms)} of clean ones."

@@ -19,9 +19,10 @@ def answer(metrics: Json) -> tuple[str, str]:
     if not (name := Policy.leading(policies)):
         oracle = metrics["oracle_repair"]["all"]["first-slip"]
         return "Not measured with the model.", (
-            f"{metrics['repair_skipped'] or 'Only controls ran.'} A perfect solver from the "
-            f"suspect step on would fix {percent(oracle['fixed'])} of erring chains in "
-            f"{oracle['steps']:.1f} steps; restarted, all of them in {oracle['restart_steps']:.1f}."
+            f"{metrics['repair_skipped'] or 'Only controls ran.'} From the suspect step on, a "
+            f"perfect solver would fix {percent(oracle['fixed'])} of erring chains in "
+            f"{oracle['steps']:.1f} steps. From the start, it fixes all in "
+            f"{oracle['restart_steps']:.1f}."
         )
     ours, none = policies[name], policies["none"]
     gain, voting = estimate(ours, "gain"), ours["over_voting"]
@@ -81,13 +82,13 @@ def shortfalls(metrics: Json) -> str:
     missed = [f"{aim} (found: {found})" for aim, found, result in rows if result != "holds"]
     if missed:
         return f"Targets that do not hold: {'; '.join(missed)}."
-    return f"All {len(rows)} targets that this run measures hold." if rows else ""
+    return "Every target that this run measures holds." if rows else ""
 
 
 def comparison(metrics: Json) -> Table:
     rows = [
         [
-            f"{name} (upper bound: uses labels)" if at["uses_labels"] else name,
+            f"{name} (uses labels)" if at["uses_labels"] else name,
             f"{at['accuracy']:.3f}",
             ranged(estimate(at, "gain"), "+"),
             f"{at['fixed']:,}",
@@ -101,5 +102,5 @@ def comparison(metrics: Json) -> Table:
         for name, at in metrics["repair"].items()
     ]
     header = ["Policy", "Accuracy", "Gain", "Fixed", "Broken", "Steps checked", "Steps redone"]
-    header += ["Tokens (own + stronger)", "Cost", "Over voting at that cost"]
+    header += ["Tokens by model", "Cost", "Over voting"]
     return Table("With the real model; steps redone, tokens and cost are per chain", header, rows)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from slipfinder._config.policies import WAYS, Policy
 from slipfinder._files import Json
@@ -39,11 +38,9 @@ def repair(axes: Axes, metrics: Json) -> None:
         axes.plot(*spot, linestyle="", label=None if look in labelled else look, **_LOOKS[look])
         names.append(axes.annotate(name, spot, (5, 2), textcoords="offset points", size=8.5))
         labelled.add(look)
-    axes.set(xscale="log", xlabel="Cost per chain, in tokens of the model", ylabel="Final accuracy")
-    axes.set_xlim(right=axes.get_xlim()[1] * 1.2)
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
-    axes.xaxis.set_major_formatter(ScalarFormatter())
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.set(xlabel="Cost per chain, in tokens of the model", ylabel="Final accuracy")
+    low, high = axes.get_xlim()
+    axes.set_xlim(right=high + 0.18 * (high - low))  # room for the last name
     _spread(axes, names)
 
 
