@@ -51,14 +51,14 @@ stages:
   localize:
     cmd: snakemake all_localize && slipfinder _check localize
     deps: [results/keys/localize.txt, results/residuals]
-    params: [analysis]
+    params: [{params.yaml: null}] # all of it, since each section but runs is optional
     outs:
       - results/localization: {persist: true}
 
   redo:
     cmd: snakemake all_redo && slipfinder _check redo
     deps: [results/keys/redo.txt, results/logits, results/localization]
-    params: [repair]
+    params: [{params.yaml: null}]
     outs:
       - results/redone: {persist: true}
 

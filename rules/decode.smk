@@ -1,9 +1,9 @@
 rule download:
     """Fetch the models once, here, so that compute nodes need no internet."""
     output:
-        temp(touch(".snakemake/slipfinder/downloaded")),
+        temp(touch(".snakemake/slipfinder/downloaded/{name}")),
     log:
-        "logs/download.log",
+        "logs/download/{name}.log",
     localrule: True
     conda:
         "../envs/model.yaml"

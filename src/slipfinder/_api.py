@@ -41,13 +41,22 @@ def locate(
         calibration = Calibration.load(calibration)
     locator = Locator(method, calibration, signal)
     settings = TextSettings(splitter(split, pattern), thinking)
-    found = [record for _, record in read_records(_documents(source), settings)]
-    # A stream's choices come in the order in which they end.
-    found.sort(key=lambda record: getattr(record, "choice", 0))
-    if not 0 <= choice < len(found):
-        raise SlipfinderError(f"there is no choice {choice}: the input holds {len(found)}")
-    if isinstance(record := found[choice], SlipfinderError):
-        raise record
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and model is None):
+        raise SlipfinderError(
+            "text needs a model to score it; for a file or a JSON string, pass what json.load gives"
+        )
+    found = list(read_records(_documents(source), settings))
+    chosen = [
+        record for place, record in found if int(place.partition(", choice ")[2] or 0) == choice
+    ]
+    if errors := [record for record in chosen if isinstance(record, SlipfinderError)]:
+        raise errors[0]
+    if len(chosen) != 1:
+        raise SlipfinderError(
+            f"the input holds {len(chosen)} responses with a choice {choice}; give one at a time"
+        )
+    (record,) = chosen
+    assert not isinstance(record, SlipfinderError)
     return locator(Reader(model, problem)(record))
 
 

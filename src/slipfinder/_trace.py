@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 DECODED_SIGNALS = ("confidence", "margin", "entropy", "probability")
+TEXT_SIGNALS = ("result", "new", "numbers", "mean", "min")
 MOST_STEPS = 100_000  # in one trace
 
 
@@ -55,7 +56,6 @@ class Trace:
     label: Label | None = None
     doubts: tuple[str, ...] = ()  # reasons why it cannot be called clean
     notes: tuple[str, ...] = ()
-    choice: int = 0  # among a response's
 
     @property
     def cluster(self) -> str:

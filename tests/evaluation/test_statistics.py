@@ -77,7 +77,7 @@ def test_no_signal_is_rarely_taken_for_one_even_with_duplicates():
     assert claims <= 3
 
 
-@pytest.mark.parametrize(("signal", "lead"), [(True, "Yes."), (False, "No signal.")])
+@pytest.mark.parametrize(("signal", "lead"), [(True, "Yes."), (False, "No signal shown.")])
 def test_the_conclusion_follows_the_data(signal, lead):
     metrics = evaluate(simulate(800, 0, signal)).metrics
     assert findings(metrics)[0].lead == lead

@@ -123,10 +123,8 @@ def test_every_preset_plans_without_torch(tmp_path, preset):
     assert not {"torch", "huggingface_hub"} & set(done.stderr.split())
     stages = yaml.safe_load((tmp_path / "dvc.yaml").read_text())["stages"]
     assert list(stages) == ["plan", *STAGES]
-    params = yaml.safe_load((tmp_path / "params.yaml").read_text())
     for name, stage in STAGES.items():
         assert f"results/{stage.folder}" in stages[name]["outs"][0]
-        assert set(stages[name].get("params", ())) <= params.keys()
 
 
 def test_init_never_overwrites(cli, tmp_path):
@@ -135,3 +133,33 @@ def test_init_never_overwrites(cli, tmp_path):
     assert (done.status, [path.name for path in tmp_path.iterdir()]) == (2, ["Snakefile"])
     assert "would overwrite" in done.err
     assert "did you mean 'smoke'" in cli("init", tmp_path / "x", "--preset", "smok").err
+
+
+def test_what_cannot_change_a_result_changes_no_shard(plan):
+    served = (
+        RUN.replace("some/model", "{name: m, url: 'http://localhost/v1'%s}")
+        + "repair: {policies: [%s]}"
+    )
+    before = plan(served % ("", "alone, vote-3"))
+    assert keys(plan(served % (", key_env: OTHER", "vote-3, alone"))) == keys(before)
+    assert {job.key for job in plan(served % (", parameters: 7", "alone")).stage("decode")} < keys(
+        before
+    )
+
+
+def test_a_task_without_a_reverse_line_asks_alone(plan):
+    text = RUN.replace("totals", "cyclic") + "repair: {policies: [reverse-random]}"
+    assert plan(text).stage("redo")[0].params["policies"] == ["none", "alone-random"]
+
+
+def test_the_module_that_makes_a_task_is_keyed(tmp_path):
+    (tmp_path / "params.yaml").write_text(RUN.replace("totals", "'mine:make'"))
+    found = set()
+    for size in (3, 4):
+        code = f"from slipfinder.examples.lookup import Lookup\ndef make(): return Lookup({size})"
+        (tmp_path / "mine.py").write_text(code)
+        subprocess.run(
+            [sys.executable, "-B", "-m", "slipfinder", "_keys"], cwd=tmp_path, check=True
+        )
+        found.add((tmp_path / "results/keys/decode.txt").read_text())
+    assert len(found) == 2

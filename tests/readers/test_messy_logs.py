@@ -7,7 +7,17 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.responses import STEPS, TEXT, batch_row, chat, chunks, entries, gemini, legacy
+from support.responses import (
+    STEPS,
+    TEXT,
+    batch_row,
+    chat,
+    chunks,
+    entries,
+    gemini,
+    legacy,
+    ollama_stream,
+)
 
 from slipfinder import SlipfinderError, locate
 from slipfinder._text.align import Logged, place
@@ -53,6 +63,11 @@ def assert_same(response, **options):
         ),
         (chat(tokens=changed(lambda t: {"logprob": 0.9})), "above 0"),
         (chat(tokens=entries("Quite-other-words")), "for another text"),
+        (chat(tokens=entries(TEXT.replace("3", "8"))), "for another text"),
+        (chat(tokens=entries(f"{STEPS[0]}\n{STEPS[2]}")), "skip part of it"),
+        ({"choices": []}, "no choices"),
+        ([chat(), chat()], "one at a time"),
+        ("log.json", "json.load"),
         ({"choices": [7]}, "malformed"),
         ({"hello": 1}, "its keys are: hello"),
     ],
@@ -67,6 +82,8 @@ def test_the_cause_is_named(response, message):
     [
         (chat(tokens=changed(lambda t: {"logprob": 0.0})), "speculative decoding"),
         (chat(tokens=entries(weak=None), finish="length"), "length limit"),
+        (chat(tokens=entries(weak=None), finish="abort"), "ended with 'abort'"),
+        (chat(tokens=entries(STEPS[0])), "stop before its text"),
         (chunks()[:8], "stops without an end"),
         (chat(tokens=changed(lambda t: {"logprob": math.nan, "top_logprobs": []}, "29")), "NaN"),
     ],
@@ -89,7 +106,7 @@ def test_a_null_first_logprob():
     response = legacy()
     logprobs = response["choices"][0]["logprobs"]
     logprobs["token_logprobs"][0] = logprobs["top_logprobs"][0] = None
-    assert assert_same(response).notes == []
+    assert "echoes the prompt" in assert_same(response).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -223,3 +240,45 @@ def test_the_summary_puts_the_most_doubtful_first(cli, write):
     out = cli("locate", write([{"id": k, "confidences": v} for k, v in chains.items()])).out
     assert [line.split()[0] for line in out.splitlines()[1:5]] == ["worse", "bad", "torn", "fine"]
     assert "4 traces: 2 slip, 1 unclear, 1 clean." in out
+
+
+@pytest.mark.parametrize(
+    ("text", "weak", "other"), [("12 - 17 = 5", "5", "-"), ("17 - 12 = -5", "-", "5")]
+)
+def test_a_wrong_sign_is_no_matter_of_wording(text, weak, other):
+    tokens = entries(text, None)
+    doubtful = next(token for token in reversed(tokens) if token["token"] == weak)
+    doubtful |= {"logprob": -4, "top_logprobs": [{"token": other, "logprob": -0.02}]}
+    assert locate(chat(text, tokens)).verdict == "slip"
+
+
+def test_a_stream_that_lost_a_piece_is_not_clean(cli, write):
+    lines = [
+        f"data: {json.dumps(chunk)}"[: 40 if '"29"' in json.dumps(chunk) else None]
+        for chunk in chunks()
+    ]
+    (row,) = cli("locate", write("\n".join(lines)), "--json").rows()
+    assert row["verdict"] == "unclear"
+
+
+def test_an_unfinished_stream_lends_nothing_to_the_next_response(cli, write):
+    done = cli("locate", write([*ollama_stream()[:5], chat(tokens=[])]), "--json")
+    assert "no logprobs" in done.err
+    assert "without an end" in done.rows()[0]["notes"][0]
+
+
+def test_a_refused_choice_leaves_the_others_their_numbers():
+    response = chat()
+    response["choices"] += [
+        c["choices"][0] | {"index": i}
+        for i, c in ((1, chat("29")), (2, chat(None, [], refusal="No.")))
+    ]
+    assert len(locate(response, choice=1).steps) == 1
+    with pytest.raises(SlipfinderError, match="refused"):
+        locate(response, choice=2)
+
+
+@pytest.mark.parametrize("banner", ["starting run", "[2026-01-01] starting", '0.3]}\n{"a\n{"b'])
+def test_lines_before_the_log_are_named_too(cli, write, banner):
+    done = cli("locate", write(banner + '\n{"confidences": [0.9]}' * 2), "--json")
+    assert (done.status, len(done.rows())) == (2, 2)

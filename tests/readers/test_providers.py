@@ -89,10 +89,10 @@ def test_several_choices(cli, write):
 
 
 def test_labelled_responses_make_a_calibration():
-    rows = [made.chat(name=str(n)) | {"first_error": 2} for n in range(8)]
+    rows = [made.chat(name=str(n)) | {"first_error": 2} for n in range(12)]
     rows += [
         made.chat(tokens=made.entries(weak=None), name=f"c{n}") | {"first_error": None}
-        for n in range(8)
+        for n in range(12)
     ]
     fitted = slipfinder.calibrate(rows)
     assert [slipfinder.locate(rows[n], calibration=fitted).verdict for n in (0, -1)] == [

@@ -11,7 +11,7 @@ from slipfinder._readers.traces import read_labelled
         "a;1;café;0,9\r\n;2;y;0,25\r\n;;;\r\nb;1;z;1\r\n",
         "Trace ID\ttext\tconfidence\na\tcafé\t90%\na\ty\t25 %\nb\tz\t100%\n".encode("utf-16"),
         'id,step,text,confidence\na,2,"y","0,25"\nb,1,z,1\na,1,café,.9\n'.encode("cp1252"),
-        "id|step|text|logprob\na|0|café|-0.105360516\na|1|y|-1.386294361\nb|0|z|0\n",
+        "id|step|text|logprob\na|0|café|-0.105360516\na|1|y|-1.386294361\nb|0|z|-0.001\n",
     ],
 )
 def test_tables_as_people_save_them(cli, write, content):
@@ -49,3 +49,20 @@ def test_a_bad_row_costs_only_its_trace(cli, write, rows, message):
 )
 def test_every_formats_labels_count_from_1(write, content):
     assert [record.label.first_error for record in read_labelled(write(content))] == [2, None]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('id\ttext\tconfidence\na\t"open\t0.1\na\tclose"\t0.99', "quote that is not closed"),
+        ("step,confidence,first_error\n0,0.9,1\n1,0.2,1", "ambiguous"),
+        ("step,confidence,first_error\n1,0.9,\n2,0.2,1", "ambiguous"),
+    ],
+)
+def test_an_ambiguous_table_is_refused(cli, write, content, message):
+    assert message in cli("locate", write(content)).err
+
+
+def test_a_table_of_zero_logprobs_is_not_clean(cli, write):
+    rows = cli("locate", write("[Export]\nrequest_id,logprob\na,0\na,0\nb,-0.01"), "--json").rows()
+    assert [row["verdict"] for row in rows] == ["unclear", "clean"]

@@ -68,5 +68,5 @@ def test_only_agreement_is_evidence(endings, accepted):
 
 
 def test_final_answers():
-    texts = ["3 + 4\nSo $1,200.50.\n$$", "It is -10.", "So it is Alice!"]
+    texts = ["3 + 4\nSo $1,200.50.\n$$", "It is -10.", "Step 6: So it is Alice!"]
     assert [*map(final_answer, texts)] == ["1200.5", "-10", "so it is alice"]

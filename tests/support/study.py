@@ -39,7 +39,7 @@ class Study:
         }
         run |= {"depths": [3], "chains_per_depth": 8}
         params = {"runs": {"a": run}, "decode": {"shard_size": 4}, "analysis": {"resamples": 100}}
-        params |= {"repair": {"policies": []}, "compute": {"device": "cpu"}}
+        params |= {"compute": {"device": "cpu"}}
         (folder / "params.yaml").write_text(yaml.safe_dump(params))
         return cls(folder)
 

@@ -66,5 +66,7 @@ def files_or_stdin(files: list[Path] | None) -> list[Path]:
 
 
 def refuse_to_overwrite(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    if output and output.is_dir():
+        raise SlipfinderError(f"{output}: that is a folder; name a file to write")
     if output and output.exists() and any(p and p.exists() and p.samefile(output) for p in inputs):
         raise SlipfinderError(f"{output}: that is an input; name another file to write")

@@ -37,7 +37,9 @@ def load_params(path: Path = PARAMS) -> Params:
                 if error["loc"][:n] in lines
             )
             key = ".".join(map(str, place))
-            found.setdefault(f"{path}:{lines[place]}: {key}", []).append(_cause(error, Params))
+            found.setdefault(f"{path}:{lines[place]}: {key}".removesuffix(": "), []).append(
+                _cause(error, Params)
+            )
         messages = [f"{where}: {'; or '.join(causes)}" for where, causes in found.items()]
         raise SlipfinderError("\n".join(messages)) from None
 

@@ -190,6 +190,14 @@ class Params(Settings):
     repair: Repair = Repair()
     compute: Compute = Compute()
 
+    @model_validator(mode="after")
+    def _servers_give_only_the_top(self) -> Self:
+        if self.decode.all_logits and any(
+            run.model and run.model.url for run in self.runs.values()
+        ):
+            raise ValueError("a server cannot give every logit; set decode.all_logits to false")
+        return self
+
     @field_validator("runs")
     @classmethod
     def _distinct_on_any_disk(cls, runs: dict[str, Run]) -> dict[str, Run]:

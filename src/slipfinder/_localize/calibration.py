@@ -2,13 +2,14 @@
 
 import math
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, SlipfinderWarning
 from slipfinder._files import read_json, write_json
 from slipfinder._localize import hazard
 from slipfinder._localize.evidence import Evidence, Indices, Matrix
@@ -40,7 +41,7 @@ class Calibration:
             shares = float(stored["threshold"]), float(stored["coverage"])
             sizes = int(stored["traces"]), int(stored["longest"])
             basic = {"intercept", *hazard.FEATURES}
-            text = {*hazard.TEXT_FEATURES, *(f"logit_{name}" for name in hazard.TEXT_SIGNALS)}
+            text = {*hazard.TEXT_FEATURES, *(f"logit_{name}" for name in hazard.TEXT_EXTRAS)}
             if weights.keys() not in (basic, basic | text):
                 raise ValueError("its weights are not this model's")
             if not all(map(math.isfinite, weights.values())) or not all(
@@ -61,12 +62,12 @@ def predict(calibration: Calibration, evidence: Evidence) -> Matrix:
 
 
 def extras_of(calibration: Calibration) -> list[str]:
-    return list(hazard.TEXT_SIGNALS) if hazard.TEXT_FEATURES[0] in calibration.weights else []
+    return list(hazard.TEXT_EXTRAS) if hazard.TEXT_FEATURES[0] in calibration.weights else []
 
 
 def evidence_for_fitting(traces: Sequence[Trace], signal: str) -> Evidence:
-    is_text = all(trace.steps[0].signals.keys() >= set(hazard.TEXT_SIGNALS) for trace in traces)
-    return Evidence.of(traces, signal, hazard.TEXT_SIGNALS if is_text else ())
+    is_text = all(trace.steps[0].signals.keys() >= set(hazard.TEXT_EXTRAS) for trace in traces)
+    return Evidence.of(traces, signal, hazard.TEXT_EXTRAS if is_text else ())
 
 
 def fit_with_threshold(
@@ -101,6 +102,9 @@ def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibrat
         )
     evidence = evidence_for_fitting(traces, signal)
     fitted = fit_with_threshold(evidence, first_errors, groups, coverage)
+    if fitted.threshold == 1:
+        message = f"too few erring traces for {coverage:.0%} coverage, so every step is a candidate"
+        warnings.warn(message, SlipfinderWarning, stacklevel=3)
     models = tuple(sorted({trace.model for trace in traces} - {""}))
     longest = int(evidence.depths.max())
     return Calibration(

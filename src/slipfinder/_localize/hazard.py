@@ -12,7 +12,7 @@ from slipfinder._localize.verdict import judge, mass_before
 Weights = Mapping[str, float]
 FEATURES = ("logit", "is_first", "is_second", "first_logit", "lowest_later")
 # Free text has several aggregations to weigh, and its lengths vary far more.
-TEXT_SIGNALS = ("new", "numbers", "mean", "min")
+TEXT_EXTRAS = ("new", "numbers", "mean", "min")
 TEXT_FEATURES = ("level", "is_last", "one_over_length")
 LEAST_ERRING_GROUPS = 5
 _CLIP = 1e-4

@@ -12,7 +12,7 @@ from slipfinder._localize.calibration import Calibration, extras_of, predict
 from slipfinder._localize.evidence import Evidence, Matrix
 from slipfinder._localize.scores import position_means, residuals, suspects
 from slipfinder._localize.verdict import candidates, judge
-from slipfinder._trace import Token, Trace
+from slipfinder._trace import DECODED_SIGNALS, TEXT_SIGNALS, Token, Trace
 
 METHODS = ("first-slip", "calibrated", "detrended", "raw")
 _UNCALIBRATED_SHARE = 0.9
@@ -67,6 +67,8 @@ class Locator:
             )
         self.calibration = calibration
         self.signal = calibration.signal if calibration else signal or "confidence"
+        if self.signal not in (known := (*DECODED_SIGNALS, *TEXT_SIGNALS)):
+            raise SlipfinderError(f"unknown signal '{self.signal}'; {suggest(self.signal, known)}")
         self.means: Matrix | None = None  # by position, which `detrended` needs
 
     def learn_trend(self, traces: Sequence[Trace]) -> None:
@@ -75,7 +77,12 @@ class Locator:
 
     def __call__(self, trace: Trace) -> Location:
         fitted = self.calibration
-        evidence = Evidence.of([trace], self.signal, extras_of(fitted) if fitted else ())
+        extras = extras_of(fitted) if fitted else []
+        if not trace.steps[0].signals.keys() >= set(extras):
+            raise SlipfinderError(
+                "the calibration was fitted on text with logprobs, which this lacks"
+            )
+        evidence = Evidence.of([trace], self.signal, extras)
         confidence = evidence.confidence
         judged = judge(predict(fitted, evidence) if fitted else confidence, bool(fitted))
         chosen = candidates(judged, fitted.threshold if fitted else _UNCALIBRATED_SHARE)[0]
@@ -118,6 +125,8 @@ class Locator:
                 f"its probabilities may not hold for {trace.model}."
             )
             warnings.warn(found[0], SlipfinderWarning, stacklevel=4)
+        if fitted and trace.steps[0].tokens and not extras_of(fitted):
+            found.append("The calibration was fitted on plain confidences, not on free text.")
         if fitted and len(trace.steps) > fitted.longest:
             found.append(f"The calibration saw no chain of more than {fitted.longest} steps.")
         return found

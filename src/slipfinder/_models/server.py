@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import openai
@@ -34,12 +34,8 @@ class ServedModel:
         concurrency: int = 8,
         timeout: float = 60,
         top_k: int = 20,
-        all_logits: bool = False,
+        all_logits: Literal[False] = False,
     ) -> None:
-        if all_logits:
-            raise SlipfinderError(
-                "a server cannot give every logit; set decode.all_logits to false"
-            )
         self.name, self.url, self.top_k, self.concurrency = name, url, top_k, concurrency
         self._about = {"model": name, "revision": revision, "parameters": parameters, "url": url}
         self._key_env, self._key = key_env, os.environ.get(key_env, "").strip() or "none"

@@ -11,7 +11,10 @@ from slipfinder._readers.source import MOST_CHARACTERS
 
 Lines = Iterable[tuple[int, str]]
 _EVENT_FIELDS = ("data:", "event:", "id:", "retry:", ":")
+END_OF_STREAM = object()
+_HEAD = 20  # lines that decide how a file is read
 _DECODER = json.JSONDecoder()
+_START = re.compile(r'\{|\[\s*(?:$|[-\d{["\]]|NaN)|data: ?[{[]|event:|(?:id|retry): ?\S*$|:')
 _SPACE = re.compile(r"[\s,]*")
 
 
@@ -26,15 +29,14 @@ def is_content(line: str) -> bool:
 
 
 def is_json(head: Lines) -> bool:
-    """Also if the first line is a broken one among JSON Lines."""
-    lines = [line.lstrip() for _, line in head if is_content(line)][:3]
-    starts = bool(lines) and lines[0].startswith(("{", "[", *_EVENT_FIELDS))
-    return starts or any(line.startswith('{"') for line in lines)
+    """Also if the first lines are broken ones among JSON Lines."""
+    lines = [line.lstrip() for _, line in head if is_content(line)]
+    return any(_START.match(line) for line in lines[:1]) or any(s[:2] == '{"' for s in lines)
 
 
 def read_documents(name: str, numbered: Lines) -> Iterator[Document]:
     lines = ((number, line) for number, line in numbered if is_content(line))
-    head = list(islice(lines, 3))
+    head = list(islice(lines, _HEAD))
     if not head:
         return iter(())
     if head[0][1].lstrip().startswith(_EVENT_FIELDS):
@@ -45,10 +47,11 @@ def read_documents(name: str, numbered: Lines) -> Iterator[Document]:
 
 
 def _is_line_by_line(head: list[str]) -> bool:
-    """Either the first line is a whole value, or it is a broken object among whole ones."""
+    """Either the first line is a whole value, or it is a broken one among whole objects."""
     if len(head) == 1 or _is_whole(head[0]):
         return True
-    return head[0].startswith("{") and any(s[0] == "{" and _is_whole(s) for s in head[1:])
+    opens = re.match(r"\s*(?:\{\s*$|\[\s*(?:$|\{))", head[0])  # a value that spans lines
+    return not opens and any(line[0] == "{" and _is_whole(line) for line in head[1:])
 
 
 def _is_whole(line: str) -> bool:
@@ -70,7 +73,9 @@ def _whole(name: str, lines: Lines) -> Iterator[Document]:
 def _events(name: str, lines: Lines) -> Iterator[Document]:
     for number, line in lines:
         field, _, data = line.strip().partition(":")
-        if field == "data" and data.strip() != "[DONE]":
+        if field == "data" and data.strip() == "[DONE]":
+            yield Document(f"{name}:{number}", END_OF_STREAM)
+        elif field == "data":
             yield from _parse(name, number, data)
         elif not line.lstrip().startswith(_EVENT_FIELDS):
             yield from _parse(name, number, line)

@@ -8,6 +8,10 @@ from slipfinder._errors import SlipfinderError
 from slipfinder._text.align import Logged
 from slipfinder._trace import Token
 
+ALL_ZERO = (
+    "Every logprob is exactly 0, as some servers give under speculative decoding, so they say "
+    "nothing."
+)
 _MOST_ALTERNATIVES = 5
 _ROUNDING = 0.01  # how far above 0 a logprob may come out
 

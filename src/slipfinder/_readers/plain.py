@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._readers.logprobs import ALL_ZERO
 from slipfinder._trace import MOST_STEPS, Label, Step, Trace
 
 
@@ -70,4 +71,6 @@ def plain_trace(record: Mapping[str, Any], place: str) -> Trace:
     )
     problem, group, model = (text_of(record, key) for key in ("problem", "group", "model"))
     label = label_in(record, len(steps))
-    return Trace(text_of(record, "id", place), steps, problem, group, model, label)
+    blind = record.get("from_logprobs") and all(step.confidence == 1 for step in steps)
+    doubts = (ALL_ZERO,) if blind else ()
+    return Trace(text_of(record, "id", place), steps, problem, group, model, label, doubts)

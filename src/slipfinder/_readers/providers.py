@@ -1,7 +1,7 @@
 """Each provider's response, or piece of a stream, as replies."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
@@ -9,6 +9,7 @@ from slipfinder._readers.logprobs import either, from_choice, from_entries, from
 from slipfinder._text.align import Logged
 
 Record = Mapping[str, Any]
+DELTAS = "\0"  # the id under which the Responses API's deltas gather, since they name no response
 _ASK_CHAT = "request logprobs=true and top_logprobs=5"
 _ASK_COMPLETIONS = "request logprobs=5"
 _ASK_OLLAMA = 'use /api/chat or /v1/chat/completions, with "logprobs": true and "top_logprobs": 5'
@@ -28,6 +29,8 @@ class Reply:
     ended: str | None = None  # why; None while a stream goes on
     refusal: str = ""
     calls_tool: bool = False
+    closes_deltas: bool = False
+    has_gap: bool = False
     added: Record = field(default_factory=dict)  # the user's own keys: a label, a problem, a group
 
     def extend(self, more: "Reply") -> None:
@@ -35,6 +38,7 @@ class Reply:
         self.tokens += more.tokens
         self.ended, self.refusal = more.ended, self.refusal + more.refusal
         self.calls_tool |= more.calls_tool
+        self.added = {**self.added, **more.added}
 
 
 def _reply(record: Record, how_to_ask: str, **rest: Any) -> Reply:
@@ -45,6 +49,8 @@ def _reply(record: Record, how_to_ask: str, **rest: Any) -> Reply:
 
 def _choices(record: Record) -> list[Reply]:
     """OpenAI's chat and legacy completions, and the servers that copy them."""
+    if not record["choices"] and not record.keys() & {"usage", "prompt_filter_results"}:
+        raise SlipfinderError("it has no choices")
     replies = []
     for number, choice in enumerate(record["choices"] or ()):
         message = either(choice, "message", "delta")
@@ -73,7 +79,9 @@ def _choices(record: Record) -> list[Reply]:
 
 def _responses(record: Record) -> list[Reply]:
     reason = (record.get("incomplete_details") or {}).get("reason")
-    reply = _reply(record, _ASK_RESPONSES, ended=reason or "stop")
+    status = record.get("status") or "completed"
+    ended = reason or ("stop" if status == "completed" else status)
+    reply = _reply(record, _ASK_RESPONSES, ended=ended)
     for item in record["output"]:
         reply.calls_tool |= str(item.get("type")).endswith("_call")
         for part in item["content"] if item.get("type") == "message" else ():
@@ -87,9 +95,12 @@ def _responses_event(record: Record) -> list[Reply]:
     """Deltas carry the logprobs, and the closing event may or may not repeat them."""
     if record["type"] == "response.output_text.delta":
         tokens = from_entries(record.get("logprobs"))
-        return [Reply("", "", _ASK_RESPONSES, [record["delta"]], tokens)]
+        return [Reply(DELTAS, "", _ASK_RESPONSES, [record["delta"]], tokens)]
     if record["type"] in ("response.completed", "response.incomplete", "response.failed"):
-        return replies_in(record["response"]) or []
+        failure = record["response"].get("error")
+        (reply,) = _responses({"output": [], **record["response"]})
+        ended = f"a failure: {_message(failure)}" if failure else reply.ended
+        return [replace(reply, closes_deltas=True, ended=ended)]
     return []
 
 
@@ -98,13 +109,16 @@ def _batch_row(record: Record) -> list[Reply]:
     if (status := response.get("status_code", 200)) != 200 or not response.get("body"):
         cause = _message((response.get("body") or {}).get("error"))
         raise SlipfinderError(f"request {record['custom_id']} failed with status {status}: {cause}")
-    replies = replies_in(response["body"]) or []
+    if not (replies := replies_in(response["body"])):
+        raise SlipfinderError(f"request {record['custom_id']} holds no model's response")
     for reply in replies:
         reply.id = str(record["custom_id"])
     return replies
 
 
 def _gemini(record: Record) -> list[Reply]:
+    if not record["candidates"] and not either(record, "usageMetadata", "usage_metadata"):
+        raise SlipfinderError("it has no candidates")
     replies = []
     for number, candidate in enumerate(record["candidates"] or ()):
         parts = (candidate.get("content") or {}).get("parts") or ()

@@ -1,42 +1,18 @@
-"""Join a stream's pieces, and turn a whole reply into a trace."""
+"""From a whole reply to a trace."""
 
 from collections.abc import Iterator
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._readers.logprobs import ALL_ZERO
 from slipfinder._readers.plain import label_in, text_of
-from slipfinder._readers.providers import Reply
-from slipfinder._text.align import place
+from slipfinder._readers.providers import DELTAS, Reply
+from slipfinder._text.align import Placed, place
 from slipfinder._text.confidence import scored_steps
 from slipfinder._text.steps import TextSettings, step_spans, tokens_by_step
 from slipfinder._trace import MOST_STEPS, Trace
 
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "limit")
-_FILTERED = ("content_filter", "safety", "recitation", "prohibited_content", "blocklist", "spii")
-
-
-class Streams:
-    """The replies that have begun and not ended. Several can be interleaved."""
-
-    def __init__(self) -> None:
-        self._open: dict[tuple[str, int], tuple[str, Reply]] = {}
-
-    def add(self, where: str, piece: Reply) -> tuple[str, Reply] | None:
-        """The whole reply, with the place where it began, once this piece ends it."""
-        key = piece.id, piece.choice
-        if key in self._open:
-            where, reply = self._open.pop(key)
-            reply.extend(piece)
-        else:
-            reply = piece
-            if piece.ended and (deltas := self._open.pop(("", 0), None)):  # the Responses API
-                reply.tokens = reply.tokens or deltas[1].tokens
-        if reply.ended:
-            return where, reply
-        self._open[key] = where, reply
-        return None
-
-    def unfinished(self) -> Iterator[tuple[str, Reply]]:
-        return (found for found in self._open.values() if any(found[1].text) or found[1].tokens)
+_WHOLE = ("stop", "eos", "word", "end_turn", "stop_sequence", "tool_calls", "function_call")
 
 
 def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
@@ -48,7 +24,7 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
         if reply.calls_tool:
             raise SlipfinderError("it is a tool call, with no text to find a step in")
         if not reply.tokens or reply.ended not in (*_CUT_OFF, None):
-            raise SlipfinderError(f"it has no text (it ended with '{reply.ended}')")
+            raise SlipfinderError(f"it has no text (its reason to end: {reply.ended or 'none'})")
     if not reply.tokens:
         raise SlipfinderError(f"it has no logprobs; {reply.how_to_ask}")
     chances = [entry.token.probability for entry in reply.tokens]
@@ -67,7 +43,12 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
         notes.append(
             "It starts with text that has no logprobs, such as a prefill; that is taken as given."
         )
-    name = (reply.id or where) + (f"#{reply.choice}" if reply.choice else "")
+    if chances[0] is None:
+        notes.append(
+            "Its first token has no logprob. If it echoes the prompt, that is among the steps."
+        )
+    name = text_of(reply.added, "id", reply.id.removeprefix(DELTAS) or where)
+    name += f"#{reply.choice}" if reply.choice else ""
     return Trace(
         name,
         steps,
@@ -75,23 +56,23 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
         text_of(reply.added, "group"),
         reply.model,
         label_in(reply.added, len(steps)),
-        tuple(_doubts(reply, chances)),
+        tuple(_doubts(reply, chances, placed)),
         tuple(notes),
-        reply.choice,
     )
 
 
-def _doubts(reply: Reply, chances: list[float | None]) -> Iterator[str]:
-    if all(chance == 1 for chance in chances if chance is not None):
-        yield (
-            "Every logprob is exactly 0, as some servers give under speculative decoding, so they "
-            "say nothing."
-        )
+def _doubts(reply: Reply, chances: list[float | None], placed: Placed) -> Iterator[str]:
+    if all(chance in (1, None) for chance in chances[len(chances) > 3 :]):  # the first can be real
+        yield ALL_ZERO
     if unknown := chances[1:].count(None):  # an echoed prompt's first token never has one
         yield f"{unknown} of its logprobs are null or NaN, and were left out."
+    if placed.rest.strip().strip("\ufffd"):
+        yield "Its logprobs stop before its text does."
+    if reply.has_gap:
+        yield "A piece of its stream could not be read."
     if reply.ended in _CUT_OFF:
         yield "It was cut off by its length limit, so its last step may be incomplete."
-    if reply.ended in _FILTERED:
-        yield "It was cut off by a content filter."
-    if reply.ended is None:
+    elif reply.ended is None:
         yield "Its stream stops without an end."
+    elif reply.ended not in _WHOLE:
+        yield f"It ended with '{reply.ended}', so it may be incomplete."

@@ -1,6 +1,7 @@
 """CSV and TSV with one row per step, as people and spreadsheets save them."""
 
 import csv
+import math
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -13,8 +14,8 @@ from slipfinder._readers.plain import confidence
 
 HEADER_WITHIN = 30  # lines
 _NAMES = {
-    "id": "id trace trace_id chain chain_id",
-    "step": "step step_number step_index position",
+    "id": "id trace trace_id chain chain_id request_id response_id sample_id example_id",
+    "step": "step step_no step_num step_number step_index position",
     "text": "text step_text",
     "confidence": "confidence confidences conf probability prob p",
     "logprob": "logprob log_probability",
@@ -47,7 +48,9 @@ def read_table(name: str, lines: Lines, separator: str) -> Iterator[Document]:
     traces: dict[str, list[Row]] = {}
     last = ""
     for number, row in _rows(name, lines, separator):
-        last = row.get("id") or last  # a spreadsheet may name each trace only once
+        last = (
+            row.get("id", row.get("problem")) or last
+        )  # a spreadsheet may name each trace only once
         traces.setdefault(last, []).append((number, row))
     for key, rows in traces.items():
         yield _record(name, key, rows)
@@ -58,7 +61,10 @@ def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
     first, header = next(lines)
     csv.field_size_limit(1 << 24)
     reader = csv.reader(
-        chain([header], (line for _, line in lines)), delimiter=separator, skipinitialspace=True
+        chain([header], (line for _, line in lines)),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
     )
     try:
         columns = _columns(titles := next(reader))
@@ -69,6 +75,8 @@ def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
             row = {k: cell.strip() for k, cell in zip(columns, cells, strict=False) if k}
             if any(cell.strip() for cell in cells[len(columns) :]):
                 row["fault"] = "more cells than the header has; quote any that hold the separator"
+            if any(_holds_rows(cell, separator, len(columns)) for cell in cells):
+                row["fault"] = "a quote that is not closed has swallowed the rows after it"
             is_note = (
                 cells[:1] and cells[0].startswith(("#", "```")) and not "".join(cells[1:]).strip()
             )
@@ -78,6 +86,12 @@ def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
         raise SlipfinderError(
             f"{name}:{first + reader.line_num - 1}: not valid CSV: {error}"
         ) from None
+
+
+def _holds_rows(cell: str, separator: str, columns: int) -> bool:
+    first, *rest = cell.splitlines() or [""]
+    ends_in_number = isinstance(_number(first.rpartition(separator)[2]), float)
+    return ends_in_number and any(line.count(separator) >= columns - 2 > 0 for line in rest)
 
 
 def _number(cell: str) -> float | str:
@@ -103,7 +117,7 @@ def _record(name: str, key: str, rows: list[Row]) -> Document:
                 raise SlipfinderError(f"step {position:g} comes twice; give each trace its own id")
             value: Any = _number(row.get("confidence", row.get("logprob", "")))
             if "confidence" not in row and not isinstance(value, str):
-                value = probability(value)
+                value = math.nan if math.isnan(value) else probability(value)
             steps[position] = row.get("text", ""), confidence(value, index)
         except SlipfinderError as error:
             return Document(f"{name}:{number}", error)
@@ -112,9 +126,20 @@ def _record(name: str, key: str, rows: list[Row]) -> Document:
             label = row["first_error"].replace(",", ".")
             record["first_error"] = None if label.lower() in _CLEAN else label
     place, order = f"{name}:{rows[0][0]}", sorted(steps)
-    if order != list(range(min(1, int(order[0] > 0)), len(order) + int(order[0] > 0))):
+    start = 1 if order[0] else 0
+    if order != list(range(start, start + len(order))):
         return Document(place, SlipfinderError(f"the steps of trace '{key}' skip a number"))
-    record["steps"], record["confidences"] = zip(
-        *(steps[position] for position in order), strict=True
-    )
+    if record.get("first_error") and (start == 0 or _is_flag(rows)):
+        cause = (
+            "'first_error' is ambiguous; count steps from 1, and give the number on the first row"
+        )
+        return Document(place, SlipfinderError(cause))
+    record["steps"], record["confidences"] = zip(*(steps[at] for at in order), strict=True)
+    record["from_logprobs"] = "confidence" not in rows[0][1]
     return Document(place, record)
+
+
+def _is_flag(rows: list[Row]) -> bool:
+    """Whether the label could mark its own row, instead of giving a step's number."""
+    labels = [row.get("first_error", "").lower() for _, row in rows]
+    return len(set(labels) - set(_CLEAN)) > 1 or (labels[0] in _CLEAN and "1" in labels)

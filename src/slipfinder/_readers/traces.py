@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._readers.documents import Document, is_json, read_documents
+from slipfinder._readers.documents import END_OF_STREAM, Document, is_json, read_documents
 from slipfinder._readers.plain import plain_trace
 from slipfinder._readers.providers import Reply, replies_in
-from slipfinder._readers.replies import Streams, reply_trace
+from slipfinder._readers.replies import reply_trace
 from slipfinder._readers.source import name_of, read_lines
+from slipfinder._readers.streams import Streams
 from slipfinder._readers.study import study_trace
 from slipfinder._readers.table import HEADER_WITHIN, find_header, read_table
 from slipfinder._readers.written import lower_keys, written
@@ -49,15 +50,19 @@ def _documents(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Document
 def read_records(documents: Iterable[Document], settings: TextSettings) -> Iterator[Found]:
     depths: Counter[int] = Counter()
     streams = Streams()
-    for place, value in documents:
-        found = _guarded(place, _recognise, value, place, settings, depths)
-        if not isinstance(found, list):
+    for place, value in chain(documents, [Document("", END_OF_STREAM)]):
+        if value is END_OF_STREAM:
+            whole = streams.close()
+        elif isinstance(found := _guarded(place, _recognise, value, place, settings, depths), list):
+            whole = list(filter(None, (streams.add(place, piece) for piece in found)))
+        else:
+            if isinstance(found, SlipfinderError):
+                streams.lose_a_piece()
             yield place, found
             continue
-        for began, reply in filter(None, (streams.add(place, piece) for piece in found)):
-            yield began, _guarded(began, reply_trace, reply, began, settings)
-    for began, reply in streams.unfinished():
-        yield began, _guarded(began, reply_trace, reply, began, settings)
+        for began, reply in sorted(whole, key=lambda begun: begun[1].choice):
+            where = began + f", choice {reply.choice}" * bool(reply.choice)
+            yield where, _guarded(where, reply_trace, reply, began, settings)
 
 
 def _guarded(place: str, read: Callable[..., Any], *arguments: Any) -> Any:
@@ -80,19 +85,25 @@ def _recognise(
     record = lower_keys(value)
     if "confidences" in record:
         return plain_trace(record, place)
-    replies, inner = replies_in(value), record.get("response")
+    replies, inner, own = (
+        replies_in(value),
+        record.get("response"),
+        ["first_error", "problem", "group"],
+    )
     if replies is None and isinstance(inner, dict):  # a log that keeps it beside its request
-        replies = replies_in(inner)
+        replies, own = replies_in(inner), [*own, "id"]
     if replies is not None:
-        added: dict[str, Any] = {
-            key: record[key] for key in ("first_error", "problem", "group") if key in record
-        }
+        added = {key: record[key] for key in own if key in record}
         if "first_error" in added and len(replies) > 1:
             raise SlipfinderError("one 'first_error' cannot label several choices")
         return [replace(reply, added=added) for reply in replies] if added else replies
     if "n_local_errors" in record:
         depths[len(record["steps"])] += 1
         return study_trace(record, depths[len(record["steps"])] - 1)
+    if "steps" in record and "logprobs" in record:
+        raise SlipfinderError(
+            "give each step's probability under 'confidences': exp() of its logprob"
+        )
     if "steps" in record or "solution" in record:
         return written(record, place, settings)
     raise SlipfinderError(

@@ -24,6 +24,7 @@ def preambles(decoders: Iterable[Decoder], worked: str = "") -> Seen:
         shared = prompt[: shared_length(prompt, decoder.prompt("b"))]
         for text in filter(None, (shared, worked)):
             seen[decoder.model, text] = decoder.model.count(text)
+        worked = ""  # only the first model checks in reverse
     return seen
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from slipfinder._models.base import Model, opening
 from slipfinder._models.writing import Draft, write
+from slipfinder._text.split import NUMBERING
 
 TEMPERATURE = 0.7
 _NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?")
@@ -23,6 +24,7 @@ class Rewrite:
 def final_answer(text: str) -> str:
     """The last number in the last line that says anything; without one, that line's words."""
     line = next((line for line in reversed(text.splitlines()) if re.search(r"\w", line)), "")
+    line = NUMBERING.sub("", line, count=1)
     if numbers := _NUMBER.findall(line):
         number: str = numbers[-1].replace(",", "")
         return number.rstrip("0").rstrip(".") if "." in number else number

@@ -60,6 +60,7 @@ def solve(
     if not problem.inputs:
         raise SlipfinderError("the problem has no inputs, so it has no steps")
 
+    reverse = reverse if chosen.kind == "reverse" else None
     scaffold = make_scaffold(task, system=system, examples=examples, chat=chat)
     decoder = Decoder(cached_model(model), scaffold)
     second = Decoder(cached_model(settings.stronger), scaffold) if settings.stronger else None

@@ -48,8 +48,8 @@ def _finds(metrics: Json) -> tuple[str, str]:
             f"{points(erring['calibrated_over_first_slip'])} on first-slip."
         )
     if not above_zero(metrics["null"]["first-slip"]["gain"]):
-        lead = "No signal." if lead != "Only with a calibration." else lead
-        text += " On shuffled confidences, first-slip does about as well."
+        lead = "No signal shown." if lead != "Only with a calibration." else lead
+        text += " First-slip is not shown to do better than on shuffled confidences."
     return lead, text
 
 

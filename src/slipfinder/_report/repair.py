@@ -28,9 +28,11 @@ def answer(metrics: Json) -> tuple[str, str]:
     gain, voting = estimate(ours, "gain"), ours["over_voting"]
     text = (
         f"The {name} policy takes final accuracy from {percent(none['accuracy'])} to "
-        f"{percent(ours['accuracy'])}: {points(gain)}. It fixes {count(ours['fixed'], 'chain')} and "
-        f"breaks {ours['broken']:,}, at {ours['cost'] / none['cost']:.1f} times the cost. "
+        f"{percent(ours['accuracy'])}: {points(gain)}. It fixes {count(ours['fixed'], 'chain')} "
+        f"and breaks {ours['broken']:,}"
     )
+    # A server that does not count its tokens gives no cost.
+    text += f", at {ours['cost'] / none['cost']:.1f} times the cost. " if none["cost"] else ". "
     if voting is None:
         text += "No vote of that cost ran to compare it with."
     else:
@@ -39,7 +41,9 @@ def answer(metrics: Json) -> tuple[str, str]:
         return ("No, it does harm." if below_zero(gain) else "Not shown."), text
     if voting is None:
         return "It raises accuracy.", text
-    return ("Yes." if above_zero(voting) else "It helps, but no more than voting."), text
+    if below_zero(voting):
+        return "It helps, but voting helps more.", text
+    return ("Yes." if above_zero(voting) else "It helps, but is not shown to beat voting."), text
 
 
 def targets(metrics: Json) -> Table:

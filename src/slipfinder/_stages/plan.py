@@ -1,9 +1,7 @@
 """From params to jobs. Planning imports no torch and needs no network."""
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +13,12 @@ from slipfinder._files import Json
 from slipfinder._lineage.checksums import Checksums, sha256
 from slipfinder._lineage.code import code_hash
 from slipfinder._lineage.job import Job, digest
+from slipfinder._lineage.task_code import modules_hash
 from slipfinder._stages.layout import STAGES
-from slipfinder._tasks.build import check_task, draw, make_scaffold, make_task
+from slipfinder._tasks.base import Task
+from slipfinder._tasks.build import check_task, draw, make_scaffold, make_task, task_class
 from slipfinder._tasks.reverse import reverse_check
-from slipfinder._trace import DECODED_SIGNALS
+from slipfinder._trace import DECODED_SIGNALS, TEXT_SIGNALS
 
 _TEMPLATES = Path(__file__).parents[1] / "_report" / "templates"
 
@@ -50,9 +50,10 @@ class Plan:
         signal = {"signal": analysis.pop("signal")}
         with _at(f"runs.{name}"):
             traces = self._decoded(name, run) if run.task else self._recorded(name, run)
-        if run.task and signal["signal"] not in DECODED_SIGNALS:
-            hint = suggest(signal["signal"], DECODED_SIGNALS)
-            raise SlipfinderError(f"params.yaml: analysis.signal: unknown for a task; {hint}")
+        known = DECODED_SIGNALS if run.task else ("confidence", *TEXT_SIGNALS)
+        if signal["signal"] not in known:
+            hint = suggest(signal["signal"], known)
+            raise SlipfinderError(f"params.yaml: analysis.signal: run {name} has no such; {hint}")
         means = self._add("means", name, signal, [traces])
         residuals = self._add("residuals", name, signal, [traces, means])
         located = self._add("localize", name, analysis | signal, [traces, residuals])
@@ -70,18 +71,15 @@ class Plan:
         with _at("prompt"):
             scaffold, problem = make_scaffold(task, **prompt), draw(task, 0, run.depths[0], 0)
             scaffold.ask(problem), scaffold.cue(problem, 1, problem.start)
-        rule = _task_code(type(task).__module__)
+        rule = _task_code(task, settings)
         models, placed = self._models({"model": run.model})
         stored = self.params.decode.model_dump()
         size = stored.pop("shard_size")
         shards = []
         for depth in run.depths:
             for start in range(0, run.chains_per_depth, size):
-                span = {
-                    "depth": depth,
-                    "start": start,
-                    "stop": min(start + size, run.chains_per_depth),
-                }
+                stop = min(start + size, run.chains_per_depth)
+                span = {"depth": depth, "start": start, "stop": stop}
                 drawn = {"task": settings, "prompt": prompt, "seed": run.seed, **span}
                 label = f"d{depth}-{start}"
                 chains = self._add("chains", label, drawn, more_code=rule)
@@ -94,28 +92,28 @@ class Plan:
             return self._add("repair", name, {}, [traces, located])
         task = make_task(traces.params["task"])
         with _at(f"runs.{name}.prompt.reverse"):
-            reversible = reverse_check(task, run.prompt.reverse) is not None
-        settings = self.params.repair
-        policies = [
-            p for p in map(Policy.parse, settings.policies) if reversible or p.kind != "reverse"
-        ]
+            reverse = reverse_check(task, run.prompt.reverse)
+        settings, rule = self.params.repair, _task_code(task, traces.params["task"])
+        names = {n if reverse else n.replace("reverse", "alone") for n in settings.policies}
+        policies = sorted(map(Policy.parse, names), key=lambda policy: policy[1:])
         shared = settings.model_dump(exclude={"policies", "stronger"})
-        shared |= {"task": traces.params["task"], "reverse": run.prompt.reverse}
-        rule, shards = _task_code(type(task).__module__), []
+        shared |= {"task": traces.params["task"], "top_k": self.params.decode.top_k}
+        shards = []
         # Policies in one job share their prefixes. Those that load a second model run apart.
         for roles in ({"model": run.model}, {"model": run.model, "stronger": settings.stronger}):
-            names = [p.name for p in policies if p.needs_stronger == ("stronger" in roles)]
-            if not names:
+            if not (group := [p for p in policies if p.needs_stronger == ("stronger" in roles)]):
                 continue
             with _at("repair"):
-                models, placed = self._models(roles)
-            params = shared | models | {"policies": ["none", *names]}
+                models, placed = self._models(roles, priced=True)
+            checks = reverse and any(policy.kind == "reverse" for policy in group)
+            params = shared | models | {"policies": ["none", *(policy.name for policy in group)]}
+            params["reverse"] = vars(reverse) if checks else None
             for decode in traces.upstream("decode"):
                 needs = [*decode.needs, decode]
                 shards.append(self._add("redo", decode.label, params, needs, rule, **placed))
                 shards[-1].gates.append(located)
         scoring = self.params.analysis.model_dump(include={"resamples", "seed"})
-        scoring |= {"task": traces.params["task"], "reversible": reversible}
+        scoring["task"] = traces.params["task"]
         chains = traces.upstream("chains") if shards else []
         return self._add("repair", name, scoring, [traces, located, *chains, *shards], rule)
 
@@ -140,15 +138,18 @@ class Plan:
                 shards.append(self._add("score", f"part{shard}", part, **both))
         return self._add("traces", name, params, shards, files=files, local=local)
 
-    def _models(self, roles: Mapping[str, ModelSettings | None]) -> tuple[Json, Json]:
+    def _models(
+        self, roles: Mapping[str, ModelSettings | None], priced: bool = False
+    ) -> tuple[Json, Json]:
         """The models' keyed settings by role, and the rest of a job that runs them."""
         keyed, local, files = {}, {}, dict[str, str | None]()
         for role, model in roles.items():
             assert model
             keyed[role], local[role] = model.used(), self.params.compute.used(model)
-            if model.url:
-                continue
-            if (folder := Path(model.name).expanduser()).is_dir():
+            if model.url:  # neither of these changes a logit
+                local[role]["key_env"] = keyed[role].pop("key_env")
+                keyed[role]["parameters"] = model.parameters if priced else None
+            elif (folder := Path(model.name).expanduser()).is_dir():
                 # A folder is keyed by its content, so that it can move.
                 paths = sorted(path for path in folder.glob("[!.]*") if path.is_file())
                 files |= {f"{role}/{path.name}": self.checksums(path) for path in paths}
@@ -174,13 +175,11 @@ class Plan:
         return self.jobs.setdefault((stage, job.name), job)  # runs share equal shards
 
 
-@cache
-def _task_code(module: str) -> str:
-    """A task's module, with what it imports from its own package or the study folder."""
-    path = Path(str(sys.modules[module].__file__))
-    root = path.parents[module.count(".") + (path.name == "__init__.py")]
-    installed = root.name in ("site-packages", "dist-packages") or module.startswith("slipfinder.")
-    return code_hash(module, root, module.split(".")[0] if installed else "")
+def _task_code(task: Task, settings: Json) -> object:
+    """All that decides its behaviour, beyond what its settings' values say."""
+    modules = [task_class(settings["name"]).__module__, *(c.__module__ for c in type(task).__mro__)]
+    nested = [value for _, value in sorted(settings.items()) if isinstance(value, dict | list)]
+    return modules_hash(modules), repr(nested)  # a key ignores a mapping's order; a task may not
 
 
 @contextmanager

@@ -5,26 +5,27 @@ from slipfinder._decoding.chain import Chain, values_of
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import Program, run_all
 from slipfinder._decoding.storage import read_logits, read_problems
-from slipfinder._files import Json, read_json, write_json
+from slipfinder._files import Json, write_json
 from slipfinder._lineage.job import Job
 from slipfinder._models.load import load_model
 from slipfinder._repair.cost import Meter, Seen, preambles
 from slipfinder._repair.policies import Locate, apply, repair
 from slipfinder._repair.ways import WAYS, Case
+from slipfinder._stages.gate import is_skipped
 from slipfinder._tasks.base import Problem, Task
 from slipfinder._tasks.build import make_task, slips
-from slipfinder._tasks.reverse import reverse_check
+from slipfinder._tasks.reverse import ReverseCheck
 
 
 def run(job: Job) -> Json:
-    if all(read_json(gate.outputs[0])["limits"] for gate in job.gates):
+    if is_skipped(job):
         write_json(job.outputs[0], {"version": 1, "chains": {}})
         return {"skipped": True}
     scaffold, problems = read_problems(job.input("chains"))
-    models = {role: load_model(**job.model(role)) for role in job.local}
+    models = {role: load_model(**job.model(role), top_k=job.params["top_k"]) for role in job.local}
     decoders = {role: Decoder(model, scaffold) for role, model in models.items()}
     task, policies = make_task(job.params["task"]), list(map(Policy.parse, job.params["policies"]))
-    reverse = reverse_check(task, job.params["reverse"])
+    reverse = job.params["reverse"] and ReverseCheck(**job.params["reverse"])
     shared = preambles(decoders.values(), reverse.worked if reverse else "")
 
     programs = {}

@@ -35,8 +35,7 @@ def _why_skipped(job: Job) -> str | None:
     if read_json(job.input("localize"))["limits"]:
         return "This run cannot answer the question, so repair has nothing to go on."
     if not job.upstream("redo"):
-        lacking = "" if job.params["reversible"] else " The task has no reverse line."
-        return f"No policy in repair.policies applies.{lacking}"
+        return "repair.policies lists no policy."
     return None
 
 

@@ -3,15 +3,16 @@
 import importlib
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._lineage.checksums import Checksums
 from slipfinder._lineage.freshness import Freshness
 from slipfinder._lineage.job import Job
 from slipfinder._lineage.records import write_record
 
 
 def run_job(job: Job) -> None:
-    disk = Freshness()
+    disk, quick = Freshness(), Freshness(Checksums())
     for need in (*job.needs, *job.gates):
-        if fault := disk.own_fault(need):
+        if fault := disk.own_fault(need) or quick.fault(need):  # direct inputs are read in full
             raise SlipfinderError(f"{fault}; run 'snakemake' again to recompute it")
     job.record.unlink(missing_ok=True)
     facts = importlib.import_module(f"slipfinder._stages.{job.stage}").run(job) or {}

@@ -22,6 +22,7 @@ from slipfinder._errors import SlipfinderError
 from slipfinder._files import write_text
 from slipfinder._lineage.freshness import Freshness
 from slipfinder._lineage.job import Job
+from slipfinder._stages.gate import is_skipped
 from slipfinder._stages.layout import FIGURES, PLOTS, STAGES
 from slipfinder._stages.plan import Plan
 
@@ -73,7 +74,11 @@ class Scheduler:
         return f"PYTHONPATH={link.parent} python -m slipfinder"
 
     def gpus(self, stage: str) -> Callable[[Any], int]:
-        return lambda wildcards: int(bool(self._job(stage, wildcards).local_models))
+        def gpus(wildcards: Any) -> int:  # Snakemake asks again once the job's inputs are ready
+            job = self._job(stage, wildcards)
+            return int(bool(job.local_models) and not is_skipped(job))
+
+        return gpus
 
     def threads(self, wildcards: Any) -> int:
         """All cores, so that one model runs at a time. The Slurm profile sets its own."""
@@ -100,7 +105,8 @@ class Scheduler:
         if not fault and not self._is_forced(job):
             return [ancient(path) for path in paths if os.path.exists(path)]
         if job.local_models:
-            paths.append(str(_SCRATCH / "downloaded"))
+            # Named by the plan, since an interrupted run leaves its mark behind.
+            paths.append(str(_SCRATCH / "downloaded" / self.plan.job("report", "report").key[:16]))
         if fault and (stored := [p for p in (*job.outputs, job.record) if p.exists()]):
             paths.append(str(_note(job, str(fault), max(p.stat().st_mtime for p in stored))))
             if fault.kind == "altered":

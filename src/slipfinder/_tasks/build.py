@@ -81,6 +81,8 @@ def example_problems(task: Task, count: int) -> list[Problem]:
 
 def check_task(task: Task, problem: Problem) -> None:
     """Refuse a task that no model could get right."""
+    if not all(isinstance(text, str) for text in (problem.start, *problem.inputs)):
+        raise SlipfinderError("a problem's start and inputs must be strings")
     for value in solution(task, problem):
         if not isinstance(value, str) or not is_value(_values(task), value):
             raise SlipfinderError(

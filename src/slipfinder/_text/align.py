@@ -31,6 +31,11 @@ class Placed(NamedTuple):
     tokens: list[Token]  # whose texts, joined, are the text from `start` on, or some of it
     answer: int = 0  # where the content begins, behind any thinking that only the tokens hold
 
+    @property
+    def rest(self) -> str:
+        """The text after the last token."""
+        return self.text[self.start + sum(len(token.text) for token in self.tokens) :]
+
 
 def spelled(text: str, byte_level: bool = False) -> bytes:
     """The bytes behind a token's name."""
@@ -51,14 +56,16 @@ def place(logged: Sequence[Logged], content: str) -> Placed:
     if joined.strip() and _LOST not in joined and (at := target.rfind(joined)) >= 0:  # a prefill
         return _cut(target, at, [at + end for end in accumulate(map(len, pieces))], tokens)
     # Some bytes are lost. Going backwards suits both a prefill and thinking, which come first.
-    ends, matched = _search([piece[::-1] for piece in reversed(pieces)], target[::-1])
-    if matched < min(len(pieces), len(target) / 8) / 4 or not matched:
+    ends, matched, misfits = _search([piece[::-1] for piece in reversed(pieces)], target[::-1])
+    if misfits > matched / 20 or matched < max(1, min(len(pieces), len(target) / 8) / 4):
         if any(token.text.startswith("token_id:") for token in tokens):
             raise SlipfinderError(
                 "its tokens are numbers such as 'token_id:123', which cannot be laid over the "
                 "text; turn off vLLM's return_tokens_as_token_ids"
             )
-        raise SlipfinderError("its logprobs are for another text than its content")
+        raise SlipfinderError(
+            "its logprobs are for another text than its content, or skip part of it"
+        )
     starts = [len(target) - end for end in reversed(ends)]
     return _cut(target, starts[0], [*starts[1:], len(target)], tokens)
 
@@ -76,26 +83,31 @@ def _pieces(logged: Sequence[Logged], content: str) -> list[bytes]:
     return pieces
 
 
-def _search(pieces: list[bytes], target: bytes) -> tuple[list[int], int]:
-    """Where each piece ends, and how many were found. Lost pieces share the gap around them."""
+def _search(pieces: list[bytes], target: bytes) -> tuple[list[int], int, int]:
+    """Where each piece ends, how many were found, and how much fitted nowhere.
+
+    Lost pieces share the gap around them.
+    """
     ends: list[int] = []
-    at = lost = matched = 0
+    at = lost = matched = misfits = strays = 0
     for piece in pieces:
-        found = -1
-        if piece and _LOST[::-1] not in piece:
+        found, legible = -1, piece and _LOST[::-1] not in piece
+        if legible:
             least = at + (lost > 0 and target[at : at + 1] >= b"\x80")
             found = target.find(piece, least, at + len(piece) + _REACH + 8 * lost)
         if found < 0:
             lost += bool(piece)
+            strays += bool(legible and matched and at < len(target))  # not an end mark or thinking
             ends.append(at)
             continue
         if lost:
             ends[-1] = found
-        at, lost, matched = found + len(piece), 0, matched + 1
+        misfits += strays + (0 if lost else len(target[at:found].split()))
+        at, lost, strays, matched = found + len(piece), 0, 0, matched + 1
         ends.append(at)
     while lost and at < len(target) and target[at] >= 0x80:
         at = ends[-1] = at + 1
-    return ends, matched
+    return ends, matched, misfits
 
 
 def _cut(data: bytes, start: int, ends: list[int], tokens: list[Token]) -> Placed:

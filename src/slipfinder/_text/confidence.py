@@ -9,7 +9,8 @@ from itertools import accumulate
 from slipfinder._text.split import NUMBERING
 from slipfinder._trace import Step, Token
 
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_NUMBER = re.compile(r"(?:(?<==)[-−]|(?<== )[-−])?\d+(?:[.,]\d+)*")  # a result has its sign
+_NUMERIC = re.compile(r"\d|^\s*[-−.]$")
 _COPIED = 0.5  # the weight of a number that appeared before, against 1 for a new one
 _WORDING = 0.25  # the weight of a step without numbers, in a trace that has some
 _LEAST = 1e-12
@@ -21,7 +22,7 @@ def scored_steps(
     steps: Sequence[Sequence[Token]], problem: str, damping: float = 1.0
 ) -> tuple[Step, ...]:
     """Every aggregation, with `result` as the confidence. `damping` divides log-probabilities."""
-    seen = set(_NUMBER.findall(problem))
+    seen = {number.lstrip("-−") for number in _NUMBER.findall(problem)}
     numbers = [_new_and_copied(tokens, seen) for tokens in steps]
     wording = _WORDING if any(new or copied for new, copied in numbers) else 1.0
     scored = []
@@ -55,8 +56,9 @@ def _new_and_copied(tokens: Sequence[Token], seen: set[str]) -> tuple[list[Weigh
         first = max(taken, bisect_right(ends, number.start()))
         # On to the last token of its last digit, which can be split like any character.
         taken = bisect_right(ends, ends[bisect_left(ends, number.end())])
-        (copied if number[0] in seen else new).extend(_weighed(tokens[first:taken]))
-        seen.add(number[0])
+        digits = number[0].lstrip("-−")
+        (copied if digits in seen else new).extend(_weighed(tokens[first:taken]))
+        seen.add(digits)
     return new, copied
 
 
@@ -65,7 +67,7 @@ def _weighed(number: Sequence[Token]) -> Iterator[Weighed]:
         if token.probability is not None:
             # Where a number starts, a word in its place is only another way to put it.
             others = () if index else token.alternatives
-            worded = sum(share for text, share in others if not _NUMBER.search(text))
+            worded = sum(share for text, share in others if not _NUMERIC.search(text))
             yield _log(token.probability / max(1 - worded, token.probability, _LEAST)), token
 
 

@@ -76,10 +76,20 @@ def split_steps(text: str, how: str | re.Pattern[str] = "auto") -> list[Span]:
             marks = (re.compile(p, re.IGNORECASE | re.MULTILINE) for p in _MARKED[name])
             least = 2 if how == "auto" else 1
             spans = next((s for mark in marks if (s := _at_marks(text, mark, least))), [])
+            if how == "auto" and name == "list" and spans and _works_outside(text, spans):
+                spans = []
         if len(spans) > 1:
             return spans
         found = found or spans
     return found or list(_pieces(text, []))
+
+
+def _works_outside(text: str, items: list[Span]) -> bool:
+    """Whether a list is only the givens or a summary: paragraphs with numbers lie outside it."""
+    before, after = text[: items[0][0]], text[items[-1][0] :]
+    paragraphs = (re.split(_SEPARATED["paragraphs"], part) for part in (before, after))
+    numeric = [[bool(re.search(r"\d", piece)) for piece in pieces] for pieces in paragraphs]
+    return sum(numeric[0]) > 1 or sum(numeric[1][1:]) > 2
 
 
 def _cuts(text: str, pattern: re.Pattern[str]) -> list[int]:
@@ -107,7 +117,10 @@ def _between(text: str, separator: re.Pattern[str]) -> list[Span]:
     spans: list[Span] = []
     for start, end in _pieces(text, _cuts(text, separator)):
         piece = text[start:end]
-        if _HEADING.fullmatch(piece) or (not spans and _is_preamble(piece)):
+        answers = (
+            spans and not text[end : end + 99].strip() and re.search(r"\w", piece)
+        )  # "#### 18"
+        if (_HEADING.fullmatch(piece) and not answers) or (not spans and _is_preamble(piece)):
             continue
         if spans and text[spans[-1][1] - 1] in ":：":  # a lead-in belongs to what it introduces
             start = spans.pop()[0]

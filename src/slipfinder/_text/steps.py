@@ -43,7 +43,7 @@ def tokens_by_step(placed: Placed, spans: list[Span]) -> list[list[Token]]:
     steps: list[list[Token]] = [[] for _ in spans]
     given = [Token(placed.text[: placed.start], None)] if placed.start else []
     index = at = 0
-    rest = placed.text[placed.start + sum(len(token.text) for token in placed.tokens) :]
+    rest = placed.rest
     for token in (*given, *placed.tokens, *([Token(rest, None)] if rest else [])):
         end = at + len(token.text)
         # An empty token is the rest of a split character, so it goes with the one before.

@@ -1,0 +1,33 @@
+"""Join the pieces of streamed replies. Several streams can be interleaved."""
+
+from slipfinder._readers.providers import DELTAS, Reply
+
+Begun = tuple[str, Reply]  # a reply, and the place of its first piece
+
+
+class Streams:
+    def __init__(self) -> None:
+        self._open: dict[tuple[str, int], Begun] = {}
+
+    def add(self, where: str, piece: Reply) -> Begun | None:
+        """The whole reply, once this piece ends it."""
+        key, reply = (piece.id, piece.choice), piece
+        if key in self._open and self._open[key][1].how_to_ask == piece.how_to_ask:
+            where, reply = self._open.pop(key)
+            reply.extend(piece)
+        elif piece.closes_deltas and (deltas := self._open.pop((DELTAS, 0), None)):
+            reply.tokens = reply.tokens or deltas[1].tokens
+            reply.has_gap = deltas[1].has_gap and reply.tokens is deltas[1].tokens
+        if reply.ended:
+            return where, reply
+        self._open[key] = where, reply
+        return None
+
+    def lose_a_piece(self) -> None:
+        """A record could not be read, and any open stream may have owned it."""
+        for _, reply in self._open.values():
+            reply.has_gap = True
+
+    def close(self) -> list[Begun]:
+        unfinished, self._open = list(self._open.values()), {}
+        return unfinished
