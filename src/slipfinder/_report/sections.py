@@ -84,9 +84,9 @@ def _repair(m: Json) -> Section:
         return Section("Repair", None, how, skipped, [tables.oracle(m)])
     how = (
         "Higher and further left is better. Every policy gets the same prefix sharing, and a "
-        "stronger model's tokens are priced by its size, where known. Repair earns its place only above "
-        "voting at the same cost. Policies that use labels are upper bounds. The oracle is one: it "
-        "redoes each wrong answer from the suspect step with a perfect solver."
+        "stronger model's tokens are priced by its size, where that is known. Repair earns its "
+        "place only above voting at the same cost. Policies that use labels are upper bounds. The "
+        "oracle is one: it redoes each wrong answer from the suspect step with a perfect solver."
     )
     shown = [repair.comparison(m), repair.targets(m), tables.oracle(m)]
     return Section("Repair", "repair", how, repair.shortfalls(m), shown)
