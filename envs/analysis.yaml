@@ -1,7 +1,6 @@
 # For --sdm conda. Jobs run the slipfinder that started them, on these libraries.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - jinja2>=3.1

@@ -2,7 +2,6 @@
 # without one, set CONDA_OVERRIDE_CUDA to the compute nodes' CUDA version.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - accelerate>=1
