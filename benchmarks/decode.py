@@ -128,9 +128,18 @@ def llama_cpp(local, options, reads):
         settings = [(d, *rest) for d in dtypes for rest in ((1, "on", 16), (4, "off", 16))]
         settings.append((torch.float32, 4, "off", 512))
         best = min(settings, key=lambda setting: attempt(trial, *setting)[0])
-        seconds, tokens = attempt(reads, *best)
+        # Its time is linear in the chains, so a stretch of neighbours can stand for them all.
+        count = max(4, round(len(reads) * options.llama_share))
+        stretch = sorted(reads)[(len(reads) - count) // 2 :][:count]
+        scale = sum(map(len, reads)) / sum(map(len, stretch))
+        seconds, tokens = (figure * scale for figure in attempt(stretch, *best))
     names = ("dtype", "slots", "flash_attention", "micro_batch")
-    return {"seconds": seconds, "tokens": tokens, **dict(zip(names, map(str, best), strict=True))}
+    return {
+        "seconds": seconds,
+        "tokens": round(tokens),
+        "chains_timed": count,
+        **dict(zip(names, map(str, best), strict=True)),
+    }
 
 
 def pipeline(options, whole):
@@ -194,6 +203,7 @@ def main():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--dtype", default="auto")
     parser.add_argument("--chains", type=int, default=600)
+    parser.add_argument("--llama-share", type=float, default=1, help="of the chains, to time")
     parser.add_argument("--scaling-task", choices=work.PROMPTS, default="cyclic")
     parser.add_argument("--skip", nargs="*", choices=PARTS, default=[])
     options = parser.parse_args()
