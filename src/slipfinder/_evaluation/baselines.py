@@ -17,7 +17,7 @@ def baseline_picks(traces: Sequence[Trace], truth: Truth, folds: Indices) -> dic
         "position-prior": position_prior(truth),
         "first-error-prior": first_error_prior(truth, folds),
     }
-    if all(step.text and step.allowed_mass is None for trace in traces for step in trace.steps):
+    if all("numbers" in trace.steps[0].signals for trace in traces):
         # In free text, a signal summed over tokens could be no more than a step's length.
         texts = [[step.text for step in trace.steps] for trace in traces]
         digits = [[sum(map(str.isdigit, text)) for text in row] for row in texts]
