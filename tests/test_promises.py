@@ -84,7 +84,13 @@ def test_the_readmes_examples(tmp_path):
 
 
 def test_the_readmes_headline_is_the_committed_runs():
-    totals = json.loads((ROOT / "reports/metrics.json").read_text())["totals"]
+    # From git, since `make run` on other hardware rewrites the file with other rounding.
+    shown = subprocess.run(
+        ["git", "show", "HEAD:reports/metrics.json"], cwd=ROOT, capture_output=True
+    )
+    if shown.returncode:
+        pytest.skip("needs a git checkout")
+    totals = json.loads(shown.stdout)["totals"]
     figures = (
         totals["localization"]["all"]["first"]["first-slip"],
         totals["repair"]["reverse"]["accuracy"],
