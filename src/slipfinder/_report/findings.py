@@ -127,6 +127,8 @@ def caveats(metrics: Json, ran: list[Json]) -> list[str]:
             found.append(f"Its shards differ in {fact} ({', '.join(seen)}). Pin it in the params.")
     if any(shard.get("dtype") in ("bfloat16", "float16") for shard in ran):
         found.append("It ran in half precision, where rounding moves confidences and near-ties.")
+    if (redo := metrics["repair"].get("greedy-redo")) and (flips := redo["fixed"] + redo["broken"]):
+        found.append(f"Rounding alone made a greedy redo fix or break {count(flips, 'chain')}.")
     return found
 
 

@@ -33,8 +33,15 @@ def answer(metrics: Json) -> tuple[str, str]:
     )
     # A server that does not count its tokens gives no cost.
     text += f", at {ours['cost'] / none['cost']:.1f} times the cost. " if none["cost"] else ". "
-    if voting is None:
-        text += "No vote of that cost ran to compare it with."
+    votes = [at for other, at in policies.items() if "vote" in other]
+    if voting is None and votes:
+        best = max(votes, key=lambda at: at["accuracy"])
+        text += (
+            f"No vote cost as much; the best reaches {percent(best['accuracy'])} with "
+            f"{best['cost']:.0f} tokens per chain, against {ours['cost']:.0f}."
+        )
+    elif voting is None:
+        text += "No vote ran to compare it with."
     else:
         text += f"Against voting at the same cost: {points(voting)}."
     if not above_zero(gain):
