@@ -36,7 +36,7 @@ const FACETS = {
 };
 
 function weighed([text, p, others]) {
-  const rest = others.map((other) => chance(...other)).join(", ");
+  const rest = others.filter((other) => other[1] >= 0.005).map((other) => chance(...other)).join(", ");
   return chance(text, p) + (rest ? `; it also weighed ${rest}` : "");
 }
 
@@ -64,7 +64,7 @@ function stepView(chain, step, number) {
     "details",
     "step",
     make("summary", "row", ...row),
-    make("p", "weighed", `Weakest: ${weighed(step.weakest)}`),
+    make("p", "weighed", `Weakest token ${weighed(step.weakest)}`),
     ...doubtful.map((token) => make("p", "weighed other", weighed(token))),
   );
   details.open = suspect && chain.verdict !== "clean" && !doubtful.length;
