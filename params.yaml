@@ -44,7 +44,7 @@ analysis:
   seed: 0
 
 repair:
-  policies: [reverse, reverse-random, greedy-redo, restart, vote-3, vote-7, weighted-vote-3, weighted-vote-7]
+  policies: [reverse, reverse-random, greedy-redo, restart, vote-3, vote-9, weighted-vote-3, weighted-vote-9]
   threshold: 0.85
   budget: 8
 

@@ -45,10 +45,7 @@ def locate(
         raise SlipfinderError(
             "text needs a model to score it; for a file or a JSON string, pass what json.load gives"
         )
-    found = list(read_records(_documents(source), settings))
-    chosen = [
-        record for place, record in found if int(place.partition(", choice ")[2] or 0) == choice
-    ]
+    chosen = [record for _, record in read_records(_documents(source), settings, choice)]
     if errors := [record for record in chosen if isinstance(record, SlipfinderError)]:
         raise errors[0]
     if len(chosen) != 1:

@@ -64,7 +64,7 @@ def run(name, habits=SLIP, budget=8, stronger=None, seed="0"):
     decoder, second = Decoder(Adder(habits), scaffold), Decoder(Adder(stronger or ()), scaffold)
     case = Case(PROBLEM, decoder, seed, 1.0, reverse_check(TASK), second)
     (chain,) = run_all([decoder.chain(PROBLEM)], 1)
-    meter = Meter(preambles([decoder, second], case.reverse.worked))
+    meter = Meter(preambles(decoder, second, case.reverse))
     meter.replay(case, chain)
     (outcome,) = run_all([meter.watch(apply(Policy.parse(name), case, chain, 0.85, budget))], 1)
     return replace(outcome, chain=values_of(outcome.chain)), meter.by_role(case)

@@ -43,9 +43,7 @@ class ModelSettings(Named):
     trust_remote_code: bool = False
     url: str | None = None  # of an OpenAI-compatible server
     key_env: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
-    parameters: float | None = Field(
-        default=None, gt=0
-    )  # a server does not say; repair's costs use it
+    parameters: float | None = Field(default=None, gt=0)  # for costs, since a server does not say
 
     @field_validator("url")
     @classmethod

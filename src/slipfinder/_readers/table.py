@@ -48,9 +48,7 @@ def read_table(name: str, lines: Lines, separator: str) -> Iterator[Document]:
     traces: dict[str, list[Row]] = {}
     last = ""
     for number, row in _rows(name, lines, separator):
-        last = (
-            row.get("id", row.get("problem")) or last
-        )  # a spreadsheet may name each trace only once
+        last = row.get("id", row.get("problem")) or last  # a spreadsheet may name it only once
         traces.setdefault(last, []).append((number, row))
     for key, rows in traces.items():
         yield _record(name, key, rows)

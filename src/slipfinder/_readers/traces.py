@@ -47,7 +47,10 @@ def _documents(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Document
         yield Document(name, {"solution": "".join(line for _, line in chain(head, lines))})
 
 
-def read_records(documents: Iterable[Document], settings: TextSettings) -> Iterator[Found]:
+def read_records(
+    documents: Iterable[Document], settings: TextSettings, choice: int | None = None
+) -> Iterator[Found]:
+    """`choice` keeps only that one of each response's choices. Any other record is choice 0."""
     depths: Counter[int] = Counter()
     streams = Streams()
     for place, value in chain(documents, [Document("", END_OF_STREAM)]):
@@ -58,11 +61,13 @@ def read_records(documents: Iterable[Document], settings: TextSettings) -> Itera
         else:
             if isinstance(found, SlipfinderError):
                 streams.lose_a_piece()
-            yield place, found
+            if not choice or isinstance(found, SlipfinderError):
+                yield place, found
             continue
         for began, reply in sorted(whole, key=lambda begun: begun[1].choice):
-            where = began + f", choice {reply.choice}" * bool(reply.choice)
-            yield where, _guarded(where, reply_trace, reply, began, settings)
+            if choice in (None, reply.choice):
+                where = began + f", choice {reply.choice}" * bool(reply.choice)
+                yield where, _guarded(where, reply_trace, reply, began, settings)
 
 
 def _guarded(place: str, read: Callable[..., Any], *arguments: Any) -> Any:
@@ -85,11 +90,8 @@ def _recognise(
     record = lower_keys(value)
     if "confidences" in record:
         return plain_trace(record, place)
-    replies, inner, own = (
-        replies_in(value),
-        record.get("response"),
-        ["first_error", "problem", "group"],
-    )
+    replies, inner = replies_in(value), record.get("response")
+    own = ["first_error", "problem", "group"]
     if replies is None and isinstance(inner, dict):  # a log that keeps it beside its request
         replies, own = replies_in(inner), [*own, "id"]
     if replies is not None:

@@ -3,7 +3,6 @@
 It is counted from the queries, not from an engine's cache, so batching and sharding do not matter.
 """
 
-from collections.abc import Iterable
 from contextlib import suppress
 
 from slipfinder._decoding.chain import Chain
@@ -12,20 +11,22 @@ from slipfinder._decoding.driver import Program, T
 from slipfinder._models.base import Model
 from slipfinder._prefix import shared_length
 from slipfinder._repair.ways import Case
+from slipfinder._tasks.reverse import ReverseCheck
 
 Seen = dict[tuple[Model, str], int]  # how many tokens each text has
 
 
-def preambles(decoders: Iterable[Decoder], worked: str = "") -> Seen:
+def preambles(decoder: Decoder, stronger: Decoder | None, reverse: ReverseCheck | None) -> Seen:
     """Text that all chains begin with. It is computed once for a run, so it is charged to none."""
-    seen = {}
-    for decoder in decoders:
-        prompt = decoder.prompt("a")
-        shared = prompt[: shared_length(prompt, decoder.prompt("b"))]
-        for text in filter(None, (shared, worked)):
-            seen[decoder.model, text] = decoder.model.count(text)
-        worked = ""  # only the first model checks in reverse
-    return seen
+    texts = [(each.model, _before_question(each)) for each in (decoder, stronger) if each]
+    if reverse:
+        texts.append((decoder.model, reverse.worked))
+    return {(model, text): model.count(text) for model, text in texts if text}
+
+
+def _before_question(decoder: Decoder) -> str:
+    prompt = decoder.prompt("a")
+    return prompt[: shared_length(prompt, decoder.prompt("b"))]
 
 
 class Meter:

@@ -65,7 +65,7 @@ def solve(
     decoder = Decoder(cached_model(model), scaffold)
     second = Decoder(cached_model(settings.stronger), scaffold) if settings.stronger else None
     case = Case(problem, decoder, str(seed), settings.temperature, reverse, second)
-    meter = Meter(preambles(filter(None, (decoder, second)), reverse.worked if reverse else ""))
+    meter = Meter(preambles(decoder, second, reverse))
     (chain,) = run_all([meter.watch(decoder.chain(problem))], 1)
     (outcome,) = run_all([meter.watch(apply(chosen, case, chain, threshold, budget))], 1)
     return Solution(

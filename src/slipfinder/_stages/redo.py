@@ -26,17 +26,18 @@ def run(job: Job) -> Json:
     decoders = {role: Decoder(model, scaffold) for role, model in models.items()}
     task, policies = make_task(job.params["task"]), list(map(Policy.parse, job.params["policies"]))
     reverse = job.params["reverse"] and ReverseCheck(**job.params["reverse"])
-    shared = preambles(decoders.values(), reverse.worked if reverse else "")
+    decoder, stronger = decoders["model"], decoders.get("stronger")
+    shared = preambles(decoder, stronger, reverse)
 
     programs = {}
     for (name, problem), chain in zip(
         problems.items(), read_logits(job.input("decode")), strict=True
     ):
         seed, heat = f"{job.params['seed']}/{name}", job.params["temperature"]
-        case = Case(problem, decoders["model"], seed, heat, reverse, decoders.get("stronger"))
+        case = Case(problem, decoder, seed, heat, reverse, stronger)
         for policy in policies:
             programs[name, policy.name] = _measured(policy, case, chain, task, shared, job.params)
-    own = decoders["model"].own_characters([*problems.values()]) * (2 + len(policies) // 4)
+    own = decoder.own_characters([*problems.values()]) * (2 + len(policies) // 4)
     width = min(model.width(own) for model in models.values()) * len(policies)
     chains: Json = {name: {} for name in problems}
     results = run_all([*programs.values()], width, job.label)
@@ -71,11 +72,9 @@ def _measured(
 
 def _true_slips(task: Task, problem: Problem) -> Locate:
     """For the upper bound alone: this is the one place where repair sees the rule."""
-    return lambda chain, after: next(
-        (
-            i
-            for i, wrong in enumerate(slips(task, problem, values_of(chain)), 1)
-            if wrong and i > after
-        ),
-        None,
-    )
+
+    def next_slip(chain: Chain, after: int) -> int | None:
+        later = slips(task, problem, values_of(chain))[after:]
+        return after + later.index(True) + 1 if any(later) else None
+
+    return next_slip

@@ -117,9 +117,8 @@ def _between(text: str, separator: re.Pattern[str]) -> list[Span]:
     spans: list[Span] = []
     for start, end in _pieces(text, _cuts(text, separator)):
         piece = text[start:end]
-        answers = (
-            spans and not text[end : end + 99].strip() and re.search(r"\w", piece)
-        )  # "#### 18"
+        is_last = not text[end : end + 99].strip()
+        answers = spans and is_last and re.search(r"\w", piece)  # as "#### 18" does
         if (_HEADING.fullmatch(piece) and not answers) or (not spans and _is_preamble(piece)):
             continue
         if spans and text[spans[-1][1] - 1] in ":：":  # a lead-in belongs to what it introduces

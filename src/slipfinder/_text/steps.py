@@ -42,9 +42,9 @@ def tokens_by_step(placed: Placed, spans: list[Span]) -> list[list[Token]]:
     """Each step's tokens, cut to its text. Text without logprobs is a token of no probability."""
     steps: list[list[Token]] = [[] for _ in spans]
     given = [Token(placed.text[: placed.start], None)] if placed.start else []
+    unscored = [Token(placed.rest, None)] if placed.rest else []
     index = at = 0
-    rest = placed.rest
-    for token in (*given, *placed.tokens, *([Token(rest, None)] if rest else [])):
+    for token in (*given, *placed.tokens, *unscored):
         end = at + len(token.text)
         # An empty token is the rest of a split character, so it goes with the one before.
         while index < len(spans) and spans[index][1] <= at - (not token.text):
