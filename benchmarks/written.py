@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from slipfinder._evaluation.analyse import cross_validate
+from slipfinder._evaluation.baselines import baseline_picks
 from slipfinder._evaluation.bootstrap import Bootstrap
 from slipfinder._evaluation.truth import Truth
 from slipfinder._evaluation.verdicts import verdict_metrics
 from slipfinder._localize.calibration import calibrate, evidence_for_fitting, predict
-from slipfinder._localize.hazard import deal_folds
+from slipfinder._localize.hazard import deal_folds, features, held_out, steps_at_risk
 from slipfinder._localize.verdict import candidates, judge
 from slipfinder._report.words import ranged
 from slipfinder._tables import read_traces
@@ -44,16 +44,17 @@ def main(folder):
     }
     for name, traces in runs.items():
         evidence, truth = evidence_for_fitting(traces, "confidence"), Truth.of(traces)
-        fitted, _ = cross_validate(
-            evidence, truth, deal_folds(truth.groups, truth.erring, 10, 0), 0.9
+        folds = deal_folds(truth.groups, truth.erring, 10, 0)
+        p_right = held_out(
+            features(evidence), steps_at_risk(evidence, truth.first), truth.first, folds
         )
-        before = 1 - np.nancumsum(fitted.p_first_slip, axis=1) + fitted.p_first_slip
         half = np.flatnonzero([is_held_out(trace) for trace in traces])
-        for part, rows in (("whole", None), ("held-out half", half)):
+        for part, rows in (("whole", np.arange(len(traces))), ("held-out half", half)):
             show(f"{name}, {part}, first-slip", traces, evidence.confidence, False, rows)
-            show(
-                f"{name}, {part}, calibrated", traces, 1 - fitted.p_first_slip / before, True, rows
-            )
+            show(f"{name}, {part}, calibrated", traces, p_right, True, rows)
+            erring = rows[truth.erring[rows]]
+            for baseline, picks in baseline_picks(traces, truth, folds).items():
+                print(f"  {baseline:40} found {np.mean((picks == truth.first)[erring]):.2f}")
     for source, target in permutations(runs, 2):
         calibration = calibrate(runs[source], "confidence", 0.9)
         p_right = predict(calibration, evidence_for_fitting(runs[target], "confidence"))

@@ -1,6 +1,7 @@
 """What a release promises: its public names, its stored formats, and its README."""
 
 import json
+import math
 import re
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from support.responses import chat
 
 import slipfinder
 from slipfinder._cli.app import app
@@ -47,6 +49,17 @@ def test_version_1_files_open():
     assert load_params(V1 / "params.yaml").runs["smoke"].depths == [4, 5]
     found = slipfinder.locate([0.97, 0.41, 0.88], calibration=V1 / "calibration.json")
     assert found.p_clean == pytest.approx(0.2463, abs=1e-4)
+
+
+def test_a_version_1_calibration_of_text_means_what_it_did():
+    weights = json.loads((V1 / "calibration-text.json").read_text())["weights"]
+    # One step, whose only number has probability 0.2, beside a sign of 0.99.
+    nats = {"": -math.log(0.2), "_all": -math.log(0.2 * 0.99), "_signs": -math.log(0.99)}
+    odds = sum(weights[f"surprise{name}"] * math.log(0.1 + value) for name, value in nats.items())
+    odds += sum(weights[name] for name in ("intercept", "one_over_position", "is_last"))
+    odds += weights["share_done"] / 2
+    found = slipfinder.locate(chat("+29"), calibration=V1 / "calibration-text.json")
+    assert found.p_clean == pytest.approx(1 / (1 + math.exp(odds)))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 DECODED_SIGNALS = ("confidence", "margin", "entropy", "probability")
-TEXT_SIGNALS = ("result", "new", "numbers", "mean", "min")
+TEXT_SIGNALS = ("result", "new", "numbers", "signs", "all", "mean", "min")
 MOST_STEPS = 100_000  # in one trace
 
 

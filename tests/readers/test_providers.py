@@ -142,3 +142,18 @@ def test_real_prefills_and_split_characters(cli, name, last_step):
 
 def test_ollama_says_which_endpoint_has_logprobs(cli):
     assert "use /api/chat" in cli("locate", FIXTURES / "ollama_completions_no_logprobs.json").err
+
+
+def test_a_signal_that_barely_varied_in_fitting_cannot_rule_later():
+    def response(weak, sign):
+        tokens = made.entries(weak=weak)
+        tokens = [t | {"logprob": sign} if t["token"] == "-" else t for t in tokens]
+        return made.chat(tokens=tokens)
+
+    rows = [response("29", -2e-4) | {"first_error": 2, "group": str(n)} for n in range(12)]
+    rows += [response(None, -1e-4) | {"first_error": None, "group": f"c{n}"} for n in range(12)]
+    for row in rows:  # every other sign is as sure as the clean ones
+        for token in row["choices"][0]["logprobs"]["content"]:
+            token["logprob"] = -1e-4 if token["token"] in "+*" else token["logprob"]
+    found = slipfinder.locate(response(None, -0.05), calibration=slipfinder.calibrate(rows))
+    assert found.verdict == "clean"

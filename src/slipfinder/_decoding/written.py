@@ -7,9 +7,6 @@ from typing import Any
 from slipfinder._text.confidence import scored_steps
 from slipfinder._trace import Token, Trace, Written
 
-# A reader is far more surprised than the writer was. Undamped, nearly every step would look wrong.
-_DAMPING = 8
-
 
 def written_trace(solution: Written, scored: Sequence[Sequence[Any]], model: str) -> Trace:
     """`scored` has a row per token, as `score` gives them."""
@@ -17,5 +14,5 @@ def written_trace(solution: Written, scored: Sequence[Sequence[Any]], model: str
     for step, text, logprob, _, others, logprobs in scored:
         weighed = tuple(zip(others, map(math.exp, logprobs), strict=True))
         tokens[step - 1].append(Token(text, math.exp(logprob), weighed))
-    steps = scored_steps(tokens, solution.problem, _DAMPING)
+    steps = scored_steps(tokens, solution.problem, foreign=True)
     return Trace(solution.id, steps, solution.problem, solution.group, model, solution.label)

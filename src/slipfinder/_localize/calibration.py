@@ -40,9 +40,8 @@ class Calibration:
             weights = {str(name): float(weight) for name, weight in stored["weights"].items()}
             shares = float(stored["threshold"]), float(stored["coverage"])
             sizes = int(stored["traces"]), int(stored["longest"])
-            basic = {"intercept", *hazard.FEATURES}
-            text = {*hazard.TEXT_FEATURES, *(f"logit_{name}" for name in hazard.TEXT_EXTRAS)}
-            if weights.keys() not in (basic, basic | text):
+            kinds = ({"intercept", *names} for names in (hazard.FEATURES, hazard.TEXT_FEATURES))
+            if weights.keys() not in kinds:
                 raise ValueError("its weights are not this model's")
             if not all(map(math.isfinite, weights.values())) or not all(
                 0 <= s <= 1 for s in shares

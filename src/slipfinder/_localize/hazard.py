@@ -11,11 +11,15 @@ from slipfinder._localize.verdict import judge, mass_before
 
 Weights = Mapping[str, float]
 FEATURES = ("logit", "is_first", "is_second", "first_logit", "lowest_later")
-# Free text has several aggregations to weigh, and its lengths vary far more.
-TEXT_EXTRAS = ("new", "numbers", "mean", "min")
-TEXT_FEATURES = ("level", "is_last", "one_over_length")
+# Steps of free text differ in length and kind, so two more of their signals are weighed.
+TEXT_EXTRAS = ("all", "signs")
+TEXT_FEATURES = (
+    *("surprise", "surprise_all", "surprise_signs"),
+    *("one_over_position", "share_done", "is_last"),
+)
 LEAST_ERRING_GROUPS = 5
 _CLIP = 1e-4
+_LEAST_SPREAD = 0.1  # or a feature that barely varies would get a huge weight
 
 
 def logit(probability: Matrix) -> Matrix:
@@ -26,17 +30,22 @@ def logit(probability: Matrix) -> Matrix:
 def features(evidence: Evidence) -> dict[str, Matrix]:
     """None grows with position, so that a chain longer than any fitted one stays in range."""
     confidence = evidence.confidence
-    position = np.broadcast_to(np.arange(confidence.shape[1]), confidence.shape)
+    position = np.broadcast_to(np.arange(1, confidence.shape[1] + 1), confidence.shape)
+    if evidence.extras:
+        signals = confidence, *(evidence.extras[name] for name in TEXT_EXTRAS)
+        depths = evidence.depths[:, None]
+        places = 1 / position, (position - 0.5) / depths, 1.0 * (position == depths)
+        return dict(zip(TEXT_FEATURES, (*map(_log_surprise, signals), *places), strict=True))
     later = np.pad(confidence[:, 1:], ((0, 0), (0, 1)), constant_values=1)
     lowest_later = np.fmin.accumulate(later[:, ::-1], axis=1)[:, ::-1]
-    is_first, is_second, own = 1.0 * (position == 0), 1.0 * (position == 1), logit(confidence)
-    basic = own, is_first, is_second, is_first * own, lowest_later
-    columns = dict(zip(FEATURES, basic, strict=True))
-    if evidence.extras:
-        depths = np.broadcast_to(evidence.depths[:, None], confidence.shape)
-        more = confidence, 1.0 * (position == depths - 1), 1 / depths
-        columns |= dict(zip(TEXT_FEATURES, more, strict=True))
-    return columns | {f"logit_{name}": logit(values) for name, values in evidence.extras.items()}
+    is_first, is_second, own = 1.0 * (position == 1), 1.0 * (position == 2), logit(confidence)
+    columns = own, is_first, is_second, is_first * own, lowest_later
+    return dict(zip(FEATURES, columns, strict=True))
+
+
+def _log_surprise(probability: Matrix) -> Matrix:
+    """A product over many tokens can be tiny, so a logit would clip it or be ruled by it."""
+    return np.log(0.1 - np.log(np.maximum(probability, 1e-300)))
 
 
 def p_right(weights: Weights, columns: Mapping[str, Matrix]) -> Matrix:
@@ -52,8 +61,7 @@ def fit(columns: Mapping[str, Matrix], at_risk: Flags, first_errors: Indices) ->
     slips = (np.arange(1, at_risk.shape[1] + 1) == first_errors[:, None])[at_risk]
     if slips.all() or not slips.any():
         raise SlipfinderError("a calibration needs both right and wrong steps to learn from")
-    mean, spread = inputs.mean(axis=0), inputs.std(axis=0)
-    spread[spread < 1e-9] = 1
+    mean, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), _LEAST_SPREAD)
     model = LogisticRegression(max_iter=1000).fit((inputs - mean) / spread, slips)
     slopes = model.coef_[0] / spread
     intercept = float(model.intercept_[0] - slopes @ mean)

@@ -15,7 +15,8 @@ class Finding(NamedTuple):
 
 
 def findings(metrics: Json) -> list[Finding]:
-    question = "Can this model find its own first slip?"
+    whose = "the" if "numbers" in metrics["signals"] else "its own"  # free text may be another's
+    question = f"Can this model find {whose} first slip?"
     if limits := metrics["limits"]:
         return [Finding(question, "This run cannot tell.", " ".join(limits.values()))]
     return [

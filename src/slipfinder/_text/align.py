@@ -1,7 +1,8 @@
 """Lay tokens over the text that they spell, by bytes, however a server wrote them down."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -35,6 +36,18 @@ class Placed(NamedTuple):
     def rest(self) -> str:
         """The text after the last token."""
         return self.text[self.start + sum(len(token.text) for token in self.tokens) :]
+
+
+def tokens_of(
+    pattern: re.Pattern[str], tokens: Sequence[Token], start: int = 0
+) -> Iterator[tuple[str, Sequence[Token]]]:
+    """Each match in the tokens' text, with the tokens that spell it. No token is given twice."""
+    ends, taken = list(accumulate(len(token.text) for token in tokens)), 0
+    for found in pattern.finditer("".join(token.text for token in tokens), start):
+        first = max(taken, bisect_right(ends, found.start()))
+        # On to the last token of its last character, which can be split over several.
+        taken = bisect_right(ends, ends[bisect_left(ends, found.end())])
+        yield found[0], tokens[first:taken]
 
 
 def spelled(text: str, byte_level: bool = False) -> bytes:

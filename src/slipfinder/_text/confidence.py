@@ -2,16 +2,19 @@
 
 import math
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import repeat
 
+from slipfinder._text.align import tokens_of
+from slipfinder._text.foreign import damping, repeated_words
 from slipfinder._text.split import NUMBERING
 from slipfinder._trace import Step, Token
 
 _NUMBER = re.compile(r"(?:(?<==)[-−]|(?<== )[-−])?\d+(?:[.,]\d+)*")  # a result has its sign
 _NUMERIC = re.compile(r"\d|^\s*[-−.]$")
+_SIGNS = frozenset("+-−*×/÷")
 _COPIED = 0.5  # the weight of a number that appeared before, against 1 for a new one
+_REPEATED = 0.15  # and of a word that did, in foreign text
 _WORDING = 0.25  # the weight of a step without numbers, in a trace that has some
 _LEAST = 1e-12
 
@@ -19,25 +22,28 @@ Weighed = tuple[float, Token]  # a log-probability, and its token
 
 
 def scored_steps(
-    steps: Sequence[Sequence[Token]], problem: str, damping: float = 1.0
+    steps: Sequence[Sequence[Token]], problem: str = "", foreign: bool = False
 ) -> tuple[Step, ...]:
-    """Every aggregation, with `result` as the confidence. `damping` divides log-probabilities."""
+    """Every aggregation, with `result` as the confidence. `foreign` tokens come from a reader."""
     seen = {number.lstrip("-−") for number in _NUMBER.findall(problem)}
     numbers = [_new_and_copied(tokens, seen) for tokens in steps]
-    wording = _WORDING if any(new or copied for new, copied in numbers) else 1.0
+    wording = _WORDING if foreign or any(new or copied for new, copied in numbers) else 1.0
+    divisor, repeats = (damping(steps), repeated_words(steps)) if foreign else (1, repeat(0))
     scored = []
-    for tokens, (new, copied) in zip(steps, numbers, strict=True):
+    for tokens, (new, copied), repeated in zip(steps, numbers, repeats, strict=False):
         words = [(_log(t.probability), t) for t in tokens if t.probability is not None]
         mean = _total(words) / max(len(words), 1)
         fallback = 0.0 if new or copied else wording * mean
         logs = {
-            "result": _total(new) + _COPIED * _total(copied) + fallback,
+            "result": _total(new) + _COPIED * _total(copied) + _REPEATED * repeated + fallback,
             "new": _total(new) + fallback,
             "numbers": _total(new) + _total(copied) + fallback,
+            "signs": sum(log for log, token in words if token.text.strip() in _SIGNS),
+            "all": _total(words),
             "mean": mean,
             "min": min((log for log, _ in words), default=0.0),
         }
-        signals = {name: math.exp(log / damping) for name, log in logs.items()}
+        signals = {name: math.exp(log / divisor) for name, log in logs.items()}
         telling = [*new, *((_COPIED * log, token) for log, token in copied)] or words
         weakest = min(telling, key=lambda pair: pair[0])[1] if telling else None
         text = "".join(token.text for token in tokens)
@@ -49,15 +55,10 @@ def _new_and_copied(tokens: Sequence[Token], seen: set[str]) -> tuple[list[Weigh
     """The tokens of a step's numbers. Its numbers are added to `seen`."""
     new: list[Weighed] = []
     copied: list[Weighed] = []
-    text = "".join(token.text for token in tokens)
-    ends = list(accumulate(len(token.text) for token in tokens))
-    mark, taken = NUMBERING.match(text), 0
-    for number in _NUMBER.finditer(text, mark.end() if mark else 0):
-        first = max(taken, bisect_right(ends, number.start()))
-        # On to the last token of its last digit, which can be split like any character.
-        taken = bisect_right(ends, ends[bisect_left(ends, number.end())])
-        digits = number[0].lstrip("-−")
-        (copied if digits in seen else new).extend(_weighed(tokens[first:taken]))
+    mark = NUMBERING.match("".join(token.text for token in tokens))
+    for number, own in tokens_of(_NUMBER, tokens, mark.end() if mark else 0):
+        digits = number.lstrip("-−")
+        (copied if digits in seen else new).extend(_weighed(own))
         seen.add(digits)
     return new, copied
 

@@ -1,0 +1,41 @@
+"""A second reader against the `benchmarks` preset's, on GSM8K's held-out erring traces.
+
+python benchmarks/reader.py STUDY_FOLDER MODEL
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from written import is_held_out
+
+from slipfinder._datasets import dataset_path
+from slipfinder._evaluation.bootstrap import Bootstrap
+from slipfinder._evaluation.truth import Truth
+from slipfinder._localize.evidence import Evidence
+from slipfinder._localize.scores import first_slip, suspects
+from slipfinder._readers.traces import read_labelled
+from slipfinder._report.words import ranged
+from slipfinder._stages.reader import Reader, model_settings
+from slipfinder._tables import read_traces
+
+
+def chosen(traces):
+    return [trace for trace in traces if is_held_out(trace) and trace.label.first_error]
+
+
+def main(folder, model):
+    stored = chosen(read_traces(Path(folder, "results/traces/gsm8k.parquet")))
+    solutions = chosen(read_labelled(dataset_path("processbench-gsm8k")))
+    second = Reader(model_settings(model, None)).all(solutions)
+    truth = Truth.of(stored)
+    boot, hits = Bootstrap(truth.groups, 2000, 0), []
+    for traces in (stored, second):
+        picks = suspects(first_slip(Evidence.of(traces, "confidence").confidence))
+        hits.append(np.array(picks == truth.first, float))
+        print(f"{traces[0].model}: first-slip finds {ranged(boot.mean(hits[-1]))} of {len(traces)}")
+    print(f"paired difference: {ranged(boot.mean(hits[1] - hits[0]), '+')}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
