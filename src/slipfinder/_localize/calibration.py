@@ -40,8 +40,8 @@ class Calibration:
             weights = {str(name): float(weight) for name, weight in stored["weights"].items()}
             shares = float(stored["threshold"]), float(stored["coverage"])
             sizes = int(stored["traces"]), int(stored["longest"])
-            kinds = ({"intercept", *names} for names in (hazard.FEATURES, hazard.TEXT_FEATURES))
-            if weights.keys() not in kinds:
+            kinds = [{"intercept", *names} for names in (hazard.FEATURES, hazard.TEXT_FEATURES)]
+            if set(weights) not in kinds:
                 raise ValueError("its weights are not this model's")
             if not all(map(math.isfinite, weights.values())) or not all(
                 0 <= s <= 1 for s in shares
