@@ -63,6 +63,11 @@ def test_the_report(page, cli, write, tmp_path):
         assert {"first slip" in tags for tags in suspects} == {together}
     assert fits_a_phone(page)
 
+    folded = page.locator("details.table:not([open])")
+    assert folded.count()
+    page.pdf()
+    assert not folded.count()
+
 
 def test_a_users_own_traces(page, cli, write, tmp_path):
     file = write([chat(), chat(f"Step 1: {HOSTILE}\nStep 2: 4", name=HOSTILE)])
