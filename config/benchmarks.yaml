@@ -9,18 +9,21 @@ runs:
     model:
       name: HuggingFaceTB/SmolLM2-360M-Instruct
       revision: a10cc1512eabd3dde888204e902eca88bddb4951
+      dtype: float32
 
   arithmetic:
     dataset: bigbench-arithmetic
     model:
       name: HuggingFaceTB/SmolLM2-360M-Instruct
       revision: a10cc1512eabd3dde888204e902eca88bddb4951
+      dtype: float32
 
   objects:
     dataset: bigbench-objects
     model:
       name: HuggingFaceTB/SmolLM2-360M-Instruct
       revision: a10cc1512eabd3dde888204e902eca88bddb4951
+      dtype: float32
 
 analysis:
   signal: confidence

@@ -13,6 +13,11 @@ from slipfinder._errors import SlipfinderError, check_version
 Json = dict[str, Any]
 
 
+def encodable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which tokenizers and Parquet refuse."""
+    return text.encode(errors="replace").decode()
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` only if the block ends well."""

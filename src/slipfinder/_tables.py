@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from slipfinder._errors import check_version
-from slipfinder._files import atomic
+from slipfinder._files import atomic, encodable
 from slipfinder._trace import Label, Step, Token, Trace
 
 Columns = dict[str, list[Any]]
@@ -31,7 +31,7 @@ def read_table(path: Path) -> Columns:
 def write_traces(path: Path, traces: Sequence[Trace]) -> None:
     rows = [(t, number, step) for t in traces for number, step in enumerate(t.steps, 1)]
     signals = sorted({name for *_, step in rows for name in step.signals})
-    columns = {
+    columns: Columns = {
         "trace": [trace.id for trace, _, _ in rows],
         "step": [number for _, number, _ in rows],
         "text": [step.text for *_, step in rows],
@@ -43,6 +43,8 @@ def write_traces(path: Path, traces: Sequence[Trace]) -> None:
         "answer_correct": [trace.label and trace.label.answer_correct for trace, _, _ in rows],
         **{key: [getattr(t, key) for t, _, _ in rows] for key in ("problem", "group", "model")},
     }
+    for key in ("trace", "text", "problem", "group", "model"):
+        columns[key] = list(map(encodable, columns[key]))
     write_table(path, columns)
 
 

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-DECODED_SIGNALS = ("confidence", "margin", "entropy", "probability")
-TEXT_SIGNALS = ("result", "new", "numbers", "signs", "all", "mean", "min")
 MOST_STEPS = 100_000  # in one trace
 
 
@@ -72,3 +70,4 @@ class Written:
     problem: str = ""
     group: str = ""
     label: Label | None = None
+    leads: tuple[str, ...] = ()  # if it came as one text: what stands before each step

@@ -14,6 +14,7 @@ from slipfinder._models.hub import fetch
 from slipfinder._models.local import load_local
 from slipfinder._models.scoring import score
 from slipfinder._tasks.build import draw, make_scaffold, make_task
+from slipfinder._trace import Written
 
 ENGINES = {
     "llama": "tree",
@@ -175,7 +176,7 @@ def test_scoring_matches_one_forward_pass(tmp_path, architecture):
         plain(ids[None]).logits[0, :-1].log_softmax(-1).gather(1, ids[1:, None])[:, 0].tolist()
     )
     for _ in range(2):  # the second time, every token is in the cache
-        scored = score(local, "Add.", steps)
+        scored = score(local, Written("a", tuple(steps), "Add."))
         assert ["".join(t.text for t in scored if t.step == n) for n in (1, 2)] == steps
         last = [token.logprob for token in scored if token.step == 2]
         assert last == pytest.approx(logprobs[-len(last) :], abs=1e-4)

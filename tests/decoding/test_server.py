@@ -1,5 +1,6 @@
 """The served backend: against a scripted server, and against a real llama-server."""
 
+import itertools
 import json
 import math
 import threading
@@ -15,11 +16,13 @@ from support.tiny import SMOL
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._errors import SlipfinderError
 from slipfinder._models import server
+from slipfinder._models.base import Query
 from slipfinder._models.hub import fetch
 from slipfinder._models.server import ServedModel
 from slipfinder._stages.study_folder import make_study
 from slipfinder._tables import read_traces
 from slipfinder._tasks.build import draw, make_scaffold, make_task
+from slipfinder._values import Partial
 
 KEY = "sk-do-not-show-this"
 
@@ -100,6 +103,7 @@ def tops(top):
     ("answer", "message"),
     [
         ((200, {"choices": [{"text": "a"}]}), "returns no logprobs"),
+        ((200, {"choices": []}), "holds no completion"),
         (tops({" three": 0, " blue": 0}), "all 0"),
         (tops({"Sure": -0.1, "I": -3}), "does not continue a forced prefix"),
         ((401, {"error": f"bad key {KEY}"}), r"refuses the key in \$OPENAI_API_KEY"),
@@ -111,6 +115,46 @@ def test_an_unfit_server_is_refused(answer, message, monkeypatch):
     with scripted(lambda _: answer) as url, pytest.raises(SlipfinderError, match=message) as error:
         decode(url)
     assert KEY not in str(error.value)
+
+
+def test_a_template_that_trims_the_prefill_is_refused():
+    def trimming(body):
+        return sound({"prompt": body["messages"][-1]["content"].rstrip()})
+
+    with scripted(trimming) as url, pytest.raises(SlipfinderError, match="drops the space"):
+        decode(url)
+
+
+def test_unlisted_tokens_of_several_digits_are_not_taken_for_none():
+    listed = {"510": 0.3} | {f"{first}11": 0.01 for first in range(1, 10)} | {"0": 0.01}
+    with scripted(lambda _: tops({text: math.log(p) for text, p in listed.items()})) as url:
+        (reading,) = ServedModel("m", url).read([Query("= ", Partial(range(1000)))])
+    assert reading.unseen == pytest.approx(0.6)
+
+
+def test_an_end_token_without_logprobs_is_drawn_again():
+    ends = itertools.cycle([True, False])
+    ended = 200, {"choices": [{"finish_reason": "stop", "logprobs": {"content": []}}]}
+    with scripted(lambda body: ended if next(ends) else sound(body)) as url:
+        assert decode(url)[0][0].value == "7"
+
+
+def test_a_key_that_the_server_escapes_stays_hidden(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "abcd/efgh+ijkl")
+    monkeypatch.setattr(
+        json, "dumps", lambda x, dumps=json.dumps, **_: dumps(x).replace("/", r"\/")
+    )
+    with scripted(lambda _: (400, {"error": key})) as url, pytest.raises(SlipfinderError) as error:
+        decode(url)
+    assert "efgh" not in str(error.value)
+
+
+def test_repair_stops_at_once_for_an_unfit_server(cli, write):
+    file = write([{"problem": "p", "steps": ["1"], "confidences": [0.1]}] * 3)
+    with scripted(lambda _: (401, {})) as url:
+        done = cli("repair", file, "--model", "m", "--url", url)
+        assert (done.status, done.err.count("error:")) == (2, 1)
+        assert "give a base URL" in cli("repair", file, "--model", "m", "--url", url[:-3] + "v").err
 
 
 def test_a_silent_server_times_out(monkeypatch):

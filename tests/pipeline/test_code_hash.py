@@ -1,8 +1,11 @@
 import ast
 import hashlib
+import shutil
+from pathlib import Path
 
 import pytest
 
+import slipfinder
 from slipfinder._lineage.code import code_hash, outline
 
 TASK = "from helpers import inner\n\ndef f(x):\n    return x + 1\n"
@@ -28,6 +31,16 @@ def hash_of(folder, changes):
 )
 def test_only_code_that_is_used_counts(tmp_path, changes, same):
     assert (hash_of(tmp_path / "a", {}) == hash_of(tmp_path / "b", changes)) == same
+
+
+@pytest.mark.parametrize("stage", ["decode", "score", "redo"])
+def test_a_new_signal_reruns_no_model(tmp_path, stage):
+    copy = shutil.copytree(Path(slipfinder.__file__).parent, tmp_path / "slipfinder")
+    for name in ("_localize/signals", "_decoding/signals", "_text/confidence", "_text/foreign"):
+        (copy / f"{name}.py").write_text((copy / f"{name}.py").read_text() + "NEW = 1")
+    module, traces = f"slipfinder._stages.{stage}", "slipfinder._stages.traces"
+    assert code_hash(module, tmp_path) == code_hash(module)
+    assert code_hash(traces, tmp_path) != code_hash(traces)
 
 
 def test_the_outline_is_the_same_on_every_python():

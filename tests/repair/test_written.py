@@ -5,8 +5,14 @@ import json
 import pytest
 from support.tiny import SMOL, save_tiny
 
-from slipfinder._models.writing import Draft, write
-from slipfinder._repair.rewrite import final_answer, weigh
+from slipfinder._models.base import Draft
+from slipfinder._models.scoring import score
+from slipfinder._models.writing import write
+from slipfinder._readers.written import written
+from slipfinder._repair.rewrite import weigh
+from slipfinder._text.answer import final_answer
+from slipfinder._text.steps import TextSettings
+from slipfinder._trace import Written
 
 MODEL = ("--model", f"{SMOL['name']}@{SMOL['revision']}", "--dtype", "float32")
 PROBLEM = "Tom has 2 apples and buys 2 more. Then he buys 1 more. How many has he?"
@@ -67,6 +73,44 @@ def test_only_agreement_is_evidence(endings, accepted):
     assert not weigh("So 9.", [Draft(f"So {end}.", False, 3) for end in endings]).accepted
 
 
-def test_final_answers():
-    texts = ["3 + 4\nSo $1,200.50.\n$$", "It is -10.", "Step 6: So it is Alice!"]
-    assert [*map(final_answer, texts)] == ["1200.5", "-10", "so it is alice"]
+def test_redos_that_state_no_answer_are_no_evidence():
+    assert not weigh("So 9.", [Draft("I hope this helps!", True, 3)] * 4).accepted
+    assert "no redo ends in an answer" in weigh("So 9.", [Draft("", True, 0)] * 4).reason
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("3 + 4\nSo $1,200.50.\n$$", "1200.5"),
+        ("It is -10.\nI hope this helps!", "-10"),
+        ("So 20-3", "3"),
+        (r"So it is $\frac{3}{2}$.", "3/2"),
+        (r"\boxed{\sqrt{2} + 1}, after 3 steps", r"\sqrt{2} + 1"),
+        (r"The final answer is $\boxed{\$18}$.", "18"),
+        ("**Answer:** 42 pens.", "42"),
+        ("The answer is 40 + 2 = 42", "42"),
+        ("She has 3. So the answer is (A)", "(a)"),
+        ("So the answer is ] )", "] )"),
+        ("#### 1,000", "1000"),
+        ("Step 6: So it is Alice!", None),
+    ],
+)
+def test_final_answers(text, answer):
+    assert final_answer(text) == answer
+
+
+def test_a_text_is_read_as_it_was_written(smol):
+    text = "Sure, here goes:\n\n1. 2 + 2 = 4\n2. 4 + 1 = 5"
+    solution = written({"problem": PROBLEM, "solution": text}, "here", TextSettings())
+    in_steps = score(smol, solution)
+    whole = score(smol, Written("a", (text,), PROBLEM))
+    assert len(solution.steps) == 2
+    assert in_steps[-1].logprob == pytest.approx(whole[-1].logprob, abs=1e-4)
+
+
+def test_odd_solutions(cli, write):
+    rows = [{"solution": None}, {"steps": [""]}, {"steps": ["1 \ud83d", "2"], "label": None}]
+    done = cli("locate", write(rows), *MODEL, "--json")
+    assert ":1: give 'steps' as a list" in done.err
+    assert ":2: its steps hold no text" in done.err
+    assert [step["text"] for step in done.rows()[0]["steps"]] == ["1 ?", "2"]

@@ -22,7 +22,7 @@ def repair(
     url: Annotated[str | None, Option(help="Base URL of a server that has the model.")] = None,
     key_env: Annotated[str | None, Option(help="The variable with the server's key.")] = None,
     samples: Annotated[int, Option(min=2, max=100, help="Redos that vote.")] = 4,
-    max_tokens: Annotated[int, Option(min=1, help="For each redo.")] = 256,
+    max_tokens: Annotated[int, Option(min=1, help="For each redo.")] = 512,
     seed: Annotated[int, Option(min=0, max=10**7)] = 0,
     calibration: options.Calibration = None,
     as_json: options.AsJson = False,
@@ -35,6 +35,7 @@ def repair(
     from slipfinder._cli.batch import Batch
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locate import Locator
+    from slipfinder._models.writing import check_writer
     from slipfinder._repair.rewrite import rewrite
     from slipfinder._stages.reader import Reader, model_settings
     from slipfinder._text.split import splitter
@@ -43,7 +44,7 @@ def repair(
     locator = Locator(calibration=Calibration.load(calibration) if calibration else None)
     reader = Reader(model_settings(model, url, dtype=dtype, key_env=key_env), problem)
     batch = Batch([file], TextSettings(splitter(split, pattern)), reader)
-    writer = reader.model
+    check_writer(writer := reader.model)
 
     def redo(trace: "Trace") -> Json:
         steps = [step.text for step in trace.steps]

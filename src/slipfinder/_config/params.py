@@ -20,6 +20,7 @@ Count = Annotated[Whole, Field(ge=1)]
 Natural = Annotated[Whole, Field(ge=0)]
 RunName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 MOST_CHAINS = 1_000_000
+_URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^@?#\s]*)?")
 
 
 class Settings(BaseModel):
@@ -48,7 +49,7 @@ class ModelSettings(Named):
     @field_validator("url")
     @classmethod
     def _holds_no_secret(cls, url: str | None) -> str | None:
-        if url is not None and not re.fullmatch(r"https?://[^@?#\s]+", url):
+        if url is not None and not _URL.fullmatch(url):
             raise ValueError(
                 "give a base URL such as http://localhost:8000/v1, with no password or query; "
                 "the key comes from the environment"

@@ -11,8 +11,9 @@ from slipfinder._files import Json
 from slipfinder._localize.calibration import Calibration, extras_of, predict
 from slipfinder._localize.evidence import Evidence, Matrix
 from slipfinder._localize.scores import position_means, residuals, suspects
+from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
 from slipfinder._localize.verdict import candidates, judge
-from slipfinder._trace import DECODED_SIGNALS, TEXT_SIGNALS, Token, Trace
+from slipfinder._trace import Token, Trace
 
 METHODS = ("first-slip", "calibrated", "detrended", "raw")
 _UNCALIBRATED_SHARE = 0.9

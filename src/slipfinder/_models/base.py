@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,14 @@ class Reading:
     context_tokens: int
     unseen: float = 0.0  # the most probability that allowed tokens which a server left out can have
     all_logits: NDArray[np.float32] | None = None
+
+
+class Draft(NamedTuple):
+    """Freely written text."""
+
+    text: str
+    finished: bool  # and not cut off by the limit
+    tokens: int
 
 
 class Model(Protocol):

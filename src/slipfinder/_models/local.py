@@ -10,7 +10,7 @@ import torch
 import transformers
 
 from slipfinder._errors import SlipfinderError, TooLongError
-from slipfinder._files import Json
+from slipfinder._files import Json, encodable
 from slipfinder._models.base import Message, Query, Reading
 from slipfinder._models.choose import (
     cache_budget,
@@ -72,7 +72,7 @@ class LocalModel:
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         backend = self.tokenizer.backend_tokenizer
-        encoded = backend.encode_batch_fast(list(texts), add_special_tokens=False)
+        encoded = backend.encode_batch_fast(list(map(encodable, texts)), add_special_tokens=False)
         return [self.checked(tuple(encoding.ids)) for encoding in encoded]
 
     def checked(self, tokens: Tokens) -> Tokens:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
+from operator import add
 from typing import NamedTuple
 
 import torch
 
-from slipfinder._errors import SlipfinderError
+from slipfinder._files import encodable
 from slipfinder._models.base import opening
 from slipfinder._models.engine import Request
 from slipfinder._models.local import LocalModel, summarize
+from slipfinder._trace import Written
 
-SEPARATOR = "\n\n"
 _TOP = 5
 
 
@@ -24,22 +25,19 @@ class Scored(NamedTuple):
     other_logprobs: list[float]
 
 
-def solution_opening(model: LocalModel, problem: str) -> str:
-    return opening(model, [{"role": "user", "content": problem or "Reason step by step."}])
-
-
 @torch.inference_mode()
-def score(model: LocalModel, problem: str, steps: Sequence[str]) -> list[Scored]:
+def score(model: LocalModel, solution: Written) -> list[Scored]:
     """The steps' tokens. Logits are dropped pass by pass, so a long text needs no more of them."""
-    prompt = solution_opening(model, problem)
-    text = prompt + SEPARATOR.join(steps)
+    steps = solution.steps
+    leads = solution.leads or ("", *["\n\n"] * (len(steps) - 1))
+    asked = {"role": "user", "content": solution.problem or "Reason step by step."}
+    prompt = opening(model, [asked])
+    text = encodable(prompt + "".join(map(add, leads, steps)))
     encoded = model.tokenizer.backend_tokenizer.encode(text, add_special_tokens=False)
     tokens = model.checked(tuple(encoded.ids))
     # A character split over tokens goes to the first of them.
     edges = list(accumulate((end for _, end in encoded.offsets), max, initial=0))
     spans = [span for span in pairwise(edges) if span[1] > len(prompt)]
-    if not spans:
-        raise SlipfinderError("its steps hold no text")
 
     first, texts, rows = len(tokens) - len(spans), model.vocabulary.texts, {}
     for places, values in model.engine.read([Request(tokens[:-1], len(spans))]):
@@ -59,16 +57,17 @@ def score(model: LocalModel, problem: str, steps: Sequence[str]) -> list[Scored]
             )
     return [
         Scored(step, text[start:end], *rows[index])
-        for index, step, start, end in _by_step(spans, steps, len(prompt))
+        for index, step, start, end in _by_step(spans, leads, steps, len(prompt))
     ]
 
 
 def _by_step(
-    spans: list[tuple[int, int]], steps: Sequence[str], start: int
+    spans: list[tuple[int, int]], leads: Sequence[str], steps: Sequence[str], stop: int
 ) -> Iterator[tuple[int, int, int, int]]:
-    """Each token's index, step and part inside that step. Separators belong to none."""
+    """Each token's index, step and part inside that step. Leads belong to none."""
     first = 0
-    for number, step in enumerate(steps, 1):
+    for number, (lead, step) in enumerate(zip(leads, steps, strict=True), 1):
+        start = stop + len(lead)
         stop = start + len(step)
         while first < len(spans) and spans[first][1] <= start:
             first += 1
@@ -77,4 +76,3 @@ def _by_step(
             if left >= stop + (left == right):
                 break
             yield index, number, max(left, start), min(right, stop)
-        start = stop + len(SEPARATOR)

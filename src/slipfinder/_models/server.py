@@ -12,14 +12,16 @@ import openai
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json
-from slipfinder._models.base import Message, Query, Reading
-from slipfinder._values import Partial, Values
+from slipfinder._models.base import Draft, Message, Query, Reading
+from slipfinder._values import Partial, Values, following
 
 T = TypeVar("T")
 # Only the server has the chat template. So a chat prompt is its messages as JSON between two of
 # these marks, and what follows them is the start of the reply.
 _MARK = "\0"
 _RETRIES = 5  # the client waits as long as Retry-After says, or else backs off
+_DRAWS = 20  # a server that happens to draw its end token may send no logprobs for it
+_ROUNDING = 0.1  # how far two logprobs for one prompt can differ
 _LEAST_KEY = 8  # characters; a shorter key is a placeholder, not a secret to hide
 
 
@@ -42,7 +44,7 @@ class ServedModel:
         self._client = openai.OpenAI(
             base_url=url, api_key=self._key, timeout=timeout, max_retries=_RETRIES
         )
-        self._checked: set[bool] = set()
+        self._timeout, self._checked = timeout, set[bool]()
 
     def chat(self, messages: Sequence[Message]) -> str:
         return f"{_MARK}{json.dumps(list(messages))}{_MARK}"
@@ -50,9 +52,18 @@ class ServedModel:
     def joins_space(self, values: Values, opening: str) -> bool:
         first, second = map(str, values[:2])
         self.check(opening)
-        top, _ = self._next(opening + f"{first} {second} " * 4 + first)
+        begun = opening + f"{first} {second} " * 4 + first
+        top, _ = self._next(begun)
         spaced = (text for text, _ in top if Partial(values, needs_space=True).after(text) and text)
-        return next(spaced, " ") != " "
+        if next(spaced, " ") != " ":
+            return True
+        (best, logprob), *_ = self._next(begun + " ")[0]
+        if best == top[0][0] and abs(logprob - top[0][1]) < _ROUNDING:
+            raise self._refusal(
+                "it drops the space at the end of a forced prefix, as some chat templates do; "
+                "set prompt.chat to false to use /completions"
+            )
+        return False
 
     def width(self, characters: int) -> int:
         return self.concurrency  # few chains at once, so that the server's cache holds them
@@ -94,8 +105,24 @@ class ServedModel:
                 )
         self._checked.add(is_chat)
 
-    def complete(self, text: str, **options: Any) -> Json:
-        """The server's continuation of `text`, with logprobs, as it was sent."""
+    def write(self, prompt: str, seed: int, temperature: float, limit: int) -> Draft:
+        patience = self._timeout + limit  # a second more for each token
+        choice, usage = self._complete(
+            prompt, max_tokens=limit, temperature=temperature, seed=seed, timeout=patience
+        )
+        text = (choice.get("message") or {}).get("content") or choice.get("text") or ""
+        text = text.removeprefix(prompt.rpartition(_MARK)[2])  # llama.cpp repeats the prefill
+        return Draft(text, choice.get("finish_reason") == "stop", usage.get("completion_tokens", 0))
+
+    def _complete(self, text: str, **options: Any) -> tuple[Json, Json]:
+        """The server's continuation of `text`, with logprobs, and its count of tokens."""
+        response = self._send(text, options)
+        try:
+            return dict(response["choices"][0]), dict(response.get("usage") or {})
+        except (LookupError, TypeError, ValueError):
+            raise self._refusal(f"its answer holds no completion: {response}") from None
+
+    def _send(self, text: str, options: Json) -> Json:
         try:
             if text.startswith(_MARK):
                 return self._chat(text, options)
@@ -105,11 +132,11 @@ class ServedModel:
         except (openai.AuthenticationError, openai.PermissionDeniedError):
             raise self._refusal(f"it refuses the key in ${self._key_env}") from None
         except openai.APITimeoutError:
-            raise self._refusal("no answer in time; raise compute.timeout") from None
+            raise self._refusal("no answer in time; a study can raise compute.timeout") from None
         except openai.APIConnectionError:
             raise self._refusal("no connection; is it running?") from None
         except openai.APIStatusError as error:
-            raise self._refusal(f"status {error.status_code}: {error.response.text}") from None
+            raise self._refusal(f"status {error.status_code}: {error.body}") from None
         except (ValueError, TypeError):
             raise self._refusal("its answer is not JSON; does the URL end in /v1?") from None
 
@@ -132,19 +159,21 @@ class ServedModel:
 
     def _next(self, text: str) -> tuple[list[tuple[str, float]], int]:
         """The likeliest next tokens, best first, and the length of the prompt."""
-        # Some servers apply the temperature to their logprobs. At 1, it changes nothing.
-        response = self.complete(text, max_tokens=1, temperature=1)
+        for _ in range(_DRAWS):
+            # Some servers apply the temperature to their logprobs. At 1, it changes nothing.
+            choice, usage = self._complete(text, max_tokens=1, temperature=1)
+            logprobs = choice.get("logprobs") or {}
+            if choice.get("finish_reason") != "stop" or any(logprobs.values()):
+                break
         try:
-            logprobs = response["choices"][0]["logprobs"]
             if logprobs.get("content"):
                 found = [(t["token"], t["logprob"]) for t in logprobs["content"][0]["top_logprobs"]]
             else:
                 found = list(logprobs["top_logprobs"][0].items())
             best = {t: float(p) for t, p in sorted(found, key=lambda pair: pair[1]) if p > -9000}
-            tokens = (response.get("usage") or {}).get("prompt_tokens", 0)
         except (LookupError, TypeError, AttributeError):
             raise self._refusal("it returns no logprobs; use one that does, such as vLLM") from None
-        return sorted(best.items(), key=lambda pair: -pair[1]), tokens
+        return sorted(best.items(), key=lambda pair: -pair[1]), usage.get("prompt_tokens", 0)
 
     def _read(self, query: Query) -> Reading:
         top, tokens = self._next(query.text)
@@ -154,11 +183,11 @@ class ServedModel:
                 f"no allowed value is among its top {len(top)} tokens after {query.text[-40:]!r}; "
                 "raise decode.top_k, or add worked examples"
             )
-        # A token that is not listed is no likelier than the last that is.
-        state = Partial(query.partial.values, query.partial.written)
-        seen = {text.removeprefix(" ")[:1] for text, _ in allowed}
-        unlisted = max(0.0, 1 - sum(math.exp(logprob) for _, logprob in top))
-        unseen = min(unlisted, len(set(state.nexts()) - seen) * math.exp(top[-1][1]))
+        seen = {text.removeprefix(" ") for text, _ in allowed}
+        unseen = max(0.0, 1 - sum(math.exp(logprob) for _, logprob in top))
+        if all(len(piece) < 2 for piece in seen):  # then the missing tokens can be counted
+            missing = set(following(query.partial.values, query.partial.written)) - seen
+            unseen = min(unseen, len(missing) * math.exp(top[-1][1]))
         return Reading(*_apart(allowed), *_apart(top), 0.0, math.nan, tokens, unseen)
 
     def _refusal(self, cause: str) -> SlipfinderError:

@@ -1,39 +1,30 @@
 """Free continuation of a reply, by a local or a served model."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from slipfinder._models.base import Model
+from slipfinder._models.base import Draft, Model, opening
 
 
-class Draft(NamedTuple):
-    text: str
-    finished: bool  # and not cut off by the limit
-    tokens: int
+def check_writer(model: Any) -> None:
+    """Fail now for a server that is down or unfit: that is no fault of any one prompt."""
+    if hasattr(model, "check"):
+        model.check(opening(model, [{"role": "user", "content": "Go on."}]))
 
 
 def write(
     model: Model, prompts: Sequence[str], seeds: Sequence[int], temperature: float, limit: int
 ) -> list[Draft]:
     """A continuation of each prompt, of at most `limit` tokens. Temperature 0 is greedy."""
-    backend = _served if hasattr(model, "complete") else _local
+    backend = _served if hasattr(model, "check") else _local
     return backend(model, prompts, seeds, temperature, limit)
 
 
 def _served(
     model: Any, prompts: Sequence[str], seeds: Sequence[int], temperature: float, limit: int
 ) -> list[Draft]:
-    def draft(asked: tuple[str, int]) -> Draft:
-        prompt, seed = asked
-        response = model.complete(prompt, max_tokens=limit, temperature=temperature, seed=seed)
-        choice, prefill = response["choices"][0], prompt.rpartition("\0")[2]
-        text = choice["message"]["content"] if "message" in choice else choice["text"]
-        tokens = (response.get("usage") or {}).get("completion_tokens", 0)
-        # llama.cpp repeats the prefill.
-        return Draft((text or "").removeprefix(prefill), choice["finish_reason"] == "stop", tokens)
-
-    model.check(prompts[0])
-    return list(model.concurrently(draft, zip(prompts, seeds, strict=True)))
+    asked = zip(prompts, seeds, strict=True)
+    return list(model.concurrently(lambda pair: model.write(*pair, temperature, limit), asked))
 
 
 def _local(

@@ -1,6 +1,7 @@
 """Solutions that come as text alone: ours, ProcessBench's and BIG-Bench Mistake's."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -35,17 +36,22 @@ def lower_keys(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def written(record: Mapping[str, Any], place: str, settings: TextSettings) -> Written:
+    leads: tuple[str, ...] = ()
     if record.get("steps") is None:
-        text = str(record["solution"])
-        record = {**record, "steps": [text[a:b] for a, b in split_steps(text, settings.split)]}
+        if not isinstance(text := record.get("solution"), str):
+            raise SlipfinderError("give 'steps' as a list of texts, or 'solution' as one text")
+        text = text.replace("\r\n", "\n").strip()
+        spans = split_steps(text, settings.split)
+        leads = tuple(text[end:start] for (_, end), (start, _) in pairwise([(0, 0), *spans]))
+        record = {**record, "steps": [text[start:end] for start, end in spans]}
     steps = steps_in(record, "steps")
     if not all(isinstance(step, str) for step in steps):
         raise SlipfinderError("'steps' should be a list of texts, with 'confidences' beside it")
+    if not any(steps):
+        raise SlipfinderError("its steps hold no text")
+    name, group = text_of(record, "id", place), text_of(record, "group")
     problem = str(either(record, "problem", "input", "question") or "")
-    label = _label(record, len(steps))
-    return Written(
-        text_of(record, "id", place), tuple(steps), problem, text_of(record, "group"), label
-    )
+    return Written(name, tuple(steps), problem, group, _label(record, len(steps)), leads)
 
 
 def _label(record: Mapping[str, Any], steps: int) -> Label | None:
@@ -59,5 +65,5 @@ def _label(record: Mapping[str, Any], steps: int) -> Label | None:
         key, clean, correct = "label", -1, record.get("final_answer_correct")
     else:
         return label_in(record, steps)
-    first = None if record[key] == clean else step_number(record[key], key, steps, first=0)
+    first = None if record[key] in (clean, None) else step_number(record[key], key, steps, first=0)
     return Label.from_first_error(first, steps, None if correct is None else bool(correct))

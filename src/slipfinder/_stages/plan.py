@@ -14,11 +14,11 @@ from slipfinder._lineage.checksums import Checksums, sha256
 from slipfinder._lineage.code import code_hash
 from slipfinder._lineage.job import Job, digest
 from slipfinder._lineage.task_code import modules_hash
+from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
 from slipfinder._stages.layout import STAGES
 from slipfinder._tasks.base import Task
 from slipfinder._tasks.build import check_task, draw, make_scaffold, make_task, task_class
 from slipfinder._tasks.reverse import reverse_check
-from slipfinder._trace import DECODED_SIGNALS, TEXT_SIGNALS
 
 _TEMPLATES = Path(__file__).parents[1] / "_report" / "templates"
 

@@ -57,9 +57,7 @@ class Reader:
 
         if not isinstance(model := self.model, LocalModel):
             raise SlipfinderError("scoring given text needs a local model, not a server")
-        return written_trace(
-            record, score(model, record.problem, record.steps), model.origin["model"]
-        )
+        return written_trace(record, score(model, record), model.origin["model"])
 
     def all(self, records: Iterable[Trace | Written]) -> list[Trace]:
         """Every trace that fits the model's context. The others are named in a warning."""

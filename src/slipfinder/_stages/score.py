@@ -19,7 +19,7 @@ def run(job: Job) -> Json:
     ]
     for index, record in tqdm(share, desc=job.label, unit="trace", mininterval=2):
         try:
-            rows += [(index, *token) for token in score(model, record.problem, record.steps)]
+            rows += [(index, *token) for token in score(model, record)]
         except TooLongError as error:
             tqdm.write(f"warning: {record.id} is left out: {error}")
             left_out.append(record.id)
