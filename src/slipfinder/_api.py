@@ -62,14 +62,18 @@ def calibrate(
     *,
     coverage: float = 0.9,
     signal: str = "confidence",
+    split: str = "auto",
+    pattern: str | None = None,
+    thinking: bool | None = None,
     model: str | Mapping[str, Any] | None = None,
 ) -> Calibration:
     """Fit the `calibrated` localizer on a file of labelled traces, or on its records as dicts."""
+    settings = TextSettings(splitter(split, pattern), thinking)
     if isinstance(traces, str | os.PathLike):
-        records = read_labelled(Path(traces))
+        records = read_labelled(Path(traces), settings=settings)
     else:
         documents = (Document(f"record {i}", dict(record)) for i, record in enumerate(traces, 1))
-        records = labelled(read_records(documents, TextSettings()))
+        records = labelled(read_records(documents, settings))
     return fitting.calibrate(Reader(model).all(records), signal, coverage)
 
 

@@ -131,3 +131,9 @@ def test_calibrate_from_the_command_line(cli, write, tmp_path):
 def test_calibrate_needs_enough_sound_labels(record, message):
     with pytest.raises(SlipfinderError, match=message):
         slipfinder.calibrate([{"confidences": [0.5], **record}])
+
+
+def test_calibrating_on_failures_alone_is_warned_of():
+    erring = [trace for trace in simulate(200, 0) if trace.label.first_error]
+    with pytest.warns(SlipfinderWarning, match="only 0 of the traces are clean"):
+        slipfinder.calibrate(records(erring))

@@ -66,3 +66,9 @@ def test_an_ambiguous_table_is_refused(cli, write, content, message):
 def test_a_table_of_zero_logprobs_is_not_clean(cli, write):
     rows = cli("locate", write("[Export]\nrequest_id,logprob\na,0\na,0\nb,-0.01"), "--json").rows()
     assert [row["verdict"] for row in rows] == ["unclear", "clean"]
+
+
+def test_any_lone_id_column_tells_traces_apart(cli, write):
+    rows = "conversation_id,row_id,confidence\na,1,0.9\na,2,0.2\nb,3,0.9\n"
+    assert [row["id"] for row in cli("locate", write(rows), "--json").rows()] == ["a", "b"]
+    assert "two columns" in cli("locate", write(rows.replace("row_id", "user_id"))).err

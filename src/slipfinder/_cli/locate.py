@@ -47,7 +47,7 @@ def locate(
     from slipfinder._text.steps import TextSettings
 
     files = files_or_stdin(files)
-    refuse_to_overwrite(html, [*files, calibration])
+    refuse_to_overwrite(html, [*files, calibration], mark=b"<!doctype html>")
     locator = Locator(method, Calibration.load(calibration) if calibration else None, signal)
     settings = TextSettings(splitter(split, pattern), thinking)
     batch = Batch(files, settings, Reader(model_settings(model, None, dtype=dtype), problem))

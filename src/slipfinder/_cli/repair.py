@@ -51,7 +51,7 @@ def repair(
         if not any(steps) or not trace.problem:
             raise SlipfinderError(
                 "a redo needs the text of the 'steps' and the 'problem'; a model's response "
-                "lacks its question, so give that with --problem"
+                "lacks its question, so add 'problem' to the record, or give --problem"
             )
         found = locator(trace)
         result = {"id": trace.id, "verdict": found.verdict, "suspect": found.suspect}

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from slipfinder._cli.terminal import printable
 from slipfinder._localize.locate import LocatedStep, Location
+from slipfinder._localize.verdict import LIKELY
 from slipfinder._report.words import count
 
 _STYLES = {"clean": "bold green", "slip": "bold red", "unclear": "bold yellow"}
@@ -23,7 +24,8 @@ def _text(text: object, style: str = "") -> Text:
 def verdict_line(location: Location) -> str:
     suspect = location.steps[location.suspect - 1]
     if location.verdict == "clean":
-        return f"clean: no step needs redoing (p_clean {location.p_clean:.2f})"
+        why = ", low only for its length" * (location.p_clean < LIKELY)
+        return f"clean: no step needs redoing (p_clean {location.p_clean:.2f}{why})"
     if location.verdict == "slip":
         return f"slip: redo from step {location.suspect} (p_first_slip {suspect.p_first_slip:.2f})"
     others = [str(step) for step in location.candidates if step != location.suspect]

@@ -19,6 +19,9 @@ def evaluate(
     as_json: options.AsJson = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write a report here.")] = None,
     signal: options.Signal = None,
+    split: options.Split = "auto",
+    pattern: options.Pattern = None,
+    thinking: options.Thinking = None,
     model: options.Model = None,
     dtype: options.Dtype = None,
 ) -> None:
@@ -29,9 +32,11 @@ def evaluate(
     from slipfinder._report.findings import findings
     from slipfinder._stages import evaluate as stages
     from slipfinder._stages.reader import Reader, model_settings
+    from slipfinder._text.split import splitter
+    from slipfinder._text.steps import TextSettings
 
     refuse_to_overwrite(out and out / "metrics.json", [file])
-    records = read_labelled(file)
+    records = read_labelled(file, settings=TextSettings(splitter(split, pattern), thinking))
     traces = Reader(model_settings(model, None, dtype=dtype)).all(records)
     result = stages.evaluate(traces, signal or "confidence", left_out=len(records) - len(traces))
     if as_json:
@@ -40,8 +45,10 @@ def evaluate(
         say("\n\n".join(f"{f.question} {f.lead}\n{f.text}" for f in findings(result.metrics)))
     if out:
         name = re.sub(r"[^A-Za-z0-9_-]+", "-", file.name.split(".")[0]).strip("-") or "traces"
-        given = {"--signal": signal, "--model": model, "--dtype": dtype, "--out": "report"}
+        given = {"--signal": signal, "--split": split != "auto" and split, "--pattern": pattern}
+        given |= {"--model": model, "--dtype": dtype, "--out": "report"}
         words = [file.name, *(word for pair in given.items() if pair[1] for word in pair)]
+        words += [] if thinking is None else ["--thinking" if thinking else "--no-thinking"]
         shown = [" ".join(printable(word).splitlines()) for word in words]
         source = [shown[0], (file.is_file() and sha256(file)) or "n/a"]
         command = shlex.join(["slipfinder", "evaluate", *shown])
@@ -55,6 +62,9 @@ def calibrate(
         float, Option(help="How often candidates should hold the first slip.")
     ] = 0.9,
     signal: options.Signal = None,
+    split: options.Split = "auto",
+    pattern: options.Pattern = None,
+    thinking: options.Thinking = None,
     model: options.Model = None,
     dtype: options.Dtype = None,
 ) -> None:
@@ -63,8 +73,15 @@ def calibrate(
     from slipfinder._cli.batch import refuse_to_overwrite
     from slipfinder._stages.reader import model_settings
 
-    refuse_to_overwrite(out, [file])
-    scorer = model_settings(model, None, dtype=dtype)
-    fitted = _api.calibrate(file, coverage=coverage, signal=signal or "confidence", model=scorer)
+    refuse_to_overwrite(out, [file], mark=b"slipfinder calibration")
+    fitted = _api.calibrate(
+        file,
+        coverage=coverage,
+        signal=signal or "confidence",
+        split=split,
+        pattern=pattern,
+        thinking=thinking,
+        model=model_settings(model, None, dtype=dtype),
+    )
     fitted.save(out)
     say(f"Fitted on {fitted.traces:,} traces. Use it with --calibration {shlex.quote(str(out))}")

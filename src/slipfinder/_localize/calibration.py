@@ -16,6 +16,7 @@ from slipfinder._localize.evidence import Evidence, Indices, Matrix
 from slipfinder._trace import Trace
 
 _INNER_FOLDS = 5
+_LEAST_CLEAN = 5
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,12 @@ def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibrat
             f"a calibration needs errors in at least {hazard.LEAST_ERRING_GROUPS} different "
             f"problems, and these traces have them in {erring}"
         )
+    if (clean := np.count_nonzero(first_errors == 0)) < _LEAST_CLEAN:
+        message = (
+            f"only {clean} of the traces are clean, so this calibration will call few traces "
+            "clean; label a fair sample, with 'first_error': null for the clean ones"
+        )
+        warnings.warn(message, SlipfinderWarning, stacklevel=3)
     evidence = evidence_for_fitting(traces, signal)
     fitted = fit_with_threshold(evidence, first_errors, groups, coverage)
     if fitted.threshold == 1:

@@ -47,6 +47,10 @@ class Location:
         return vars(self) | {"steps": steps}
 
 
+def _signal_name(signal: str) -> str:
+    return "confidence" if signal == "result" else signal  # in text, the two are one
+
+
 class Locator:
     def __init__(
         self,
@@ -62,7 +66,7 @@ class Locator:
                 "the method 'calibrated' and a calibration go together; "
                 "make one with 'slipfinder calibrate'"
             )
-        if calibration and signal not in (None, calibration.signal):
+        if calibration and signal and _signal_name(signal) != _signal_name(calibration.signal):
             raise SlipfinderError(
                 f"the calibration was fitted on the signal '{calibration.signal}'"
             )

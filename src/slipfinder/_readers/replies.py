@@ -8,9 +8,11 @@ from slipfinder._readers.plain import label_in, text_of
 from slipfinder._readers.providers import DELTAS, Reply
 from slipfinder._text.align import Placed, place
 from slipfinder._text.confidence import scored_steps
+from slipfinder._text.split import Span
 from slipfinder._text.steps import TextSettings, step_spans, tokens_by_step
 from slipfinder._trace import MOST_STEPS, Trace
 
+_DOUBTFUL = 0.5
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "limit")
 _WHOLE = ("stop", "eos", "word", "end_turn", "stop_sequence", "tool_calls", "function_call")
 
@@ -32,7 +34,7 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
         raise SlipfinderError(f"its logprobs are all null or NaN; {reply.how_to_ask}")
 
     placed = place(reply.tokens, content)
-    spans, thinking = step_spans(placed, settings)
+    spans, lead, thinking = step_spans(placed, settings)
     if not 0 < len(spans) <= MOST_STEPS:
         raise SlipfinderError(
             f"it splits into {len(spans)} steps; try another --split or --pattern"
@@ -56,18 +58,22 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
         text_of(reply.added, "group"),
         reply.model,
         label_in(reply.added, len(steps)),
-        tuple(_doubts(reply, chances, placed)),
+        tuple(_doubts(reply, chances, placed, lead)),
         tuple(notes),
     )
 
 
-def _doubts(reply: Reply, chances: list[float | None], placed: Placed) -> Iterator[str]:
+def _doubts(reply: Reply, chances: list[float | None], placed: Placed, lead: Span) -> Iterator[str]:
     if all(chance in (1, None) for chance in chances[len(chances) > 3 :]):  # the first can be real
         yield ALL_ZERO
     if unknown := chances[1:].count(None):  # an echoed prompt's first token never has one
         yield f"{unknown} of its logprobs are null or NaN, and were left out."
     if placed.rest.strip().strip("\ufffd"):
         yield "Its logprobs stop before its text does."
+    if any(map(str.isdigit, placed.text[slice(*lead)])):
+        (before,) = scored_steps(tokens_by_step(placed, [lead]))
+        if before.confidence < _DOUBTFUL:
+            yield "A doubtful number comes before its first step; --split lines shows it."
     if reply.has_gap:
         yield "A piece of its stream could not be read."
     if reply.ended in _CUT_OFF:

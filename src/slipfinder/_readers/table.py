@@ -22,12 +22,17 @@ _NAMES = {
     **{name: name for name in ("problem", "group", "model", "first_error")},
 }
 _COLUMN = {alias: name for name, aliases in _NAMES.items() for alias in aliases.split()}
+_OTHER_ID = re.compile(r"(?!(?:step|row|line|token|model)_)\w+_id")  # such as conversation_id
 _CLEAN = ("", "null", "none", "na", "n/a", "nan", "-")
 Row = tuple[int, dict[str, str]]
 
 
 def _columns(cells: list[str]) -> list[str | None]:
-    return [_COLUMN.get("_".join(re.findall(r"[^\W_]+", cell.lower()))) for cell in cells]
+    names = ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in cells]
+    known = [_COLUMN.get(name) for name in names]
+    if {"id", "problem"} & set(known):
+        return known
+    return ["id" if _OTHER_ID.fullmatch(name) else _COLUMN.get(name) for name in names]
 
 
 def find_header(head: list[tuple[int, str]]) -> tuple[int, str] | None:
@@ -67,7 +72,9 @@ def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
     try:
         columns = _columns(titles := next(reader))
         if twice := [column for column in columns if column and columns.count(column) > 1]:
-            raise SlipfinderError(f"{name}:{first}: two columns stand for '{twice[0]}'; rename one")
+            raise SlipfinderError(
+                f"{name}:{first}: two columns stand for '{twice[0]}'; name only one of them so"
+            )
         for cells in reader:
             number = first + reader.line_num - 1
             row = {k: cell.strip() for k, cell in zip(columns, cells, strict=False) if k}

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any
@@ -10,12 +9,13 @@ from typing import Any
 from slipfinder._errors import SlipfinderError
 from slipfinder._readers.documents import END_OF_STREAM, Document, is_json, read_documents
 from slipfinder._readers.plain import plain_trace
-from slipfinder._readers.providers import Reply, replies_in
+from slipfinder._readers.providers import Reply
 from slipfinder._readers.replies import reply_trace
 from slipfinder._readers.source import name_of, read_lines
 from slipfinder._readers.streams import Streams
 from slipfinder._readers.study import study_trace
 from slipfinder._readers.table import HEADER_WITHIN, find_header, read_table
+from slipfinder._readers.wrapped import logged_replies
 from slipfinder._readers.written import lower_keys, written
 from slipfinder._text.steps import TextSettings
 from slipfinder._trace import Trace, Written
@@ -90,15 +90,8 @@ def _recognise(
     record = lower_keys(value)
     if "confidences" in record:
         return plain_trace(record, place)
-    replies, inner = replies_in(value), record.get("response")
-    own = ["first_error", "problem", "group"]
-    if replies is None and isinstance(inner, dict):  # a log that keeps it beside its request
-        replies, own = replies_in(inner), [*own, "id"]
-    if replies is not None:
-        added = {key: record[key] for key in own if key in record}
-        if "first_error" in added and len(replies) > 1:
-            raise SlipfinderError("one 'first_error' cannot label several choices")
-        return [replace(reply, added=added) for reply in replies] if added else replies
+    if (replies := logged_replies(value)) is not None:
+        return replies
     if "n_local_errors" in record:
         depths[len(record["steps"])] += 1
         return study_trace(record, depths[len(record["steps"])] - 1)
@@ -109,13 +102,15 @@ def _recognise(
     if "steps" in record or "solution" in record:
         return written(record, place, settings)
     raise SlipfinderError(
-        "neither a model's response nor a trace with 'confidences' or 'steps'; "
-        f"its keys are: {', '.join(islice(value, 8)) or 'none'}"
+        "neither a model's response, bare or under 'response', nor a trace with 'confidences' or "
+        f"'steps'; its keys are: {', '.join(islice(value, 8)) or 'none'}"
     )
 
 
-def read_labelled(path: Path, name: str | None = None) -> list[Trace | Written]:
-    return labelled(read_file(path, TextSettings(), name))
+def read_labelled(
+    path: Path, name: str | None = None, settings: TextSettings | None = None
+) -> list[Trace | Written]:
+    return labelled(read_file(path, settings or TextSettings(), name))
 
 
 def labelled(read: Iterable[Found]) -> list[Trace | Written]:

@@ -19,8 +19,8 @@ class TextSettings:
     thinking: bool | None = None  # None reads it only if the answer is a single step
 
 
-def step_spans(placed: Placed, settings: TextSettings) -> tuple[list[Span], str | None]:
-    """The steps, and a note on what became of any thinking."""
+def step_spans(placed: Placed, settings: TextSettings) -> tuple[list[Span], Span, str | None]:
+    """The steps, the answer's text before its first, and a note on what became of any thinking."""
     text = placed.text
     opened, closed = _THINKING_START.match(text), _THINKING_END.search(text)
     begins = opened.end() if opened else 0
@@ -31,11 +31,12 @@ def step_spans(placed: Placed, settings: TextSettings) -> tuple[list[Span], str 
         return [(start + a, start + b) for a, b in split_steps(text[start:stop], settings.split)]
 
     steps = spans(answer, len(text))
+    lead = answer, steps[0][0] if steps else answer
     if not text[begins:ends].strip():
-        return steps, None
+        return steps, lead, None
     if settings.thinking or (settings.thinking is None and len(steps) < 2):
-        return spans(begins, ends) + steps, "Its thinking is among the steps."
-    return steps, "Its thinking is left out; --thinking includes it."
+        return spans(begins, ends) + steps, lead, "Its thinking is among the steps."
+    return steps, lead, "Its thinking is left out; --thinking includes it."
 
 
 def tokens_by_step(placed: Placed, spans: list[Span]) -> list[list[Token]]:
