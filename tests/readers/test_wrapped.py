@@ -54,3 +54,9 @@ def test_a_page_replaces_only_a_page(cli, write, tmp_path):
     assert "holds something else" in cli("calibrate", second, "--out", first).err
     assert first.read_bytes() == second.read_bytes()
     assert [cli("locate", first, "--html", tmp_path / "p.html").status for _ in "12"] == [0, 0]
+
+
+def test_an_index_that_a_logger_made_text():
+    response = chat()
+    response["choices"][0]["index"] = "0"
+    assert slipfinder.locate(response).id == "chat-1"

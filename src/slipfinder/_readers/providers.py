@@ -68,7 +68,7 @@ def _choices(record: Record) -> list[Reply]:
                 _ASK_OLLAMA if record.get("system_fingerprint") == "fp_ollama" else ask,
                 text=list(filter(None, parts)),
                 tokens=from_choice(choice.get("logprobs")),
-                choice=choice.get("index") or (0 if streams else number),
+                choice=int(choice.get("index") or (0 if streams else number)),
                 ended=choice.get("finish_reason") or (None if streams else "stop"),
                 refusal=message.get("refusal") or "",
                 calls_tool=bool(message.get("tool_calls") or message.get("function_call")),
@@ -123,7 +123,7 @@ def _gemini(record: Record) -> list[Reply]:
     for number, candidate in enumerate(record["candidates"] or ()):
         parts = (candidate.get("content") or {}).get("parts") or ()
         reason = either(candidate, "finishReason", "finish_reason")
-        reply = _reply(record, _ASK_GEMINI, choice=candidate.get("index") or number)
+        reply = _reply(record, _ASK_GEMINI, choice=int(candidate.get("index") or number))
         reply.text = [part.get("text") or "" for part in parts if not part.get("thought")]
         reply.tokens = from_gemini(either(candidate, "logprobsResult", "logprobs_result"))
         reply.ended = reason and str(getattr(reason, "value", reason))
