@@ -49,10 +49,10 @@ def load(name, device, dtype):
         model = transformers.AutoModelForCausalLM.from_config(
             config, dtype=choose_dtype(dtype, where)
         )
-    return LocalModel(model, _character_pairs())
+    return LocalModel(model, _own_tokenizer())
 
 
-def _character_pairs():
+def _own_tokenizer():
     """A tokenizer trained here on the prompts, so that nothing is downloaded."""
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
