@@ -6,6 +6,7 @@ import pytest
 from support.tiny import SMOL, save_tiny
 
 from slipfinder._models.base import Draft
+from slipfinder._models.local import load_local
 from slipfinder._models.scoring import score
 from slipfinder._models.writing import write
 from slipfinder._readers.written import written
@@ -57,6 +58,14 @@ def test_greedy_writing_is_transformers_own(smol):
     ids = smol.tokenizer(prompt, return_tensors="pt")
     expected = plain.generate(**ids, max_new_tokens=6, do_sample=False)[0, ids.input_ids.shape[1] :]
     assert write(smol, [prompt], [0], 0, 6)[0].text == smol.tokenizer.decode(expected)
+
+
+def test_more_drafts_than_the_cache_holds_cost_no_more_tokens(tiny_folder):
+    roomy, tight = (load_local(str(tiny_folder), dtype="float32") for _ in range(2))
+    tight.engine._empty(slots=64)
+    drafts = [write(model, ["Step 1:"] * 12, range(12), 1, 20) for model in (roomy, tight)]
+    assert drafts[0] == drafts[1]
+    assert tight.engine.computed < 1.2 * roomy.engine.computed
 
 
 @pytest.mark.parametrize(

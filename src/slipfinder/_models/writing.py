@@ -39,9 +39,12 @@ def _local(
     ends = {model.tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
     generators = [torch.Generator().manual_seed(seed) for seed in seeds]
     new: list[list[int]] = [[] for _ in prompts]
-    going, finished = list(range(len(prompts))), set()
+    room = [min(limit, (model.context or 1 << 30) - len(start)) for start in starts]
+    # More at once than the cache holds would push each other out at every token.
+    width = model.engine.width(max(map(len, starts), default=0) + limit)
+    waiting, finished = list(range(len(prompts))), set()
     with torch.inference_mode():
-        while going:
+        while going := waiting[:width]:
             requests = [Request((*starts[index], *new[index])) for index in going]
             for places, values in model.engine.read(requests):
                 logits = values.float().cpu()
@@ -55,8 +58,7 @@ def _local(
                         finished.add(index)
                     else:
                         new[index].append(token)
-            room = [min(limit, (model.context or 1 << 30) - len(start)) for start in starts]
-            going = [i for i in going if i not in finished and len(new[i]) < room[i]]
+            waiting = [i for i in waiting if i not in finished and len(new[i]) < room[i]]
     return [
         Draft(model.tokenizer.decode(tokens), index in finished, len(tokens))
         for index, tokens in enumerate(new)
