@@ -21,18 +21,14 @@ from slipfinder._repair.rewrite import TEMPERATURE, prompt_before, weigh
 from slipfinder._stages.reader import model_settings
 from slipfinder._text.answer import final_answer
 
-SAMPLES, LIMIT = 4, 400
+SAMPLES, LIMIT = 4, 250
 
 
 def problem(index):
     rng = Random(index)
-    spans = (3, 9), (11, 29), (11, 29), (11, 59)
-    boxes, each, sold, bought = (rng.randint(*span) for span in spans)
-    text = (
-        f"A shop has {boxes} boxes of {each} pens. It sells {sold} pens, and then gets {bought} "
-        "more. How many pens does it have now? Work step by step."
-    )
-    return text, str(boxes * each - sold + bought)
+    boxes, each, sold = rng.randint(3, 9), rng.randint(21, 59), rng.randint(11, 59)
+    text = f"A shop has {boxes} boxes with {each} pens in each. It sells {sold} pens."
+    return f"{text} How many pens are left?", str(boxes * each - sold)
 
 
 def first_pass(model, count):
