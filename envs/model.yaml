@@ -4,11 +4,22 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
-  - accelerate>=1
+  - jinja2>=3.1
   - numpy>=2
+  - pandas>=2.2.2
+  - pyarrow>=17
+  - pydantic>=2.9,<3
+  - pyyaml>=6.0.1
+  - rich>=13
+  - safetensors>=0.8
+  - scikit-learn>=1.5
+  - tqdm>=4.66
+  - typer>=0.27
   - openai>=2
-  - pydantic>=2.9
   - pytorch>=2.8
-  - pyyaml>=6
-  - transformers>=5.2,<6
-  - typer>=0.15
+  - pip
+  # conda-forge's transformers is older, and would run Qwen3.5 on the slowest engine.
+  - pip:
+      - accelerate>=1
+      - huggingface-hub>=2.4
+      - transformers>=5.27,<6

@@ -35,3 +35,13 @@ rule decode:
         job=plan.command("decode"),
     shell:
         "{params.job} 2>&1 | tee {log} >&2"
+
+
+# A job that only calls a server runs where the command was typed.
+use rule decode as decode_served with:
+    wildcard_constraints:
+        name=plan.served("decode"),
+    localrule: True
+
+
+ruleorder: decode_served > decode

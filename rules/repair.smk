@@ -22,6 +22,16 @@ rule redo:
         "{params.job} 2>&1 | tee {log} >&2"
 
 
+# A job that only calls a server runs where the command was typed.
+use rule redo as redo_served with:
+    wildcard_constraints:
+        name=plan.served("redo"),
+    localrule: True
+
+
+ruleorder: redo_served > redo
+
+
 rule repair:
     """Score repair: the study's oracle, and the policies that ran with the model."""
     input:

@@ -13,6 +13,7 @@ retries: 2
 keep-going: true
 latency-wait: 60
 local-cores: 2
+# The CPUs of each job.
 set-threads:
   decode: 4
   score: 4

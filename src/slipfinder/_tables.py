@@ -38,6 +38,8 @@ def write_traces(path: Path, traces: Sequence[Trace]) -> None:
         "confidence": [step.confidence for *_, step in rows],
         **{_SIGNAL + name: [step.signals.get(name) for *_, step in rows] for name in signals},
         "allowed_mass": [step.allowed_mass for *_, step in rows],
+        "value": [step.value for *_, step in rows],
+        "start": [trace.start for trace, _, _ in rows],
         "weakest": [step.weakest and json.dumps(step.weakest) for *_, step in rows],
         "slip": [trace.label and trace.label.slips[number - 1] for trace, number, _ in rows],
         "answer_correct": [trace.label and trace.label.answer_correct for trace, _, _ in rows],
@@ -50,6 +52,7 @@ def write_traces(path: Path, traces: Sequence[Trace]) -> None:
 
 def read_traces(path: Path) -> list[Trace]:
     table = read_table(path)
+    table = {key: [None] * len(table["step"]) for key in ("value", "start")} | table
     signals = {k.removeprefix(_SIGNAL): v for k, v in table.items() if k.startswith(_SIGNAL)}
 
     def step(row: int) -> Step:
@@ -58,8 +61,8 @@ def read_traces(path: Path) -> list[Trace]:
         if table["weakest"][row]:
             text, probability, others = json.loads(table["weakest"][row])
             weakest = Token(text, probability, tuple(map(tuple, others)))
-        mass = table["allowed_mass"][row]
-        return Step(table["text"][row], table["confidence"][row], found, weakest, allowed_mass=mass)
+        more = {key: table[key][row] for key in ("allowed_mass", "value")}
+        return Step(table["text"][row], table["confidence"][row], found, weakest, **more)
 
     traces = []
     for first, members in groupby(
@@ -68,6 +71,6 @@ def read_traces(path: Path) -> list[Trace]:
         rows = list(members)
         slips = tuple(table["slip"][row] for row in rows)
         label = None if slips[0] is None else Label(slips, table["answer_correct"][first])
-        about = {key: table[key][first] for key in ("problem", "group", "model")}
+        about = {key: table[key][first] for key in ("problem", "group", "model", "start")}
         traces.append(Trace(table["trace"][first], tuple(map(step, rows)), label=label, **about))
     return traces

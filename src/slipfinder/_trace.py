@@ -21,6 +21,7 @@ class Step:
     weakest: Token | None = None
     tokens: tuple[Token, ...] = ()
     allowed_mass: float | None = None
+    value: str | None = None  # in a scaffolded chain, what the model chose
 
     def signal(self, name: str) -> float | None:
         return self.confidence if name == "confidence" else self.signals.get(name)
@@ -54,6 +55,7 @@ class Trace:
     label: Label | None = None
     doubts: tuple[str, ...] = ()  # reasons why it cannot be called clean
     notes: tuple[str, ...] = ()
+    start: str | None = None  # in a scaffolded chain, the value before step 1
 
     @property
     def cluster(self) -> str:

@@ -26,7 +26,6 @@ pytestmark = [
 def cluster(tmp_path):
     make_study(tmp_path / "my study", "smoke")
     study = Study(tmp_path / "my study")
-    study.set("compute.device", "cpu")
     with (study.folder / "slurm/config.yaml").open(
         "a"
     ) as profile:  # impatient, for the test's sake
@@ -35,7 +34,8 @@ def cluster(tmp_path):
         )
     with tempfile.TemporaryDirectory() as state:  # short, since it holds a socket
         study.env["SLURM_SANDBOX"] = state
-        study.run("sh", "-c", '"$0" up >/dev/null 2>&1', SANDBOX)
+        core = min(os.sched_getaffinity(0))  # one, since other tests run beside it
+        study.run("sh", "-c", f'taskset -c {core} "$0" up >/dev/null 2>&1', SANDBOX)
         try:
             yield study
         finally:
@@ -63,6 +63,7 @@ def test_gpu_requests_a_scancel_and_equal_results(cluster, tmp_path):
     jobs = slurm("scontrol", "--oneliner", "show", "jobs").splitlines()
     assert len(jobs) == 5  # two shards to decode, two to repair, and one retry
     assert all(re.search(r"TresPerJob=gres[:/]gpu:1", job) for job in jobs)
+    assert all("CPUs/Task=4" in job for job in jobs)  # more than the profile's cores
     (retry,) = [job for job in jobs if "TimeLimit=00:20:00" in job]
     assert "MinMemoryNode=8G" in retry
     for record in cluster.folder.glob("results/logits/*.json"):
@@ -76,5 +77,19 @@ def test_gpu_requests_a_scancel_and_equal_results(cluster, tmp_path):
 
     cluster.set("runs.smoke.chains_per_depth", 26)
     cluster.set("runs.smoke.depths", [4])
+    cluster.set("compute.device", "cpu")
     cluster.env["SNAKEMAKE_PROFILE"] = "slurm"
     assert slurm("dvc", "repro", "decode").count("has been submitted with SLURM jobid") == 1
+    assert "TresPerJob" not in slurm("scontrol", "--oneliner", "show", "jobs").splitlines()[-1]
+
+
+def test_a_job_that_only_calls_a_server_is_not_submitted(cluster):
+    # Nothing listens in the sandbox, so each job fails at once, wherever it runs.
+    cluster.set("runs.smoke.model", {"name": "m", "url": "http://localhost:8000/v1"})
+    cluster.set("runs.smoke.depths", [4])
+    command = SANDBOX, "exec", "snakemake", "--profile", "slurm", "--retries", "0", "all_decode"
+    here = cluster.run(*command, status=1)
+    assert "no connection" in here
+    assert "SLURM jobid" not in here
+    cluster.set("compute.submit_served", True)
+    assert "has been submitted with SLURM jobid" in cluster.run(*command, status=1)

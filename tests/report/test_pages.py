@@ -53,3 +53,35 @@ def test_shards_of_mixed_precision_are_flagged():
 
 def test_users_text_stays_text_in_markdown():
     assert markdown_text("a|b\n<i> [x](y) _z_ p_q") == r"a\|b \<i\> \[x\](y) \_z\_ p_q"
+
+
+def test_shards_of_differing_prompts_are_flagged():
+    metrics, ran = evaluate(simulate(5, 0)).metrics, [{"prompt_sha256": c * 64} for c in "aab"]
+    assert "differ in their rendered prompt" in " ".join(caveats(metrics, ran))
+    assert "differ" not in " ".join(caveats(metrics, ran[:2]))
+
+
+def test_first_slips_at_one_position_draw_no_conclusion(cli, write, tmp_path):
+    def report(elsewhere):
+        chains = [trace([0.9, 0.2, 0.9], [2 + (n < elsewhere)], str(n)) for n in range(40)]
+        rows = records(chains, steps=["so 7", "<b>then 8", "then 9"])
+        cli("evaluate", write(rows), "--out", tmp_path / "out")
+        return (tmp_path / "out/report.md").read_text()
+
+    misread = report(elsewhere=2)
+    assert "The prompt or the rule is misread: 38 of 40 first slips are at step 2." in misread
+    assert r"| so 7 / \<b\>then 8 |" in misread
+    assert not re.search("beats|ahead|dip", misread)
+    assert "misread" not in report(elsewhere=10)
+
+
+def test_a_value_that_repeats_the_one_before_is_a_misreading():
+    def chain(n, repeats):
+        made, values = trace([0.5] * 3, [n % 3 + 1], str(n)), ["0", "1", "2", "3"]
+        values[n % 3 + 1] = values[n % 3] if repeats else "9"
+        steps = [replace(s, value=v) for s, v in zip(made.steps, values[1:], strict=True)]
+        return replace(made, steps=tuple(steps), start="0")
+
+    found = [evaluate([chain(n, repeats) for n in range(30)]).metrics for repeats in (True, False)]
+    assert "30 of 30 first slips repeat the value before" in found[0]["limits"]["systematic_error"]
+    assert (len(found[0]["misread_examples"]), found[1]["limits"]) == (3, {})

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from slipfinder._cli.jobs import load_plan
 from slipfinder._cli.terminal import say, tell
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, suggest
 
 
 class Format(StrEnum):
@@ -24,7 +24,7 @@ class Format(StrEnum):
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
     preset: Annotated[
-        str, Option(help="default, smoke, repair, published, qwen35-4b or benchmarks.")
+        str, Option(help="default, smoke, repair, published, qwen35-4b, smollm3-3b or benchmarks.")
     ] = "default",
 ) -> None:
     """Make a study folder that runs with snakemake and dvc repro."""
@@ -33,6 +33,23 @@ def init(
     make_study(folder, preset)
     say(f"Made {folder}. Look at its params.yaml, then:")
     say(f"  cd {shlex.quote(str(folder))} && snakemake")
+
+
+def prompt(
+    run: Annotated[str | None, Argument(help="By default, every run that has a task.")] = None,
+) -> None:
+    """Show a run's first prompt as its model will get it. No weights are loaded."""
+    from slipfinder._stages.preview import first_prompt
+
+    _enter_study(Path.cwd())
+    shards = {job.name: job.upstream("decode") for job in load_plan().stage("traces")}
+    if not (known := [name for name in shards if shards[name]]):
+        raise SlipfinderError("no run has a task, so there is no prompt to show")
+    if run is not None and run not in known:
+        raise SlipfinderError(f"no run '{run}' has a task; {suggest(run, known)}")
+    for name in [run] if run else known:
+        tell(f"Run {name}:")
+        say(first_prompt(shards[name][0]))
 
 
 def lineage(

@@ -42,6 +42,7 @@ class ModelSettings(Named):
     revision: str | None = None
     dtype: Annotated[Literal["auto", "float32", "bfloat16", "float16"], AnyCase] = "auto"
     trust_remote_code: bool = False
+    hub_kernels: bool = False
     url: str | None = None  # of an OpenAI-compatible server
     key_env: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
     parameters: float | None = Field(default=None, gt=0)  # for costs, since a server does not say
@@ -58,7 +59,8 @@ class ModelSettings(Named):
 
     @model_validator(mode="after")
     def _local_or_served(self) -> Self:
-        other = {"dtype", "trust_remote_code"} if self.url else {"key_env", "parameters"}
+        local = {"dtype", "trust_remote_code", "hub_kernels"}
+        other = local if self.url else {"key_env", "parameters"}
         if unused := ", ".join(sorted(other & self.model_fields_set)):
             raise ValueError(
                 f"remove {unused}: it has no effect {'with' if self.url else 'without'} url"
@@ -69,7 +71,8 @@ class ModelSettings(Named):
         """The settings that its backend takes."""
         served = {"url", "key_env", "parameters"}
         own = served if self.url else {"dtype", "trust_remote_code"}
-        return self.model_dump(include={"name", "revision", *own})
+        asked = {"hub_kernels"} if self.hub_kernels else set()  # older keys lack it
+        return self.model_dump(include={"name", "revision", *own, *asked})
 
 
 class TaskSettings(Named):
@@ -174,6 +177,7 @@ class Compute(Settings):
     timeout: float = Field(default=60, gt=0)
     job_memory_gb: float = Field(default=16, gt=0)
     job_minutes: Count = 30
+    submit_served: bool = False
 
     def used(self, model: ModelSettings) -> dict[str, Any]:
         """The settings that this model's backend takes."""

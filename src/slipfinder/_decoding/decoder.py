@@ -1,9 +1,10 @@
 """Scaffolded decoding: force each line, and let the model choose only among allowed values."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 
 from slipfinder._decoding.chain import END, Chain, Choice, DecodedStep, Options, values_of
-from slipfinder._decoding.driver import Program, run_all
+from slipfinder._decoding.driver import Program, progress, run_all
 from slipfinder._models.base import Model, Query, opening
 from slipfinder._prefix import shared_length
 from slipfinder._tasks.base import Problem
@@ -22,15 +23,14 @@ class Decoder:
 
     def __init__(self, model: Model, scaffold: Scaffold) -> None:
         self.model, self.scaffold = model, scaffold
-        self._preamble = [{"role": "system", "content": scaffold.system}] if scaffold.system else []
-        for question, answer in scaffold.examples:
-            self._preamble.append({"role": "user", "content": question})
-            self._preamble.append({"role": "assistant", "content": answer})
         self._joins_space = model.joins_space(scaffold.values, self.prompt("Go on."))
 
     def prompt(self, question: str) -> str:
-        messages = [*self._preamble, {"role": "user", "content": question}]
-        return opening(self.model, messages, self.scaffold.chat)
+        return opening(self.model, self.scaffold.messages(question), self.scaffold.chat)
+
+    def prompt_hash(self) -> str:
+        """Of the prompt as rendered around any question, so a run's shards should share it."""
+        return hashlib.sha256(self.prompt(self.scaffold.question).encode()).hexdigest()
 
     def value(self, text: str, pick: Pick = greedy) -> Program[DecodedStep]:
         """Write one allowed value after `text`, token by token."""
@@ -71,7 +71,16 @@ class Decoder:
         """Every problem's greedy chain. Like prompts share a batch; equal ones are decoded once."""
         keys = [(self.scaffold.ask(problem), repr(problem)) for problem in problems]
         distinct = dict(sorted(zip(keys, problems, strict=True), key=lambda pair: pair[0]))
-        programs = [self.chain(problem) for problem in distinct.values()]
         width = self.model.width(self.own_characters(problems))
-        chains = dict(zip(distinct, run_all(programs, width, label), strict=True))
+        # Chains advance together and end together, so it is steps that show the progress.
+        with progress(label, sum(len(p.inputs) for p in distinct.values()), "step") as bar:
+            programs = [self._counted(problem, bar.update) for problem in distinct.values()]
+            chains = dict(zip(distinct, run_all(programs, width), strict=True))
         return [chains[key] for key in keys]
+
+    def _counted(self, problem: Problem, count_step: Callable[[], object]) -> Program[Chain]:
+        chain: Chain = ()
+        for step in range(1, len(problem.inputs) + 1):
+            chain = yield from self.chain(problem, chain, stop=step)
+            count_step()
+        return chain

@@ -15,13 +15,17 @@ T = TypeVar("T")
 Program = Generator[tuple[Model, Query], Reading, T]
 
 
+def progress(label: str | None, total: int, unit: str) -> "tqdm[Any]":
+    """Batches end in bursts, so the time left comes from the mean rate. Silent without a label."""
+    options: Any = {"mininterval": 1, "miniters": 0, "smoothing": 0}
+    return tqdm(total=total, desc=label, unit=unit, disable=not label, **options)
+
+
 def run_all(programs: Sequence[Program[T]], width: int, label: str | None = None) -> list[T]:
     """Each program's result, with at most `width` alive at once. Neighbours share a batch."""
     waves = -(-len(programs) // width)
     results: list[T] = []
-    with tqdm(
-        total=len(programs), desc=label, unit="chain", disable=not label, mininterval=1
-    ) as bar:
+    with progress(label, len(programs), "chain") as bar:
         for wave in range(waves):
             stop = (wave + 1) * len(programs) // waves
             results += _run_wave(programs[len(results) : stop], bar)
@@ -51,8 +55,6 @@ def _run_wave(programs: Sequence[Program[T]], bar: "tqdm[Any]") -> list[T]:
         model = max(dict.fromkeys(models), key=models.count)
         queries = list(dict.fromkeys(query for m, query in waiting.values() if m is model))
         known |= {(model, q): r for q, r in zip(queries, model.read(queries), strict=True)}
-        bar.set_postfix(reads=len(known), refresh=False)
-        bar.update(0)
         for index in list(waiting):
             advance(index)
     return [results[index] for index in range(len(programs))]

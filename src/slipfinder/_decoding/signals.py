@@ -15,7 +15,9 @@ def to_trace(
     values = values_of(chain)
     steps = tuple(map(to_step, scaffold.lines(problem, values), chain))
     label = Label(slips(task, problem, values), values[-1] == solution(task, problem)[-1])
-    return Trace(name, steps, scaffold.ask(problem), problem.group, model, label)
+    return Trace(
+        name, steps, scaffold.ask(problem), problem.group, model, label, start=problem.start
+    )
 
 
 def to_step(text: str, step: DecodedStep) -> Step:
@@ -38,7 +40,9 @@ def to_step(text: str, step: DecodedStep) -> Step:
         "probability": min(probability, 1.0),
     }
     weakest = _token(*min(tokens, key=lambda token: token[0])) if tokens else None
-    return Step(text, confidence, signals, weakest, allowed_mass=min(allowed, 1.0))
+    return Step(
+        text, confidence, signals, weakest, allowed_mass=min(allowed, 1.0), value=step.value
+    )
 
 
 def _token(taken: float, choice: Choice, shares: list[float]) -> Token:

@@ -58,7 +58,7 @@ def analyse(
         **_counts(traces, truth),
         "signal": signal,
         "coverage": coverage,
-        "limits": limits(traces),
+        **limits(traces),
         **step_metrics(confidence, residual, truth, boot),
         **null_metrics(confidence, residual, truth, boot, min_offset_steps, seed),
         "localization": localization_metrics(picks, baselines, truth, boot),

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from slipfinder._evaluation.localization import LEAST_PROBLEMS
+from slipfinder._evaluation.systematic import systematic_error
+from slipfinder._files import Json
 from slipfinder._trace import Trace
 
 LEAST_ERRING_CHAINS = 20
@@ -18,13 +20,20 @@ def allowed_mass(traces: Sequence[Trace]) -> float | None:
     return float(np.mean(masses)) if masses else None
 
 
-def limits(traces: Sequence[Trace]) -> dict[str, str]:
-    """A sentence for each reason that holds."""
+def limits(traces: Sequence[Trace]) -> Json:
+    """Under `limits`, a sentence for each reason that holds; and examples of a misreading."""
     erring = [trace.cluster for trace in traces if trace.label and trace.label.first_error]
     slips = [slip for trace in traces if trace.label for slip in trace.label.slips]
     errors = slips.count(True) / (len(slips) - slips.count(None))
     saturated = np.mean([step.confidence >= SATURATED for trace in traces for step in trace.steps])
     found = {}
+    # A model that fails throughout slips first at step 1, however well it read the prompt.
+    if misread := systematic_error(traces, LEAST_ERRING_CHAINS, errors <= MOST_STEP_ERRORS):
+        found["systematic_error"] = (
+            f"The prompt or the rule is misread: {misread['pattern']}. Such errors are not "
+            "slips, so no conclusion is drawn. Read the example chains, and reword the prompt or "
+            "add a worked example; in a study, 'slipfinder prompt' shows it."
+        )
     if len(erring) < LEAST_ERRING_CHAINS or len(set(erring)) < LEAST_PROBLEMS:
         found["too_few_errors"] = (
             f"There are too few errors: {len(erring)} of {len(traces)} chains err, in "
@@ -46,4 +55,4 @@ def limits(traces: Sequence[Trace]) -> dict[str, str]:
             f"Only {mass:.0%} of the probability fell on allowed values, so the model wanted to "
             "write something else. Change the prompt, or add worked examples."
         )
-    return found
+    return {"limits": found, "misread_examples": misread["examples"] if misread else []}

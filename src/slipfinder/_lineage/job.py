@@ -62,6 +62,10 @@ class Job:
         """The models that run on the job's own node."""
         return [self.model(role) for role, local in self.local.items() if "device" in local]
 
+    @property
+    def wants_gpu(self) -> bool:
+        return any(model["device"] in ("auto", "cuda") for model in self.local_models)
+
     def upstream(self, stage: str) -> list["Job"]:
         return [job for job in self.needs if job.stage == stage]
 

@@ -68,4 +68,8 @@ def opening(model: Model, messages: Sequence[Message], chat: bool = True) -> str
     """The text that a reply follows: the chat template's, or else plain paragraphs."""
     if chat and (text := model.chat(messages)) is not None:
         return text
+    return paragraphs(messages)
+
+
+def paragraphs(messages: Sequence[Message]) -> str:
     return "".join(m["content"] + ("\n" if m["role"] == "user" else "\n\n") for m in messages)

@@ -24,6 +24,14 @@ def fetch(name: str, revision: str | None = None, trust_remote_code: bool = Fals
     return folder
 
 
+def fetch_tokenizer(name: str, revision: str | None, trust_remote_code: bool) -> Path:
+    """The same folder, with no need for the weights."""
+    if Path(name).is_dir():
+        return Path(name)
+    files = [file for file in _FILES if file != "*.safetensors"] + ["*.py"] * trust_remote_code
+    return _cached(name, revision, files) or _download(name, revision, files)
+
+
 def _cached(name: str, revision: str | None, files: list[str]) -> Path | None:
     try:
         folder = _snapshot(name, revision, files, offline=True)

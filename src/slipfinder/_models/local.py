@@ -1,11 +1,12 @@
 """A transformers model on this machine."""
 
-import importlib.util
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
-import jinja2
 import torch
 import transformers
 
@@ -21,6 +22,7 @@ from slipfinder._models.choose import (
 )
 from slipfinder._models.engine import Request, Tokens
 from slipfinder._models.hub import fetch
+from slipfinder._models.template import load_tokenizer, render_chat
 from slipfinder._models.vocabulary import Vocabulary
 from slipfinder._values import Values
 
@@ -49,17 +51,7 @@ class LocalModel:
         self._start: Tokens = tuple(marked[: marked.index(bare[0])])
 
     def chat(self, messages: Sequence[Message]) -> str | None:
-        if not self.tokenizer.chat_template:
-            return None
-        try:
-            text = self.tokenizer.apply_chat_template(
-                list(messages), tokenize=False, add_generation_prompt=True, enable_thinking=False
-            )
-        except jinja2.TemplateError as error:
-            raise SlipfinderError(
-                f"the model's chat template refuses the prompt: {error}"
-            ) from None
-        return str(text)
+        return render_chat(self.tokenizer, messages)
 
     def joins_space(self, values: Values, opening: str) -> bool:
         return self.vocabulary.joins_space(values)
@@ -111,15 +103,21 @@ class LocalModel:
 
     def describe(self) -> Json:
         device = self.model.device
-        kernels = [name for name in ("fla", "causal_conv1d") if importlib.util.find_spec(name)]
         return self.origin | {
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
             "dtype": str(self.model.dtype).removeprefix("torch."),
             "engine": self.engine.name,
-            "kernels": kernels,
+            "kernels": _kernels(device),
             "parameters": self.model.num_parameters(),
             "tokens_computed": self.engine.computed,
         }
+
+
+def _kernels(device: torch.device) -> list[str]:
+    """The kernels that this process loaded: from installed packages, and from the hub."""
+    packages = ("fla", "causal_conv1d", "mamba_ssm") if device.type == "cuda" else ()
+    hub = sys.modules["kernels"].get_loaded_kernels() if "kernels" in sys.modules else ()
+    return [*filter(sys.modules.get, packages), *(kernel.metadata.id for kernel in hub)]
 
 
 def summarize(logits: torch.Tensor) -> tuple[list[float], list[float]]:
@@ -142,6 +140,7 @@ def load_local(
     revision: str | None = None,
     dtype: str = "auto",
     trust_remote_code: bool = False,
+    hub_kernels: bool = False,
     device: str = "auto",
     **options: Any,
 ) -> LocalModel:
@@ -150,26 +149,26 @@ def load_local(
         keep_freed_memory()
     folder = fetch(name, revision, trust_remote_code)
     transformers.logging.disable_progress_bar()
+    tokenizer = load_tokenizer(folder, trust_remote_code)
     try:
-        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
-            folder, trust_remote_code=trust_remote_code
-        )
-        loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
-            folder,
-            dtype=choose_dtype(dtype, where),
-            device_map=where,
-            use_safetensors=True,
-            trust_remote_code=trust_remote_code,
-            output_loading_info=True,
-        )
-    except Exception as error:  # safetensors, tokenizers and torch each have errors of their own
+        # Left alone, transformers fetches kernels from the hub, for layers and for quantizers.
+        with patch.dict(os.environ, {} if hub_kernels else {"USE_HUB_KERNELS": "NO"}):
+            loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
+                folder,
+                dtype=choose_dtype(dtype, where),
+                device_map=where,
+                use_safetensors=True,
+                use_kernels=hub_kernels,
+                attn_implementation=None,  # a config.json could name a hub kernel here
+                trust_remote_code=trust_remote_code,
+                output_loading_info=True,
+            )
+    except Exception as error:  # safetensors, transformers and torch each have errors of their own
         cause = str(error).partition("\n")[0]
         raise SlipfinderError(f"model '{name}' does not load as a causal model: {cause}") from error
     model, report = loaded
     if missing := sorted(report["missing_keys"]):  # transformers would fill them with noise
         raise SlipfinderError(f"model '{name}' lacks {len(missing)} weights, such as {missing[0]}")
-    tokenizer.backend_tokenizer.no_truncation()
-    tokenizer.backend_tokenizer.no_padding()
     local = LocalModel(model, tokenizer, **options)
     commit = folder.name if folder.parent.name == "snapshots" else None
     local.origin = {

@@ -14,13 +14,14 @@ def study_trace(record: Mapping[str, Any], index: int) -> Trace:
     """`index` counts the earlier chains of the same depth."""
     given, start = steps_in(record, "steps"), record["start"]
     steps = tuple(
-        Step(f"Step {number}: {step['val']}", confidence(step["p"], number))
+        Step(f"Step {number}: {step['val']}", confidence(step["p"], number), value=str(step["val"]))
         for number, step in enumerate(given, 1)
     )
     label = Label(tuple(not step["local_correct"] for step in given), bool(record["final_correct"]))
     k = _stride(given, index)
     problem = f"From {start}, advance {k} places, {len(steps)} times."
-    return Trace(f"d{len(steps)}-{index}", steps, problem, f"start={start},k={k}", MODEL, label)
+    name, group = f"d{len(steps)}-{index}", f"start={start},k={k}"
+    return Trace(name, steps, problem, group, MODEL, label, start=str(start))
 
 
 def _stride(steps: list[Any], index: int) -> int:

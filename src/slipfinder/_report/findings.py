@@ -118,7 +118,7 @@ def caveats(metrics: Json, ran: list[Json]) -> list[str]:
     erring = metrics["localization"]["all"]
     if erring["n"] and (first := erring["first"]["always-first"]) >= 0.4:
         found.append(f"{percent(first)} of first slips are at step 1, which a guess can exploit.")
-    if erring["n"] and not erring["beats_baseline"]["detrended"]:
+    if not metrics["limits"] and not erring["beats_baseline"]["detrended"]:
         found.append(
             f"The study's method, detrended, finds {percent(erring['first']['detrended'])} of "
             f"first slips and is not shown to be ahead of {erring['strongest_baseline']}."
@@ -126,6 +126,11 @@ def caveats(metrics: Json, ran: list[Json]) -> list[str]:
     for fact in ("dtype", "revision"):
         if len(seen := sorted({str(shard.get(fact)) for shard in ran})) > 1:
             found.append(f"Its shards differ in {fact} ({', '.join(seen)}). Pin it in the params.")
+    if len(prompts := {str(shard.get("prompt_sha256", "unrecorded"))[:12] for shard in ran}) > 1:
+        found.append(
+            f"Its shards differ in their rendered prompt ({', '.join(sorted(prompts))}). Decode "
+            "them again with 'snakemake --forcerun decode'."
+        )
     if any(shard.get("dtype") in ("bfloat16", "float16") for shard in ran):
         found.append("It ran in half precision, where rounding moves confidences and near-ties.")
     if (redo := metrics["repair"].get("greedy-redo")) and (flips := redo["fixed"] + redo["broken"]):

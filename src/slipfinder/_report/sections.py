@@ -17,6 +17,9 @@ class Section(NamedTuple):
 
 def sections(m: Json) -> list[Section]:
     """Only those that the data can fill. A run that cannot answer shows the study's three."""
+    if m["misread_examples"]:
+        how = "Each chain is shown up to its first wrong step."
+        return [Section("Example chains", None, how, "", [tables.misread(m)]), _trend(m)]
     errs, answers = bool(m["localization"]["all"]["n"]), not m["limits"]
     found = [_trend(m)]
     if errs:

@@ -13,6 +13,7 @@ class Table(NamedTuple):
     caption: str
     header: list[str]
     rows: list[list[str]]
+    is_prose: bool = False  # and so wrapped, and never folded away
 
 
 def side_by_side(runs: Mapping[str, Json]) -> Table:
@@ -39,6 +40,11 @@ def side_by_side(runs: Mapping[str, Json]) -> Table:
     columns = [column(metrics) for metrics in runs.values()]
     rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
     return Table("The runs side by side", ["Measure", *runs], rows)
+
+
+def misread(m: Json) -> Table:
+    rows = [[at["id"], at["problem"], " / ".join(at["steps"])] for at in m["misread_examples"]]
+    return Table("What the model wrote", ["Chain", "Question", "Steps"], rows, is_prose=True)
 
 
 def trend(m: Json) -> list[Table]:

@@ -11,5 +11,6 @@ def run(job: Job) -> Json:
     scaffold, problems = read_problems(job.input("chains"))
     stored = {key: job.params[key] for key in ("top_k", "all_logits")}
     model = load_model(**job.model(), **stored)
-    write_logits(job.outputs[0], Decoder(model, scaffold).decode([*problems.values()], job.label))
-    return model.describe()
+    decoder = Decoder(model, scaffold)
+    write_logits(job.outputs[0], decoder.decode([*problems.values()], job.label))
+    return model.describe() | {"prompt_sha256": decoder.prompt_hash()}

@@ -23,6 +23,7 @@ from slipfinder._files import write_text
 from slipfinder._lineage.freshness import Freshness
 from slipfinder._lineage.job import Job
 from slipfinder._stages.gate import is_skipped
+from slipfinder._stages.gpus import visible_gpus
 from slipfinder._stages.layout import FIGURES, PLOTS, STAGES
 from slipfinder._stages.plan import Plan
 
@@ -44,6 +45,10 @@ class Scheduler:
             print(f"error: {error}", file=sys.stderr)
             raise SystemExit(2) from None
         self.workflow = workflow
+        resources = workflow.resource_settings
+        self._cores, self._on_cluster = int(resources.cores or 1), resources.nodes is not None
+        if self._on_cluster:  # or 'cores: all' would cap each job at the login node's
+            resources.cores = workflow.global_resources["_cores"] = sys.maxsize
         self.disk = Freshness(self.plan.checksums)
         self._forced: dict[Job, bool] = {}
         atexit.register(self.plan.checksums.save)
@@ -76,13 +81,23 @@ class Scheduler:
     def gpus(self, stage: str) -> Callable[[Any], int]:
         def gpus(wildcards: Any) -> int:  # Snakemake asks again once the job's inputs are ready
             job = self._job(stage, wildcards)
-            return int(bool(job.local_models) and not is_skipped(job))
+            return int(job.wants_gpu and not is_skipped(job))
 
         return gpus
 
     def threads(self, wildcards: Any) -> int:
-        """All cores, so that one model runs at a time. The Slurm profile sets its own."""
-        return int(self.workflow.resource_settings.cores or 1)
+        """So many that one model runs at a time, or one per GPU. The Slurm profile sets its own."""
+        name = wildcards.get("name")
+        on_gpu = any(
+            self.plan.jobs[s, name].wants_gpu for s in STAGES if (s, name) in self.plan.jobs
+        )
+        return max(1, self._cores // max(1, len(visible_gpus()) if on_gpu else 1))
+
+    def served(self, stage: str) -> str:
+        """A pattern for the names of the jobs that only call a server, and so need no node."""
+        stay = self._on_cluster and not self.plan.params.compute.submit_served
+        names = [job.name for job in self.plan.stage(stage) if stay and not job.local_models]
+        return "|".join(names) or "(?!)"
 
     def memory_mb(self, wildcards: Any, attempt: int) -> int:
         return int(self.plan.params.compute.job_memory_gb * 1024 * attempt)
@@ -107,9 +122,10 @@ class Scheduler:
         if job.local_models:
             # Named by the plan, since an interrupted run leaves its mark behind.
             paths.append(str(_SCRATCH / "downloaded" / self.plan.job("report", "report").key[:16]))
-        if fault and (stored := [p for p in (*job.outputs, job.record) if p.exists()]):
-            paths.append(str(_note(job, str(fault), max(p.stat().st_mtime for p in stored))))
-            if fault.kind == "altered":
+        if stored := [p for p in (*job.outputs, job.record) if p.exists()]:
+            newest = max(p.stat().st_mtime for p in stored)
+            paths.append(str(_note(job, str(fault or "forced"), newest)))
+            if fault and fault.kind == "altered":
                 print(f"{fault}, so it will be recomputed", file=sys.stderr)
         return paths
 

@@ -14,7 +14,8 @@ class Cyclic:
     values = range(10)
     question = (
         "The digits stand in this cyclic order: {order}. After the last one comes the first "
-        "again.\nWrite one line per step, in the form 'Step i: digit'.\n"
+        "again.\nWrite one line per step, in the form 'Step i: digit', with the digit that the "
+        "step lands on. The start is not a step, so step 1 is the digit after the first move.\n"
         "Take {depth} steps. Each step moves {k} places forward in the order. Start at {start}."
     )
     line = "Step {step}: "

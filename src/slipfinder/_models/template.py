@@ -1,0 +1,49 @@
+"""A model's tokenizer and chat template. Neither needs its weights."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import transformers
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._models.base import Message
+
+# Some templates write today's date, and a prompt must not depend on the clock. So a macro hides
+# transformers' function of this name. A template takes no Python objects, only text.
+_CODES = [f"%{flag}{letter}" for flag in ("", "-") for letter in "aAbBcdDeFHIjmMpSTuwxXyYzZ"]
+_FILLED = "".join(f".replace('{code}', '{datetime(2025, 1, 1):{code}}')" for code in _CODES)
+_STOPPED_CLOCK = "{% macro strftime_now(format) %}{{ format" + _FILLED + " }}{% endmacro %}"
+
+
+def load_tokenizer(folder: Path, trust_remote_code: bool = False) -> Any:
+    try:
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+            folder, trust_remote_code=trust_remote_code, clean_up_tokenization_spaces=False
+        )
+    except Exception as error:  # each kind of tokenizer has errors of its own
+        cause = str(error).partition("\n")[0]
+        raise SlipfinderError(f"the tokenizer in '{folder}' does not load: {cause}") from error
+    tokenizer.backend_tokenizer.no_truncation()
+    tokenizer.backend_tokenizer.no_padding()
+    return tokenizer
+
+
+def render_chat(tokenizer: Any, messages: Sequence[Message]) -> str | None:
+    """The text up to the assistant's reply, thinking off; None without a chat template."""
+    if not tokenizer.chat_template:
+        return None
+    template = tokenizer.get_chat_template()
+    try:
+        text = tokenizer.apply_chat_template(
+            list(messages),
+            chat_template=_STOPPED_CLOCK + template if "strftime_now" in template else template,
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+        )
+    except jinja2.TemplateError as error:
+        raise SlipfinderError(f"the model's chat template refuses the prompt: {error}") from None
+    return str(text)
