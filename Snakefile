@@ -8,16 +8,11 @@ report: "workflow/captions/workflow.rst"
 
 
 include: "workflow/plan.smk"
-include: "rules/chains.smk"
-include: "rules/decode.smk"
-include: "rules/score.smk"
-include: "rules/traces.smk"
-include: "rules/means.smk"
-include: "rules/residuals.smk"
-include: "rules/localize.smk"
-include: "rules/repair.smk"
-include: "rules/figures.smk"
-include: "rules/report.smk"
+
+
+for rules_file in sorted(Path(workflow.basedir, "rules").glob("*.smk")):
+
+    include: rules_file
 
 
 rule all:

@@ -32,7 +32,7 @@ stages:
 
   traces:
     cmd: snakemake all_traces && slipfinder _check traces
-    deps: [results/keys/traces.txt, results/logits, results/scores]
+    deps: [results/keys/traces.txt, results/chains, results/logits, results/scores]
     outs:
       - results/traces: {persist: true}
 
@@ -44,33 +44,34 @@ stages:
 
   residuals:
     cmd: snakemake all_residuals && slipfinder _check residuals
-    deps: [results/keys/residuals.txt, results/means]
+    deps: [results/keys/residuals.txt, results/traces, results/means]
     outs:
       - results/residuals: {persist: true}
 
   localize:
     cmd: snakemake all_localize && slipfinder _check localize
-    deps: [results/keys/localize.txt, results/residuals]
+    deps: [results/keys/localize.txt, results/traces, results/residuals]
     params: [{params.yaml: null}] # all of it, since each section but runs is optional
     outs:
       - results/localization: {persist: true}
 
   redo:
     cmd: snakemake all_redo && slipfinder _check redo
-    deps: [results/keys/redo.txt, results/logits, results/localization]
+    deps: [results/keys/redo.txt, results/chains, results/logits, results/localization]
     params: [{params.yaml: null}]
     outs:
       - results/redone: {persist: true}
 
   repair:
     cmd: snakemake all_repair && slipfinder _check repair
-    deps: [results/keys/repair.txt, results/localization, results/redone]
+    deps:
+      [results/keys/repair.txt, results/chains, results/traces, results/localization, results/redone]
     outs:
       - results/repair: {persist: true}
 
   figures:
     cmd: snakemake all_figures && slipfinder _check figures
-    deps: [results/keys/figures.txt, results/repair]
+    deps: [results/keys/figures.txt, results/localization, results/repair]
     outs:
       - results/figures: {persist: true}
       - reports/figures: {persist: true, cache: false}
@@ -78,7 +79,8 @@ stages:
 
   report:
     cmd: snakemake all_report && slipfinder _check report
-    deps: [results/keys/report.txt, results/figures]
+    deps:
+      [results/keys/report.txt, results/traces, results/localization, results/repair, results/figures]
     outs:
       - results/report: {persist: true}
       - reports/report.html: {persist: true}

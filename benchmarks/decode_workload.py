@@ -5,9 +5,11 @@ from itertools import pairwise
 import torch
 import transformers
 
+from slipfinder._config.models import Compute, LocalSettings
 from slipfinder._models.choose import choose_device, choose_dtype
 from slipfinder._models.hub import fetch
-from slipfinder._models.local import LocalModel, load_local
+from slipfinder._models.load import load_model
+from slipfinder._models.local import LocalModel
 from slipfinder._prefix import shared_length
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 
@@ -39,7 +41,7 @@ def workload(task_name, chains, depths=(4, 5, 6, 7)):
 
 def load(name, device, dtype):
     if name != RANDOM_QWEN:
-        return load_local(name, dtype=dtype, device=device)
+        return load_model(LocalSettings(name=name, dtype=dtype), Compute(device=device))
     where = choose_device(device)
     config = transformers.Qwen3_5TextConfig(
         hidden_size=2560, intermediate_size=9216, tie_word_embeddings=True
@@ -49,7 +51,7 @@ def load(name, device, dtype):
         model = transformers.AutoModelForCausalLM.from_config(
             config, dtype=choose_dtype(dtype, where)
         )
-    return LocalModel(model, _own_tokenizer())
+    return LocalModel(model, _own_tokenizer(), Compute())
 
 
 def _own_tokenizer():
@@ -73,11 +75,11 @@ def sequences_read(decoder, problems, chains):
     """For each chain, the tokens before each of its reads."""
     found = []
     for problem, chain in zip(problems, chains, strict=True):
-        lines = decoder.scaffold.lines(problem, [step.value for step in chain])
-        (tokens,) = decoder.model.encode(
-            [decoder.prompt(decoder.scaffold.ask(problem)) + "\n".join(lines)]
-        )
-        stops = [choice.options.reading.context_tokens for step in chain for choice in step.choices]
+        prompt = decoder.prompt(decoder.scaffold.ask(problem), chain)
+        (tokens,) = decoder.model.encode([decoder.model.render(prompt)])
+        stops = [
+            choice.options.distribution.context_tokens for step in chain for choice in step.choices
+        ]
         found.append([tokens[:stop] for stop in stops])
     return found
 
@@ -93,4 +95,4 @@ def distinct_prefixes(reads):
 
 
 def checkpoint(name):
-    return None if name == RANDOM_QWEN else fetch(name)
+    return None if name == RANDOM_QWEN else fetch(LocalSettings(name=name))

@@ -9,10 +9,11 @@ python benchmarks/hazard_variants.py
 import numpy as np
 
 from slipfinder._datasets import dataset_path
-from slipfinder._evaluation.truth import Truth
 from slipfinder._localize import hazard
 from slipfinder._localize.evidence import Evidence
+from slipfinder._localize.features import feature_names, features, logit
 from slipfinder._localize.scores import first_slip, suspects
+from slipfinder._localize.truth import Truth
 from slipfinder._readers.traces import read_labelled
 
 SHIPPED = "z first second z1 lowest"
@@ -29,7 +30,7 @@ VARIANTS = [
 
 def all_features(evidence):
     p, depth = evidence.confidence, evidence.depths[:, None]
-    z, first, second, z1, lowest = hazard.features(evidence).values()
+    z, first, second, z1, lowest = features(evidence, feature_names("plain")).values()
     at = np.broadcast_to(np.arange(p.shape[1]), p.shape)
 
     def shifted(values, by):
@@ -44,7 +45,7 @@ def all_features(evidence):
         **{"p_before": np.where(at, shifted(p, -1), 1), "p_next": shifted(p, 1)},
         "z_next1": shifted(z, 1) * first,
         "z_mean": np.nanmean(z, axis=1, keepdims=True) + 0.0 * at,
-        "z_lowest": np.where(left > 0, hazard.logit(lowest), z),
+        "z_lowest": np.where(left > 0, logit(lowest), z),
         "z_later": np.where(left > 0, later, z),
         "is_min": 1.0 * (z == np.nanmin(z, axis=1, keepdims=True)),
     }
@@ -53,11 +54,11 @@ def all_features(evidence):
 def main():
     traces = read_labelled(dataset_path("qwen35-4b-run"))
     evidence, truth = Evidence.of(traces, "confidence"), Truth.of(traces)
-    features, at_risk = all_features(evidence), hazard.steps_at_risk(evidence, truth.first)
+    tried, at_risk = all_features(evidence), hazard.steps_at_risk(evidence, truth.first)
     everyone = np.ones(len(traces), dtype=bool)
 
     def hits(variant, folds, among=everyone):
-        columns = {name: features[name][among] for name in variant.split()}
+        columns = {name: tried[name][among] for name in variant.split()}
         predicted = hazard.held_out(columns, at_risk[among], truth.first[among], folds)
         return suspects(first_slip(predicted)) == truth.first[among]
 

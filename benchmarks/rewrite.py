@@ -14,12 +14,14 @@ from random import Random
 import numpy as np
 
 import slipfinder
+from slipfinder._decoding.cost import Meter
+from slipfinder._decoding.driver import run, together
+from slipfinder._decoding.writers import TextWriter
 from slipfinder._evaluation.bootstrap import Bootstrap
-from slipfinder._models.cache import cached_model
-from slipfinder._models.writing import write
-from slipfinder._repair.rewrite import TEMPERATURE, prompt_before, weigh
-from slipfinder._stages.reader import model_settings
+from slipfinder._repair.text import propose
+from slipfinder._scorer import Scorer, model_settings
 from slipfinder._text.answer import final_answer
+from slipfinder._trace import Step
 
 SAMPLES, LIMIT = 4, 250
 
@@ -34,43 +36,40 @@ def problem(index):
 def first_pass(model, count):
     """Each problem, its answer and the greedy solution. A cut-off one would flatter any redo."""
     texts, answers = zip(*map(problem, range(count)), strict=True)
-    drafts = write(model, [prompt_before(model, text, []) for text in texts], [0] * count, 0, LIMIT)
-    rows = zip(texts, answers, drafts, strict=True)
-    return [(text, answer, draft.text) for text, answer, draft in rows if draft.finished]
+    written = run(together([TextWriter(model, text, LIMIT).write() for text in texts]))
+    rows = zip(texts, answers, written, strict=True)
+    return [(text, answer, step.text) for text, answer, (step,) in rows if step.value is not None]
 
 
-def trial(model, solved, kept):
-    """Each problem's gain, and some counts. `kept` has the steps to keep, by questioned problem."""
-    gains, counts = np.zeros(len(solved)), {"tokens": 0, "accepted": 0, "cut_off": 0}
-    prompts = [prompt_before(model, solved[i][0], kept[i]) for i in kept for _ in range(SAMPLES)]
-    drafts = write(model, prompts, range(len(prompts)), TEMPERATURE, LIMIT)
-    for place, index in enumerate(kept):
+def trial(model, solved, steps, suspects):
+    """Each problem's gain, and some counts. `suspects` says where to redo each questioned one."""
+    gains, meter = np.zeros(len(solved)), Meter()
+    programs = [
+        propose(TextWriter(model, solved[i][0], LIMIT, n * SAMPLES), steps[i], suspect, SAMPLES)
+        for n, (i, suspect) in enumerate(suspects.items())
+    ]
+    proposals = run(meter.watch(together(programs)))
+    for index, (new, accepted, _) in zip(suspects, proposals, strict=True):
         _, answer, old = solved[index]
-        result = weigh(old, drafts[place * SAMPLES : (place + 1) * SAMPLES])
-        if result.accepted:
-            gains[index] = (final_answer(result.text) == answer) - (final_answer(old) == answer)
-        counts["tokens"] += result.tokens
-        counts["accepted"] += result.accepted
-    counts["cut_off"] = sum(not draft.finished for draft in drafts)
+        if accepted:
+            gains[index] = (final_answer(new) == answer) - (final_answer(old) == answer)
+    counts = {"tokens": meter.written, "accepted": sum(each.accepted for each in proposals)}
     return gains, counts | {"fixed": int((gains > 0).sum()), "broken": int((gains < 0).sum())}
 
 
 def main(name="HuggingFaceTB/SmolLM2-360M-Instruct", count="100"):
     settings = model_settings(name, None)
-    model = cached_model(settings)
+    model = Scorer(settings).model
     solved = first_pass(model, int(count))
     right = np.array([final_answer(solution) == answer for _, answer, solution in solved])
     located = [slipfinder.locate(old, model=settings, problem=text) for text, _, old in solved]
-    before_suspect = {
-        index: [step.text for step in found.steps[: found.suspect - 1]]
-        for index, found in enumerate(located)
-        if found.verdict != "clean"
-    }
-    result = {"finished": len(solved), "right": int(right.sum()), "questioned": len(before_suspect)}
-    result["questioned_and_wrong"] = sum(not right[index] for index in before_suspect)
+    steps = [tuple(Step(step.text) for step in found.steps) for found in located]
+    suspects = {i: found.suspect for i, found in enumerate(located) if found.verdict != "clean"}
+    result = {"finished": len(solved), "right": int(right.sum()), "questioned": len(suspects)}
+    result["questioned_and_wrong"] = sum(not right[index] for index in suspects)
     boot, gains = Bootstrap(np.arange(len(solved)), 2000, 0), {}
-    for policy, kept in (("redo", before_suspect), ("restart", dict.fromkeys(before_suspect, ()))):
-        gains[policy], counts = trial(model, solved, kept)
+    for policy, places in (("redo", suspects), ("restart", dict.fromkeys(suspects, 1))):
+        gains[policy], counts = trial(model, solved, steps, places)
         result[policy] = counts | {"gain": boot.mean(gains[policy])}
     budget = min(result[policy]["tokens"] for policy in gains)
     redo, restart = (gain * budget / max(result[p]["tokens"], 1) for p, gain in gains.items())

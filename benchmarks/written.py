@@ -12,11 +12,13 @@ import numpy as np
 
 from slipfinder._evaluation.baselines import baseline_picks
 from slipfinder._evaluation.bootstrap import Bootstrap
-from slipfinder._evaluation.truth import Truth
 from slipfinder._evaluation.verdicts import verdict_metrics
-from slipfinder._localize.calibration import calibrate, evidence_for_fitting, predict
-from slipfinder._localize.hazard import deal_folds, features, held_out, steps_at_risk
-from slipfinder._localize.verdict import candidates, judge
+from slipfinder._localize.calibration import calibrate, predict
+from slipfinder._localize.evidence import Evidence, shared_signals
+from slipfinder._localize.features import feature_names, features
+from slipfinder._localize.hazard import deal_folds, held_out, steps_at_risk
+from slipfinder._localize.truth import Truth
+from slipfinder._localize.verdict import judge
 from slipfinder._report.words import ranged
 from slipfinder._tables import read_traces
 
@@ -26,12 +28,16 @@ def is_held_out(trace):
     return hashlib.sha256(trace.problem.encode()).digest()[0] % 2 == 1
 
 
+def evidence_of(traces):
+    return Evidence.of(traces, "confidence", shared_signals(traces))
+
+
 def show(name, traces, p_right, calibrated, rows=None):
     rows = np.arange(len(traces)) if rows is None else rows
     truth = Truth.of([traces[row] for row in rows])
-    judged = judge(p_right[rows, : truth.depths.max()], calibrated)
+    judged = judge(p_right[rows, : truth.depths.max()], np.zeros(len(rows), bool), 0.9, calibrated)
     boot = Bootstrap(truth.groups, 2000, 0)
-    verdicts = verdict_metrics(judged, candidates(judged, 0.9), truth, boot)
+    verdicts = verdict_metrics(judged, truth, boot)
     found = boot.mean(judged.suspects == truth.first, truth.erring)
     f1, always = verdicts["f1"], verdicts["f1_always_answering"]
     print(f"{name:42} found {ranged(found)}  F1 {ranged(f1)}  always answering {ranged(always)}")
@@ -43,10 +49,13 @@ def main(folder):
         for path in sorted(Path(folder).glob("results/traces/*.parquet"))
     }
     for name, traces in runs.items():
-        evidence, truth = evidence_for_fitting(traces, "confidence"), Truth.of(traces)
+        evidence, truth = evidence_of(traces), Truth.of(traces)
         folds = deal_folds(truth.groups, truth.erring, 10, 0)
         p_right = held_out(
-            features(evidence), steps_at_risk(evidence, truth.first), truth.first, folds
+            features(evidence, feature_names("text")),
+            steps_at_risk(evidence, truth.first),
+            truth.first,
+            folds,
         )
         half = np.flatnonzero([is_held_out(trace) for trace in traces])
         for part, rows in (("whole", np.arange(len(traces))), ("held-out half", half)):
@@ -57,7 +66,7 @@ def main(folder):
                 print(f"  {baseline:40} found {np.mean((picks == truth.first)[erring]):.2f}")
     for source, target in permutations(runs, 2):
         calibration = calibrate(runs[source], "confidence", 0.9)
-        p_right = predict(calibration, evidence_for_fitting(runs[target], "confidence"))
+        p_right = predict(calibration, evidence_of(runs[target]))
         show(f"{target}, calibrated on {source}", runs[target], p_right, True)
 
 

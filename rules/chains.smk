@@ -1,10 +1,9 @@
 rule chains:
     """Draw one shard's problems."""
     input:
-        plan.inputs("chains"),
+        outdated=plan.outdated("chains"),
     output:
-        "results/chains/{name}.json",
-        "results/chains/{name}.lineage.json",
+        plan.outputs("chains"),
     log:
         "logs/chains/{name}.log",
     localrule: True

@@ -16,10 +16,10 @@ rule download:
 rule decode:
     """Decode one shard, and store its logits."""
     input:
-        plan.inputs("decode"),
+        chains=plan.inputs("decode", "chains"),
+        outdated=plan.outdated("decode"),
     output:
-        "results/logits/{name}.safetensors",
-        "results/logits/{name}.lineage.json",
+        plan.outputs("decode"),
     log:
         "logs/decode/{name}.log",
     benchmark:

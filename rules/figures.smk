@@ -1,19 +1,20 @@
 rule figures:
     """Draw a run's figures, and write the data behind DVC's plots."""
     input:
-        plan.inputs("figures"),
+        localize=plan.inputs("figures", "localize"),
+        repair=plan.inputs("figures", "repair"),
+        outdated=plan.outdated("figures"),
     output:
         [
-            report(
-                f"reports/figures/{{name}}/{figure}.svg",
-                caption=f"../workflow/captions/{figure}.rst",
-                category="{name}",
+            (
+                report(
+                    path, caption=f"../workflow/captions/{Path(path).stem}.rst", category="{name}"
+                )
+                if path.endswith(".svg")
+                else path
             )
-            for figure in plan.figures
+            for path in plan.outputs("figures")
         ],
-        expand("reports/figures/{{name}}/{figure}.png", figure=plan.figures),
-        expand("reports/plots/{plot}/{{name}}.csv", plot=plan.plots),
-        "results/figures/{name}.lineage.json",
     log:
         "logs/figures/{name}.log",
     localrule: True

@@ -1,11 +1,11 @@
 rule localize:
     """Run the localizers and baselines, and score them."""
     input:
-        plan.inputs("localize"),
+        traces=plan.inputs("localize", "traces"),
+        residuals=plan.inputs("localize", "residuals"),
+        outdated=plan.outdated("localize"),
     output:
-        "results/localization/{name}.json",
-        "results/localization/{name}.parquet",
-        "results/localization/{name}.lineage.json",
+        plan.outputs("localize"),
     log:
         "logs/localize/{name}.log",
     localrule: True

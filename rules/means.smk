@@ -1,10 +1,10 @@
 rule means:
     """The mean confidence at each position."""
     input:
-        plan.inputs("means"),
+        traces=plan.inputs("means", "traces"),
+        outdated=plan.outdated("means"),
     output:
-        "results/means/{name}.parquet",
-        "results/means/{name}.lineage.json",
+        plan.outputs("means"),
     log:
         "logs/means/{name}.log",
     localrule: True

@@ -1,10 +1,12 @@
 rule redo:
     """Apply the repair policies to one shard's stored chains."""
     input:
-        plan.inputs("redo"),
+        chains=plan.inputs("redo", "chains"),
+        decode=plan.inputs("redo", "decode"),
+        localize=plan.inputs("redo", "localize"),
+        outdated=plan.outdated("redo"),
     output:
-        "results/redone/{name}.json",
-        "results/redone/{name}.lineage.json",
+        plan.outputs("redo"),
     log:
         "logs/redo/{name}.log",
     benchmark:
@@ -35,10 +37,13 @@ ruleorder: redo_served > redo
 rule repair:
     """Score repair: the study's oracle, and the policies that ran with the model."""
     input:
-        plan.inputs("repair"),
+        chains=plan.inputs("repair", "chains"),
+        traces=plan.inputs("repair", "traces"),
+        localize=plan.inputs("repair", "localize"),
+        redo=plan.inputs("repair", "redo"),
+        outdated=plan.outdated("repair"),
     output:
-        "results/repair/{name}.json",
-        "results/repair/{name}.lineage.json",
+        plan.outputs("repair"),
     log:
         "logs/repair/{name}.log",
     localrule: True

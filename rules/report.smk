@@ -1,12 +1,13 @@
 rule render:
     """Render the report, and gather the metrics."""
     input:
-        plan.inputs("report"),
+        traces=plan.inputs("report", "traces"),
+        localize=plan.inputs("report", "localize"),
+        repair=plan.inputs("report", "repair"),
+        figures=plan.inputs("report", "figures"),
+        outdated=plan.outdated("report"),
     output:
-        "reports/report.html",
-        "reports/report.md",
-        "reports/metrics.json",
-        "results/report/report.lineage.json",
+        plan.outputs("report"),
     log:
         "logs/report/report.log",
     localrule: True

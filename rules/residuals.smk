@@ -1,10 +1,11 @@
 rule residuals:
     """Each step's confidence, less the mean at its position."""
     input:
-        plan.inputs("residuals"),
+        traces=plan.inputs("residuals", "traces"),
+        means=plan.inputs("residuals", "means"),
+        outdated=plan.outdated("residuals"),
     output:
-        "results/residuals/{name}.parquet",
-        "results/residuals/{name}.lineage.json",
+        plan.outputs("residuals"),
     log:
         "logs/residuals/{name}.log",
     localrule: True

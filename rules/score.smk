@@ -1,10 +1,9 @@
 rule score:
     """Have the model read one shard of a file's solutions."""
     input:
-        plan.inputs("score"),
+        outdated=plan.outdated("score"),
     output:
-        "results/scores/{name}.parquet",
-        "results/scores/{name}.lineage.json",
+        plan.outputs("score"),
     log:
         "logs/score/{name}.log",
     benchmark:

@@ -1,10 +1,12 @@
 rule traces:
     """Gather a run's labelled traces. A recorded run enters the DAG here."""
     input:
-        plan.inputs("traces"),
+        chains=plan.inputs("traces", "chains"),
+        decode=plan.inputs("traces", "decode"),
+        score=plan.inputs("traces", "score"),
+        outdated=plan.outdated("traces"),
     output:
-        "results/traces/{name}.parquet",
-        "results/traces/{name}.lineage.json",
+        plan.outputs("traces"),
     log:
         "logs/traces/{name}.log",
     localrule: True

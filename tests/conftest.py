@@ -61,9 +61,10 @@ def data():
 def smol():
     from support.tiny import SMOL
 
-    from slipfinder._models.cache import cached_model
+    from slipfinder._config.models import LocalSettings
+    from slipfinder._models.load import cached_model
 
-    return cached_model(SMOL)
+    return cached_model(LocalSettings(**SMOL))
 
 
 @pytest.fixture(scope="session")

@@ -104,11 +104,15 @@ def test_the_readmes_headline_is_the_committed_runs():
     if shown.returncode:
         pytest.skip("needs a git checkout")
     totals = json.loads(shown.stdout)["totals"]
-    figures = (
-        totals["localization"]["all"]["first"]["first-slip"],
-        totals["repair"]["reverse"]["accuracy"],
+    readme, erring = (
+        " ".join((ROOT / "README.md").read_text().split()),
+        totals["localization"]["all"],
     )
-    assert all(f"{figure:.0%}" in (ROOT / "README.md").read_text() for figure in figures)
+    methods = erring["strongest_baseline"], "first-slip", "calibrated"
+    cells = " | ".join(f"{erring['first'][method]:.0%}" for method in methods)
+    assert f"running totals (the figure above) | {cells} |" in readme
+    before, after = (totals["repair"][policy]["accuracy"] for policy in ("none", "reverse"))
+    assert f"final accuracy from {before:.0%} to {after:.0%}" in readme
 
 
 def test_links_in_the_docs_lead_somewhere():

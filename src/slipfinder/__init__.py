@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from slipfinder._api import calibrate, locate
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locate import Location
+    from slipfinder._localize.own import Localizer
     from slipfinder._repair.solve import Solution, solve
 
 __all__ = [
     "Calibration",
+    "Localizer",
     "Location",
     "Problem",
     "SlipfinderError",
@@ -31,6 +33,7 @@ __all__ = [
 # Imported on first use, so that each command loads only what it needs.
 _LAZY = {
     "Calibration": "_localize.calibration",
+    "Localizer": "_localize.own",
     "Location": "_localize.locate",
     "Solution": "_repair.solve",
     "calibrate": "_api",

@@ -11,7 +11,7 @@ from slipfinder._localize.calibration import Calibration
 from slipfinder._localize.locate import Location, Locator
 from slipfinder._readers.documents import Document
 from slipfinder._readers.traces import labelled, read_labelled, read_records
-from slipfinder._stages.reader import Reader
+from slipfinder._scorer import Scorer
 from slipfinder._text.split import splitter
 from slipfinder._text.steps import TextSettings
 
@@ -54,7 +54,7 @@ def locate(
         )
     (record,) = chosen
     assert not isinstance(record, SlipfinderError)
-    return locator(Reader(model, problem)(record))
+    return locator(Scorer(model, problem)(record))
 
 
 def calibrate(
@@ -74,7 +74,7 @@ def calibrate(
     else:
         documents = (Document(f"record {i}", dict(record)) for i, record in enumerate(traces, 1))
         records = labelled(read_records(documents, settings))
-    return fitting.calibrate(Reader(model).all(records), signal, coverage)
+    return fitting.calibrate(Scorer(model).all(records), signal, coverage)
 
 
 def _documents(source: Any) -> Iterator[Document]:

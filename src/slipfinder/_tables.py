@@ -1,76 +1,98 @@
-"""Parquet tables with a format version, and traces as a table of steps."""
+"""Parquet tables with a format version, and traces as a long table of steps."""
 
 import json
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from slipfinder._errors import check_version
-from slipfinder._files import atomic, encodable
+from slipfinder._files import Json, atomic, encodable
 from slipfinder._trace import Label, Step, Token, Trace
 
-Columns = dict[str, list[Any]]
+_VERSION = 2
 _SIGNAL = "signal_"
+_ABOUT = ("problem", "group", "model")
 
 
-def write_table(path: Path, columns: Mapping[str, Any]) -> None:
+def write_table(path: Path, frame: pd.DataFrame) -> None:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
     with atomic(path) as scratch:
-        pq.write_table(pa.table(dict(columns), metadata={"slipfinder_version": "1"}), scratch)
+        pq.write_table(
+            table.replace_schema_metadata({"slipfinder_version": f"{_VERSION}"}), scratch
+        )
 
 
-def read_table(path: Path) -> Columns:
+def read_table(path: Path) -> pd.DataFrame:
     table = pq.ParquetFile(path).read()
-    check_version(int(table.schema.metadata[b"slipfinder_version"]), 1, path)
-    return dict(table.to_pydict())
+    check_version(int(table.schema.metadata[b"slipfinder_version"]), _VERSION, path)
+    return table.to_pandas()
 
 
 def write_traces(path: Path, traces: Sequence[Trace]) -> None:
-    rows = [(t, number, step) for t in traces for number, step in enumerate(t.steps, 1)]
-    signals = sorted({name for *_, step in rows for name in step.signals})
-    columns: Columns = {
-        "trace": [trace.id for trace, _, _ in rows],
-        "step": [number for _, number, _ in rows],
-        "text": [step.text for *_, step in rows],
-        "confidence": [step.confidence for *_, step in rows],
-        **{_SIGNAL + name: [step.signals.get(name) for *_, step in rows] for name in signals},
-        "allowed_mass": [step.allowed_mass for *_, step in rows],
-        "value": [step.value for *_, step in rows],
-        "start": [trace.start for trace, _, _ in rows],
-        "weakest": [step.weakest and json.dumps(step.weakest) for *_, step in rows],
-        "slip": [trace.label and trace.label.slips[number - 1] for trace, number, _ in rows],
-        "answer_correct": [trace.label and trace.label.answer_correct for trace, _, _ in rows],
-        **{key: [getattr(t, key) for t, _, _ in rows] for key in ("problem", "group", "model")},
+    rows = [_row(trace, number) for trace in traces for number in range(1, len(trace.steps) + 1)]
+    write_table(path, pd.DataFrame(rows))
+
+
+def _row(trace: Trace, number: int) -> Json:
+    step, label = trace.steps[number - 1], trace.label
+    return {
+        "trace": encodable(trace.id),
+        "step": number,
+        "text": encodable(step.text),
+        "confidence": step.confidence,
+        **{_SIGNAL + name: value for name, value in sorted(step.signals.items())},
+        "allowed_mass": step.allowed_mass,
+        "value": step.value,
+        "weakest": step.weakest and json.dumps(step.weakest),
+        "tokens": json.dumps(step.tokens),
+        "slip": label and label.slips[number - 1],
+        "answer_correct": label and label.answer_correct,
+        **{key: encodable(getattr(trace, key)) for key in _ABOUT},
+        "kind": trace.kind,
+        "start": trace.start,
+        **{key: json.dumps(getattr(trace, key)) for key in ("doubts", "notes")},
     }
-    for key in ("trace", "text", "problem", "group", "model"):
-        columns[key] = list(map(encodable, columns[key]))
-    write_table(path, columns)
 
 
 def read_traces(path: Path) -> list[Trace]:
-    table = read_table(path)
-    table = {key: [None] * len(table["step"]) for key in ("value", "start")} | table
-    signals = {k.removeprefix(_SIGNAL): v for k, v in table.items() if k.startswith(_SIGNAL)}
+    steps = read_table(path)
+    if "kind" not in steps:
+        steps = _from_version_1(steps)
+    rows = steps.astype(object).where(steps.notna(), None).to_dict("records")
+    starts = [*steps.index[steps["step"] == 1], len(rows)]  # ids need not be distinct
+    return [_trace(rows[start:stop]) for start, stop in pairwise(starts)]
 
-    def step(row: int) -> Step:
-        found = {name: values[row] for name, values in signals.items() if values[row] is not None}
-        weakest = None
-        if table["weakest"][row]:
-            text, probability, others = json.loads(table["weakest"][row])
-            weakest = Token(text, probability, tuple(map(tuple, others)))
-        more = {key: table[key][row] for key in ("allowed_mass", "value")}
-        return Step(table["text"][row], table["confidence"][row], found, weakest, **more)
 
-    traces = []
-    for first, members in groupby(
-        range(len(table["step"])), lambda row: row - table["step"][row] + 1
-    ):
-        rows = list(members)
-        slips = tuple(table["slip"][row] for row in rows)
-        label = None if slips[0] is None else Label(slips, table["answer_correct"][first])
-        about = {key: table[key][first] for key in ("problem", "group", "model", "start")}
-        traces.append(Trace(table["trace"][first], tuple(map(step, rows)), label=label, **about))
-    return traces
+def _from_version_1(steps: pd.DataFrame) -> pd.DataFrame:
+    """It stored no kind, and each kind had signals of its own."""
+    steps = steps.assign(kind="plain", value=None, start=None, tokens="[]", doubts="[]", notes="[]")
+    for signal, kind in (("signal_margin", "chain"), ("signal_numbers", "text")):
+        if signal in steps:
+            steps.loc[steps[signal].notna(), "kind"] = kind
+    return steps
+
+
+def _trace(rows: list[Json]) -> Trace:
+    first, slips = rows[0], tuple(row["slip"] for row in rows)
+    about = {key: first[key] for key in (*_ABOUT, "kind", "start")}
+    about |= {key: tuple(json.loads(first[key])) for key in ("doubts", "notes")}
+    label = None if slips[0] is None else Label(slips, first["answer_correct"])
+    return Trace(first["trace"], tuple(map(_step, rows)), label=label, **about)
+
+
+def _step(row: Json) -> Step:
+    named = (key for key in row if key.startswith(_SIGNAL) and row[key] is not None)
+    signals = {key.removeprefix(_SIGNAL): row[key] for key in named}
+    weakest = row["weakest"] and _token(*json.loads(row["weakest"]))
+    tokens = tuple(_token(*token) for token in json.loads(row["tokens"]))
+    text, confidence = row["text"], row["confidence"]
+    return Step(text, confidence, signals, weakest, tokens, row["allowed_mass"], row["value"])
+
+
+def _token(text: str, probability: float | None, others: Any) -> Token:
+    return Token(text, probability, tuple(map(tuple, others)))

@@ -1,10 +1,16 @@
 """The one record in the middle. Every source becomes traces; nothing after knows the source."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from slipfinder._choices import Choice
 
 MOST_STEPS = 100_000  # in one trace
+# A chain decoded on a scaffold; free text with its tokens; bare confidences; or free text that
+# has no confidences until a model scores it.
+Kind = Literal["chain", "text", "plain", "unscored"]
 
 
 class Token(NamedTuple):
@@ -16,15 +22,20 @@ class Token(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Step:
     text: str
-    confidence: float
+    confidence: float = math.nan
     signals: Mapping[str, float] = field(default_factory=dict)  # stand-ins, also from 0 to 1
     weakest: Token | None = None
     tokens: tuple[Token, ...] = ()
     allowed_mass: float | None = None
-    value: str | None = None  # in a scaffolded chain, what the model chose
+    value: str | None = None  # what it arrives at, where that is known
+    choices: tuple[Choice, ...] = field(default=(), compare=False)  # which spelled that value
+    lead: str = ""  # in a text, what stands between it and the step before
 
     def signal(self, name: str) -> float | None:
         return self.confidence if name == "confidence" else self.signals.get(name)
+
+
+Steps = tuple[Step, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,14 +59,15 @@ class Label:
 @dataclass(frozen=True, slots=True)
 class Trace:
     id: str
-    steps: tuple[Step, ...]
+    steps: Steps
     problem: str = ""
     group: str = ""
     model: str = ""
     label: Label | None = None
     doubts: tuple[str, ...] = ()  # reasons why it cannot be called clean
     notes: tuple[str, ...] = ()
-    start: str | None = None  # in a scaffolded chain, the value before step 1
+    start: str | None = None  # in a chain, the value before step 1
+    kind: Kind = "plain"
 
     @property
     def cluster(self) -> str:
@@ -63,13 +75,11 @@ class Trace:
         return self.group or self.problem or self.id
 
 
-@dataclass(frozen=True, slots=True)
-class Written:
-    """A solution that has no confidences until a model reads it."""
+def values_of(steps: Steps) -> list[str]:
+    return [step.value or "" for step in steps]
 
-    id: str
-    steps: tuple[str, ...]
-    problem: str = ""
-    group: str = ""
-    label: Label | None = None
-    leads: tuple[str, ...] = ()  # if it came as one text: what stands before each step
+
+def kind_of(traces: Sequence[Trace]) -> Kind:
+    """Of a mixture, only the confidences can be compared."""
+    kinds = {trace.kind for trace in traces}
+    return kinds.pop() if len(kinds) == 1 else "plain"

@@ -1,20 +1,18 @@
 """Each engine against plain forward passes, one chain at a time."""
 
+import math
 import re
 
 import pytest
 import torch
-from support.tiny import save_tiny
+from support.tiny import SMOL, folder_of, load_local, save_tiny, scored
 from transformers import AutoModelForCausalLM
 
-from slipfinder._decoding.chain import values_of
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._errors import SlipfinderError
-from slipfinder._models.hub import fetch
-from slipfinder._models.local import load_local
-from slipfinder._models.scoring import score
+from slipfinder._models.base import Prompt, Score
 from slipfinder._tasks.build import draw, make_scaffold, make_task
-from slipfinder._trace import Written
+from slipfinder._trace import values_of
 
 ENGINES = {
     "llama": "tree",
@@ -73,7 +71,7 @@ def assert_exact(local, folder, name, **sizes):
         text[1:] for text in tokenizer.batch_decode([[*anchor, t] for t in range(len(tokenizer))])
     ]
     for problem, chain in zip(problems, decoder.decode(problems), strict=True):
-        prompt = decoder.prompt(scaffold.ask(problem))
+        prompt = local.render(decoder.prompt(scaffold.ask(problem)))
         expected = naive_chain(plain, tokenizer, texts, prompt, scaffold, problem, name)
         assert values_of(chain) == [value for value, _ in expected]
         assert [s.confidence for s in chain] == pytest.approx([c for _, c in expected], abs=1e-4)
@@ -99,7 +97,7 @@ def test_tokenizer(tmp_path, style, name):
 
 
 def test_real_smollm2(smol):
-    folder = fetch(smol.origin["model"], smol.origin["revision"])
+    folder = folder_of(SMOL)
     assert_exact(smol, folder, "totals", count=1, depths=(1, 2))
 
 
@@ -107,7 +105,7 @@ def test_real_gpt2():
     local = load_local("openai-community/gpt2", dtype="float32")
     assert local.engine.name == "tree"
     for name in PATTERNS:
-        assert_exact(local, fetch("openai-community/gpt2"), name, count=1, depths=(2,))
+        assert_exact(local, folder_of("openai-community/gpt2"), name, count=1, depths=(2,))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -119,7 +117,7 @@ def test_on_a_gpu(tmp_path, architecture):
 
 
 def test_thinking_is_switched_off(tmp_path):
-    prompt = Decoder(tiny(tmp_path, "qwen3.5"), setup("cyclic")[0]).prompt("Hello")
+    prompt = tiny(tmp_path, "qwen3.5").render(Prompt.asking("Hello"))
     assert prompt.endswith("<think>\n\n</think>\n\n")
 
 
@@ -140,7 +138,7 @@ def test_each_distinct_token_is_computed_once(tmp_path, architecture):
     local, (scaffold, problems) = tiny(tmp_path, architecture), setup("cyclic", count=20)
     decoder, prefixes = Decoder(local, scaffold), set()
     for problem, chain in zip(problems, decoder.decode(problems), strict=True):
-        text = decoder.prompt(scaffold.ask(problem)) + "\n".join(
+        text = local.render(decoder.prompt(scaffold.ask(problem))) + "\n".join(
             scaffold.lines(problem, values_of(chain))
         )
         tokens = local.tokenizer.encode(text)[:-1]
@@ -170,13 +168,23 @@ def test_scoring_matches_one_forward_pass(tmp_path, architecture):
     local, steps = tiny(tmp_path, architecture), ["Step 1: 4 + 5 = 9", "答え 🍎 9"]
     local.engine.pass_tokens = 7
     plain = AutoModelForCausalLM.from_pretrained(tmp_path).eval()
-    prompt = local.chat([{"role": "user", "content": "Add."}]) or "Add.\n"
+    prompt = local.render(Prompt.asking("Add."))
     ids = torch.tensor(local.tokenizer.encode(prompt + "\n\n".join(steps)))
     logprobs = (
         plain(ids[None]).logits[0, :-1].log_softmax(-1).gather(1, ids[1:, None])[:, 0].tolist()
     )
     for _ in range(2):  # the second time, every token is in the cache
-        scored = score(local, Written("a", tuple(steps), "Add."))
-        assert ["".join(t.text for t in scored if t.step == n) for n in (1, 2)] == steps
-        last = [token.logprob for token in scored if token.step == 2]
+        tokens = scored(local, "Add.", steps)
+        assert ["".join(token.text for token in own) for own in tokens] == steps
+        last = [math.log(token.probability) for token in tokens[1]]
         assert last == pytest.approx(logprobs[-len(last) :], abs=1e-4)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "qwen3.5", "cacheless"])
+def test_texts_score_alike_alone_and_in_a_batch(tmp_path, architecture):
+    local, texts = tiny(tmp_path, architecture), ["4 + 5 = 9", "4 + 5 = 8, so 8", "cat", "4 + 5"]
+    requests = [Score(Prompt.asking("Add."), text) for text in texts]
+    for request, batched in zip(requests, local.score(requests), strict=True):
+        (alone,) = local.score([request])
+        expected = [token.probability for token in alone.tokens]
+        assert [token.probability for token in batched.tokens] == pytest.approx(expected, rel=1e-3)

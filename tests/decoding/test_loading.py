@@ -7,13 +7,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import torch
+from support.tiny import load_local
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._models.local import load_local
 
 
 def fetch_error(tmp_path, **env):
-    code = "from slipfinder._models.hub import fetch; fetch('some/model', 'a' * 40)"
+    code = "from slipfinder._models.hub import LocalSettings, fetch; "
+    code += "fetch(LocalSettings(name='some/model', revision='a' * 40))"
     env = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), **env}
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
     return done.stderr.splitlines()[-1]

@@ -1,15 +1,18 @@
 """The prompt as the model gets it."""
 
 import datetime
+from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 from support.study import Study
-from support.tiny import THINKING_TEMPLATE, save_tiny, tiny_tokenizer
+from support.tiny import THINKING_TEMPLATE, load_local, save_tiny, tiny_tokenizer
 from transformers.utils import chat_template_utils
 
+from slipfinder._decoding import decoder
 from slipfinder._decoding.decoder import Decoder
-from slipfinder._models.local import load_local
-from slipfinder._models.template import render_chat
+from slipfinder._models.base import Prompt
+from slipfinder._models.template import render
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -26,7 +29,7 @@ def test_a_prompt_never_depends_on_the_clock(monkeypatch, year):
         "{% if strftime_now is defined %}{{ 'On ' + strftime_now('%d %B %Y') }}{% endif %}"
     )
     assert tokenizer.apply_chat_template(HELLO, tokenize=False) == f"On 07 June {year}"
-    assert render_chat(tokenizer, HELLO) == "On 01 January 2025"
+    assert render(tokenizer, Prompt.asking("Hello")) == "On 01 January 2025"
 
 
 def test_the_hash_follows_the_rendered_prompt(tmp_path):
@@ -50,13 +53,17 @@ def test_the_prompt_is_shown_without_weights(tmp_path, cli, monkeypatch):
     assert "no run 'b'" in cli("prompt", "b").err
 
 
-def test_progress_moves_while_the_chains_run(tiny_folder, monkeypatch):
-    shown, task = [], make_task({"name": "cyclic"})
-    decoder = Decoder(load_local(str(tiny_folder)), make_scaffold(task))
-    monkeypatch.setattr(
-        "tqdm.tqdm.update", lambda bar, n=1: bar.disable or shown.append(engine.computed)
-    )
-    engine = decoder.model.engine
-    decoder.decode([draw(task, 0, 4, index) for index in range(2)], "shard")
-    assert len(shown) == 8
-    assert len(set(shown)) == 4
+def test_progress_moves_within_a_batch(tiny_folder, monkeypatch):
+    local, task, shown = load_local(tiny_folder), make_task({"name": "cyclic"}), []
+    problems = [replace(draw(task, 0, 4, 0), start=str(start)) for start in range(6)]
+    local.engine.pass_tokens = 16
+
+    @contextmanager
+    def progress(label, total, unit):
+        assert total == 24
+        yield lambda: shown.append(local.engine.computed)
+
+    monkeypatch.setattr(decoder, "progress", progress)
+    Decoder(local, make_scaffold(task)).decode(problems, "shard")
+    assert len(shown) == 24
+    assert shown[0] < shown[5] < shown[11] < shown[23]  # the first six are all step 1

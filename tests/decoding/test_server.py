@@ -11,13 +11,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from support import llama
 from support.study import Study
-from support.tiny import SMOL
+from support.tiny import SMOL, folder_of
 
+from slipfinder._config.models import Compute, ServedSettings
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._errors import SlipfinderError
 from slipfinder._models import server
-from slipfinder._models.base import Query
-from slipfinder._models.hub import fetch
+from slipfinder._models.base import Generate, NextToken, Prompt
 from slipfinder._models.server import ServedModel
 from slipfinder._stages.study_folder import make_study
 from slipfinder._tables import read_traces
@@ -59,9 +59,13 @@ def scripted(answer):
             http.shutdown()
 
 
+def served(url, **compute):
+    return ServedModel(ServedSettings(name="m", url=url), Compute(**compute))
+
+
 def decode(url, chains=1, **options):
     task = make_task({"name": "cyclic"})
-    decoder = Decoder(ServedModel("m", url, **options), make_scaffold(task))
+    decoder = Decoder(served(url, **options), make_scaffold(task))
     return decoder.decode([draw(task, 0, 1, index) for index in range(chains)])
 
 
@@ -128,8 +132,20 @@ def test_a_template_that_trims_the_prefill_is_refused():
 def test_unlisted_tokens_of_several_digits_are_not_taken_for_none():
     listed = {"510": 0.3} | {f"{first}11": 0.01 for first in range(1, 10)} | {"0": 0.01}
     with scripted(lambda _: tops({text: math.log(p) for text, p in listed.items()})) as url:
-        (reading,) = ServedModel("m", url).read([Query("= ", Partial(range(1000)))])
+        (reading,) = served(url).next_token([NextToken(Prompt.plain("= "), Partial(range(1000)))])
     assert reading.unseen == pytest.approx(0.6)
+
+
+def test_generation_sends_its_stops_and_returns_its_tokens():
+    top = [{"token": "4", "logprob": math.log(0.7)}, {"token": "5", "logprob": math.log(0.2)}]
+    choice = {"message": {"content": "So 4"}, "finish_reason": "stop"}
+    choice["logprobs"] = {"content": [top[0] | {"top_logprobs": top}]}
+    bodies, answer = [], {"choices": [choice], "usage": {"completion_tokens": 1}}
+    with scripted(lambda body: bodies.append(body) or (200, answer)) as url:
+        (passage,) = served(url).generate([Generate(Prompt.asking("?", "So "), 9, stop=("\n",))])
+    assert (bodies[0]["stop"], bodies[0]["messages"][-1]["content"]) == (["\n"], "So ")
+    assert (passage.text, passage.written, passage.finished) == ("4", 1, True)
+    assert passage.tokens == (("4", pytest.approx(0.7), (("5", pytest.approx(0.2)),)),)
 
 
 def test_an_end_token_without_logprobs_is_drawn_again():
@@ -186,9 +202,7 @@ def test_a_dying_server_loses_only_unfinished_shards(tmp_path, tiny_folder):
 def llama_url(tmp_path_factory):
     if not llama.find_server():
         pytest.skip("needs llama-server on PATH, or LLAMA_SERVER")
-    gguf = llama.to_gguf(
-        fetch(SMOL["name"], SMOL["revision"]), tmp_path_factory.mktemp("g") / "m.gguf"
-    )
+    gguf = llama.to_gguf(folder_of(SMOL), tmp_path_factory.mktemp("g") / "m.gguf")
     with llama.serve(
         gguf, "-ctk", "f32", "-ctv", "f32", "-fa", "off", "-t", 1, "-np", 4, "-c", 4096
     ) as url:
@@ -229,7 +243,7 @@ def test_the_smoke_run_agrees_with_the_local_backend(tmp_path, llama_url):
 def test_a_chat_prefill_agrees_too(smol, llama_url):
     task = make_task({"name": "totals", "digits": 2})
     scaffold, problems = make_scaffold(task, examples=1), [draw(task, 0, 3, i) for i in range(3)]
-    runs = [Decoder(m, scaffold).decode(problems) for m in (smol, ServedModel("m", llama_url))]
+    runs = [Decoder(m, scaffold).decode(problems) for m in (smol, served(llama_url))]
     assert_agree(*([[(s.value, s.confidence, 1) for s in chain] for chain in run] for run in runs))
 
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slipfinder import Problem
-from slipfinder._decoding.chain import values_of
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._tasks.build import draw, make_scaffold, make_task, slips, solution
+from slipfinder._trace import values_of
 from slipfinder._values import following, is_value, settled
 
 

@@ -1,17 +1,20 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
+from support.responses import chat
 from support.simulate import simulate, trace
 
 from slipfinder._evaluation.baselines import first_error_prior
 from slipfinder._evaluation.bootstrap import Bootstrap, above_zero
 from slipfinder._evaluation.null import null_metrics
 from slipfinder._evaluation.steps import auroc
-from slipfinder._evaluation.truth import Truth
 from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.hazard import deal_folds
+from slipfinder._localize.truth import Truth
 from slipfinder._report.findings import findings
 from slipfinder._stages.evaluate import evaluate
 
@@ -89,3 +92,12 @@ def test_true_probabilities_lie_on_the_diagonal_and_sets_cover():
     for found in verdicts["first-slip"]["reliability"].values():
         assert found["steps"] < 300 or found["value"] == pytest.approx(found["stated"], abs=0.06)
     assert verdicts["calibrated"]["set_coverage"]["value"] == pytest.approx(0.9, abs=0.02)
+
+
+def test_evaluate_and_locate_give_a_cut_off_response_the_same_verdict(cli, write):
+    whole, cut = (chat("Step 1: 2 + 2 = 4\nStep 2: 4 + 1 = 5") for _ in range(2))
+    cut["choices"][0]["finish_reason"] = "length"
+    file = write([response | {"first_error": None} for response in (whole, cut)])
+    assert [row["verdict"] for row in cli("locate", file, "--json").rows()] == ["clean", "unclear"]
+    verdicts = json.loads(cli("evaluate", file, "--json").out)["verdicts"]["first-slip"]
+    assert verdicts["right_on_clean"]["value"] == 0.5

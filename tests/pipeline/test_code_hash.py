@@ -1,6 +1,8 @@
 import ast
 import hashlib
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -33,14 +35,66 @@ def test_only_code_that_is_used_counts(tmp_path, changes, same):
     assert (hash_of(tmp_path / "a", {}) == hash_of(tmp_path / "b", changes)) == same
 
 
-@pytest.mark.parametrize("stage", ["decode", "score", "redo"])
-def test_a_new_signal_reruns_no_model(tmp_path, stage):
-    copy = shutil.copytree(Path(slipfinder.__file__).parent, tmp_path / "slipfinder")
-    for name in ("_localize/signals", "_decoding/signals", "_text/confidence", "_text/foreign"):
-        (copy / f"{name}.py").write_text((copy / f"{name}.py").read_text() + "NEW = 1")
-    module, traces = f"slipfinder._stages.{stage}", "slipfinder._stages.traces"
-    assert code_hash(module, tmp_path) == code_hash(module)
-    assert code_hash(traces, tmp_path) != code_hash(traces)
+PARAMS = """
+runs:
+  local: {model: m, task: totals, depths: [4]}
+  served: {model: {name: m, url: "http://localhost/v1"}, task: totals, depths: [5]}
+  text: {file: params.yaml, model: m, shards: 1}
+repair: {policies: [alone]}
+"""
+MODEL_JOBS = """
+from slipfinder._cli.jobs import load_plan
+for job in load_plan().jobs.values():
+    if job.params.models:
+        print(f"{job.stage}-{job.label}", job.key)
+"""
+LOCAL, SERVED = {"decode-d4-0", "redo-d4-0"}, {"decode-d5-0", "redo-d5-0"}
+
+
+def keys_after(folder, edits):
+    """Each model job's key, with these texts replaced in a copy of the package."""
+    copy = shutil.copytree(Path(slipfinder.__file__).parent, folder / "slipfinder")
+    for module, old, new in edits:
+        code = (copy / f"{module}.py").read_text()
+        assert old in code
+        (copy / f"{module}.py").write_text(code.replace(old, new))
+    (folder / "params.yaml").write_text(PARAMS)
+    output = subprocess.check_output([sys.executable, "-c", MODEL_JOBS], cwd=folder, text=True)
+    return dict(line.split() for line in output.splitlines())
+
+
+@pytest.fixture(scope="module")
+def unedited(tmp_path_factory):
+    return keys_after(tmp_path_factory.mktemp("unedited"), [])
+
+
+@pytest.mark.parametrize(
+    ("edits", "rerun"),
+    [
+        (
+            [
+                ("_errors", "did you mean", "try"),
+                ("_models/server", "is it running?", "start it"),
+                ("_models/server", 'f"server {', 'f"the server {'),
+                ("_models/engine", "out of memory even at", "no memory at"),
+                ("_models/choose", "but slower", "only slower"),
+                ("_models/hub", "it is gated", "it is locked"),
+                ("_decoding/signals", '"(end)"', '"(stop)"'),
+                ("_text/confidence", "_COPIED = 0.5", "_COPIED = 0.4"),
+            ],
+            set(),
+        ),
+        ([("_models/server", "_DRAWS = 20", "_DRAWS = 2")], SERVED),
+        ([("_models/tree", "_ROOT = -1", "_ROOT = -2")], LOCAL | {"score-part0"}),
+        ([("_models/passages", "_ALTERNATIVES = 5", "_ALTERNATIVES = 2")], {"score-part0"}),
+        ([("_decoding/decoder", "argmax", "argmin")], LOCAL | SERVED),
+        ([("_repair/ways", "_RIVALS = 3", "_RIVALS = 2")], {"redo-d4-0", "redo-d5-0"}),
+    ],
+    ids=["messages and signals", "server", "engine", "scoring", "decoder", "repair"],
+)
+def test_an_edit_reruns_the_model_jobs_that_it_can_change(tmp_path, unedited, edits, rerun):
+    edited = keys_after(tmp_path, edits)
+    assert {job for job in unedited if edited[job] != unedited[job]} == rerun
 
 
 def test_the_outline_is_the_same_on_every_python():

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support.study import AFTER_DECODE, Study
+from support.study import AFTER_DECODE, Study, append
 
 pytestmark = pytest.mark.slow
 REPRO = ("dvc", "repro")
@@ -54,7 +54,7 @@ def test_dvc(tmp_path, tiny_folder):
     clone.run("slipfinder", "verify")
     assert "chains d3-0" in clone.run("slipfinder", "lineage", "reports/report.html")
     assert not clone.jobs("snakemake") + clone.jobs(*REPRO)
-    (clone.folder / "model/notes.txt").write_text("a file that DVC knows nothing of")
+    append(clone.folder / "model/config.json", "\n")  # DVC knows nothing of this file
     assert clone.jobs(*REPRO, "decode") == Counter(decode=1)
 
 

@@ -14,8 +14,7 @@ import transformers
 import yaml
 from packaging.requirements import Requirement
 from support.study import Study
-
-from slipfinder._models.local import load_local
+from support.tiny import load_local
 
 ROOT = Path(__file__).parents[2]
 HOLD_A_GPU = """

@@ -1,13 +1,12 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
 from slipfinder._config.load import load_params
 from slipfinder._errors import SlipfinderError
-from slipfinder._stages.layout import STAGES
 from slipfinder._stages.plan import Plan
 from slipfinder._stages.study_folder import make_study, presets
 
@@ -44,6 +43,19 @@ def plan(tmp_path, monkeypatch):
             "runs.a.prompt: unknown placeholder {stpe}; did you mean 'step'?",
         ),
         (RUN + "    prompt: {reverse: '{valu}'}", "runs.a.prompt.reverse: unknown placeholder"),
+        (RUN + "    shards: 2", "params.yaml:5: runs.a.shards: unknown key"),
+        (
+            RUN.replace("some/model", "{name: m, dtpe: auto}"),
+            "a.model.dtpe: unknown key; did you mean 'dtype'?",
+        ),
+        (
+            RUN.replace("some/model", "{name: m, url: 'http://h', key_nv: K}"),
+            "did you mean 'key_env'?",
+        ),
+        (
+            RUN + "analysis: {localizers: ['random:Random']}",
+            "Random is not a localizer: it lacks scores",
+        ),
         (RUN + "    file: x", "exactly one of task, file and dataset"),
         (RUN + "analysis: {signal: margn}", "did you mean 'margin'?"),
         (RUN + "repair: {policies: [revers]}", "did you mean 'reverse'?"),
@@ -121,10 +133,6 @@ def test_every_preset_plans_without_torch(tmp_path, preset):
     command = [sys.executable, "-X", "importtime", "-m", "slipfinder", "_keys"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert not {"torch", "huggingface_hub"} & set(done.stderr.split())
-    stages = yaml.safe_load((tmp_path / "dvc.yaml").read_text())["stages"]
-    assert list(stages) == ["plan", *STAGES]
-    for name, stage in STAGES.items():
-        assert f"results/{stage.folder}" in stages[name]["outs"][0]
 
 
 def test_init_never_overwrites(cli, tmp_path):
@@ -149,7 +157,8 @@ def test_what_cannot_change_a_result_changes_no_shard(plan):
 
 def test_a_task_without_a_reverse_line_asks_alone(plan):
     text = RUN.replace("totals", "cyclic") + "repair: {policies: [reverse-random]}"
-    assert plan(text).stage("redo")[0].params["policies"] == ["none", "alone-random"]
+    assert plan(text).stage("redo")[0].params.policies == ["none", "alone-random"]
+    assert plan(text).notes == ["Run a has no reverse line, so 'alone' runs for 'reverse'."]
 
 
 def test_the_module_that_makes_a_task_is_keyed(tmp_path):
@@ -163,3 +172,34 @@ def test_the_module_that_makes_a_task_is_keyed(tmp_path):
         )
         found.add((tmp_path / "results/keys/decode.txt").read_text())
     assert len(found) == 2
+
+
+def test_keys_that_are_null_count_as_left_out(plan):
+    nulls = RUN.replace("some/model", "{name: some/model, url: null}") + "    file: null"
+    assert keys(plan(nulls)) == keys(plan(RUN))
+
+
+def decode_keys(plan):
+    return {job.key for job in plan.stage("decode")}
+
+
+def test_a_server_is_keyed_by_its_model_and_revision(plan):
+    def served(url, revision="1"):
+        return RUN.replace("some/model", f"{{name: m, url: '{url}', revision: '{revision}'}}")
+
+    before = decode_keys(plan(served("http://localhost:80/v1")))
+    assert decode_keys(plan(served("http://127.0.0.1/v1/"))) == before
+    assert decode_keys(plan(served("http://localhost:80/v1", "2"))).isdisjoint(before)
+    both = served("http://one/v1") + served("http://two/v1").replace("runs:\n  a", "  b")
+    assert "Run b shares another run's shards" in plan(both).notes[0]
+
+
+def test_a_folder_is_keyed_by_the_files_that_are_loaded(plan, tiny_folder):
+    shutil.copytree(tiny_folder, "one")
+    before = decode_keys(plan(RUN.replace("some/model", "one")))
+    Path("one").rename("two")
+    for name in ("README.md", "trainer_state.json", "notes.txt", "train.py"):
+        Path("two", name).write_text("mine")
+    assert decode_keys(plan(RUN.replace("some/model", "two"))) == before
+    Path("two/chat_template.jinja").write_text("{{ messages }}")
+    assert decode_keys(plan(RUN.replace("some/model", "two"))).isdisjoint(before)

@@ -10,20 +10,20 @@ from support.tiny import SMOL
 
 import slipfinder
 from slipfinder import Problem
+from slipfinder._choices import Distribution
 from slipfinder._config.policies import Policy
-from slipfinder._decoding.chain import values_of
+from slipfinder._decoding.cost import Meter, preambles
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import run_all
 from slipfinder._evaluation.bootstrap import Bootstrap
 from slipfinder._evaluation.repair import Trial, repair_metrics
-from slipfinder._evaluation.truth import Truth
-from slipfinder._models.base import Reading
-from slipfinder._repair.cost import Meter, preambles
+from slipfinder._localize.truth import Truth
 from slipfinder._repair.policies import apply
 from slipfinder._repair.ways import Case
-from slipfinder._report.repair import answer, shortfalls
+from slipfinder._report.repair import answer
 from slipfinder._tasks.build import make_scaffold, make_task
-from slipfinder._tasks.reverse import reverse_check
+from slipfinder._tasks.reverse import reverse_line
+from slipfinder._trace import values_of
 
 TASK = make_task({"name": "totals", "digits": 2})
 PROBLEM = Problem("10", ["1", "2", "3"])  # 11, 13, 16
@@ -35,25 +35,27 @@ class Adder:
     def __init__(self, habits=()):
         self.habits = dict(habits)
 
-    def chat(self, messages):
-        return None
+    def render(self, prompt):
+        return prompt.paragraphs()
 
     def joins_space(self, values, opening):
         return False
 
-    def count(self, text):
-        return len(text)
+    def count(self, prompt, characters=None):
+        return len(self.render(prompt)[:characters])
 
-    def read(self, queries):
-        return [self.reading(query) for query in queries]
+    def next_token(self, queries):
+        return [self.distribution(query) for query in queries]
 
-    def reading(self, query):
-        line = query.text.rpartition("\n")[2]
+    def distribution(self, query):
+        line = self.render(query.prompt).rpartition("\n")[2]
         left, sign, right = re.search(r"(\d+) ([+-]) (\d+)", line).groups()
         sure = {str(int(left) + int(sign + right)): 0.99, "99": 0.01}
         chances = {"0": 1e-6} if query.partial.written else self.habits.get(line, sure)
         logits = np.log(np.array([*chances.values()], np.float32))
-        return Reading(tuple(chances), logits, (), logits[:0], 0.0, 0.0, len(query.text))
+        return Distribution(
+            tuple(chances), logits, (), logits[:0], 0.0, 0.0, len(self.render(query.prompt))
+        )
 
 
 SLIP = {"Step 2: 11 + 2 = ": {"14": 0.6, "13": 0.4}}
@@ -62,18 +64,18 @@ SLIP = {"Step 2: 11 + 2 = ": {"14": 0.6, "13": 0.4}}
 def run(name, habits=SLIP, budget=8, stronger=None, seed="0"):
     scaffold = make_scaffold(TASK, examples=1)
     decoder, second = Decoder(Adder(habits), scaffold), Decoder(Adder(stronger or ()), scaffold)
-    case = Case(PROBLEM, decoder, seed, 1.0, reverse_check(TASK), second)
+    case = Case(decoder, PROBLEM, seed, 1.0, reverse_line(TASK), second)
     (chain,) = run_all([decoder.chain(PROBLEM)], 1)
-    meter = Meter(preambles(decoder, second, case.reverse))
+    meter = Meter(preambles([decoder, second], [case.reverse.worked]))
     meter.replay(case, chain)
     (outcome,) = run_all([meter.watch(apply(Policy.parse(name), case, chain, 0.85, budget))], 1)
-    return replace(outcome, chain=values_of(outcome.chain)), meter.by_role(case)
+    return replace(outcome, steps=values_of(outcome.steps)), case.by_role(meter.tokens)
 
 
 @pytest.mark.parametrize("name", ["reverse", "alone", "escalate", "reverse-every"])
 def test_the_slip_is_fixed_and_the_rest_decoded_again(name):
     outcome, _ = run(name)
-    assert (outcome.chain, outcome.changes, outcome.redone) == (
+    assert (outcome.steps, outcome.changes, outcome.redone) == (
         ["11", "13", "16"],
         ((2, "14", "13"),),
         2,
@@ -83,7 +85,7 @@ def test_the_slip_is_fixed_and_the_rest_decoded_again(name):
 
 def test_a_greedy_redo_repeats_the_slip_and_costs_nothing_new():
     outcome, tokens = run("greedy-redo")
-    assert (outcome.chain, outcome.redone, tokens) == (["11", "14", "17"], 2, run("none")[1])
+    assert (outcome.steps, outcome.redone, tokens) == (["11", "14", "17"], 2, run("none")[1])
 
 
 def test_a_sure_chain_is_left_alone():
@@ -93,7 +95,7 @@ def test_a_sure_chain_is_left_alone():
 
 def test_a_doubtful_but_right_step_survives():
     outcome, _ = run("reverse", {"Step 2: 11 + 2 = ": {"13": 0.6, "14": 0.4}})
-    assert (outcome.chain[-1], outcome.checked, outcome.changes) == ("16", 1, ())
+    assert (outcome.steps[-1], outcome.checked, outcome.changes) == ("16", 1, ())
 
 
 def test_a_less_confident_answer_is_no_evidence():
@@ -105,7 +107,7 @@ def test_a_less_confident_answer_is_no_evidence():
 
 def test_later_suspects_are_taken_while_the_budget_lasts():
     habits = SLIP | {"Step 3: 13 + 3 = ": {"17": 0.6, "16": 0.4}}
-    assert [run("reverse", habits, budget)[0].chain[-1] for budget in (1, 2)] == ["17", "16"]
+    assert [run("reverse", habits, budget)[0].steps[-1] for budget in (1, 2)] == ["17", "16"]
 
 
 def test_costs_counted_by_hand():
@@ -123,18 +125,34 @@ def test_costs_counted_by_hand():
 
 
 def test_sampling_follows_the_distribution_and_the_seed_alone():
-    right = [run("restart", seed=str(seed))[0].chain[1] == "13" for seed in range(200)]
+    right = [run("restart", seed=str(seed))[0].steps[1] == "13" for seed in range(200)]
     assert np.mean(right) == pytest.approx(0.4, abs=0.1)
-    assert right[:20] == [run("restart", seed=str(seed))[0].chain[1] == "13" for seed in range(20)]
+    assert right[:20] == [run("restart", seed=str(seed))[0].steps[1] == "13" for seed in range(20)]
 
 
 def test_a_vote_follows_the_majority():
-    assert run("vote-99")[0].chain[-1] == run("weighted-vote-99")[0].chain[-1] == "17"
+    # The greedy 14 is the likeliest value, but both of its rivals end in 16.
+    habits = {"Step 2: 11 + 2 = ": {"14": 0.4, "13": 0.31, "12": 0.29}}
+    habits["Step 3: 12 + 3 = "] = {"16": 0.99, "99": 0.01}
+    assert run("none", habits)[0].steps[-1] == "17"
+    assert run("vote-99", habits)[0].steps[-1] == "16"
+    assert run("vote-99")[0].steps[-1] == "17"
+
+
+def test_a_weighted_vote_follows_confidence_and_not_the_count():
+    # The greedy chain's 17 has 0.3 of the votes, but the 0.7 for 16 are spread thin.
+    rivals = [str(value) for value in range(20, 30)]
+    habits = {"Step 2: 11 + 2 = ": {"14": 0.3} | dict.fromkeys(rivals, 0.07)}
+    habits |= {f"Step 3: {value} + 3 = ": {"16": 0.99, "99": 0.01} for value in rivals}
+    assert [run(name, habits)[0].steps[-1] for name in ("vote-99", "weighted-vote-99")] == [
+        "16",
+        "17",
+    ]
 
 
 def test_resampling_accepts_only_a_surer_chain():
     unsure_after = {"Step 3: 14 + 3 = ": {"17": 0.5, "18": 0.5}}
-    finals = lambda habits: {run("resample", habits, seed=str(s))[0].chain[1] for s in range(12)}  # noqa: E731
+    finals = lambda habits: {run("resample", habits, seed=str(s))[0].steps[1] for s in range(12)}  # noqa: E731
     assert (finals(SLIP), finals(SLIP | unsure_after)) == ({"14"}, {"13", "14"})
 
 
@@ -160,7 +178,6 @@ def test_the_comparison_worked_by_hand():
     assert {key: found["alone"][key] for key in expected} == pytest.approx(expected)
     assert found["alone"]["over_voting"]["value"] == pytest.approx(0.45 - 0.50)
     assert answer({"repair": found})[0] == "Not shown."
-    assert "do not hold" in shortfalls({"repair": found})
 
 
 def test_solve_with_a_real_model_never_applies_the_rule_to_the_problem():

@@ -3,17 +3,18 @@
 import json
 
 import pytest
-from support.tiny import SMOL, save_tiny
+from support.tiny import SMOL, load_local, save_tiny, scored
 
-from slipfinder._models.base import Draft
-from slipfinder._models.local import load_local
-from slipfinder._models.scoring import score
-from slipfinder._models.writing import write
+from slipfinder._decoding.cost import Meter
+from slipfinder._decoding.driver import run
+from slipfinder._decoding.text import with_tokens
+from slipfinder._decoding.writers import TextWriter
+from slipfinder._models.base import Generate, Passage, Prompt
 from slipfinder._readers.written import written
-from slipfinder._repair.rewrite import weigh
+from slipfinder._repair.text import propose
 from slipfinder._text.answer import final_answer
 from slipfinder._text.steps import TextSettings
-from slipfinder._trace import Written
+from slipfinder._trace import Step
 
 MODEL = ("--model", f"{SMOL['name']}@{SMOL['revision']}", "--dtype", "float32")
 PROBLEM = "Tom has 2 apples and buys 2 more. Then he buys 1 more. How many has he?"
@@ -26,7 +27,9 @@ def test_plain_text_is_scored_by_a_model(cli, write):
     (row,) = cli("locate", file, *MODEL, "--problem", PROBLEM, "--json").rows()
     assert [step["text"] for step in row["steps"]] == STEPS
     assert row["suspect"] == 2
-    assert row["steps"][1]["weakest"]["text"] in "873"
+    weakest = row["steps"][1]["weakest"]
+    assert weakest["text"] in ("8", "7", "3")
+    assert weakest["probability"] < 0.05
 
 
 def test_a_trace_past_the_context_is_reported_and_not_cut(cli, write, tmp_path):
@@ -54,18 +57,60 @@ def test_greedy_writing_is_transformers_own(smol):
     from transformers import AutoModelForCausalLM
 
     plain = AutoModelForCausalLM.from_pretrained(smol.model.name_or_path, dtype="float32")
-    prompt = smol.chat([{"role": "user", "content": "What is 2 + 2?"}])
-    ids = smol.tokenizer(prompt, return_tensors="pt")
-    expected = plain.generate(**ids, max_new_tokens=6, do_sample=False)[0, ids.input_ids.shape[1] :]
-    assert write(smol, [prompt], [0], 0, 6)[0].text == smol.tokenizer.decode(expected)
+    prompt = Prompt.asking("What is 2 + 2?")
+    ids = smol.tokenizer(smol.render(prompt), return_tensors="pt")
+    options = {"do_sample": False, "return_dict_in_generate": True, "output_logits": True}
+    theirs = plain.generate(**ids, max_new_tokens=6, **options)
+    text = smol.tokenizer.decode(theirs.sequences[0, ids.input_ids.shape[1] :])
+    whole, stopped = smol.generate([Generate(prompt, 6), Generate(prompt, 6, stop=(text[4:8],))])
+    assert (whole.text, whole.finished, stopped.text, stopped.finished) == (
+        text,
+        False,
+        text[:4],
+        True,
+    )
+    chances = [float(logits.softmax(-1).max()) for logits in theirs.logits]
+    assert [token.probability for token in whole.tokens] == pytest.approx(chances, abs=1e-4)
 
 
 def test_more_drafts_than_the_cache_holds_cost_no_more_tokens(tiny_folder):
     roomy, tight = (load_local(str(tiny_folder), dtype="float32") for _ in range(2))
     tight.engine._empty(slots=64)
-    drafts = [write(model, ["Step 1:"] * 12, range(12), 1, 20) for model in (roomy, tight)]
+    requests = [Generate(Prompt.plain("Step 1:"), 20, 1, seed) for seed in range(12)]
+    drafts = [[passage.text for passage in model.generate(requests)] for model in (roomy, tight)]
     assert drafts[0] == drafts[1]
     assert tight.engine.computed < 1.2 * roomy.engine.computed
+
+
+class Scripted:
+    """Sample n is text n. A token is a character."""
+
+    def __init__(self, texts, finished=True):
+        self.texts, self.finished, self.batches = texts, finished, []
+
+    def render(self, prompt):
+        return prompt.paragraphs()
+
+    def generate(self, requests):
+        self.batches.append(requests)
+        texts = (self.texts[request.seed] for request in requests)
+        return [Passage(text, (), 0, len(text), self.finished) for text in texts]
+
+
+def proposal(texts, finished=True):
+    return run(propose(TextWriter(Scripted(texts, finished), "p"), (Step("So 9."),), 1, len(texts)))
+
+
+def test_redos_share_a_batch_and_the_kept_steps_and_are_metered():
+    model, meter = Scripted(["So 5.", "It is 5."]), Meter()
+    found = run(meter.watch(propose(TextWriter(model, "p"), (Step("A 2."), Step("So 9.")), 2, 2)))
+    assert [[request.prompt.prefill for request in batch] for batch in model.batches] == [
+        ["A 2.\n"] * 2
+    ]
+    assert (found, meter.written) == (
+        ("So 5.", True, "2 of 2 redos end in 5, and 0 in the old 9"),
+        13,
+    )
 
 
 @pytest.mark.parametrize(
@@ -78,13 +123,13 @@ def test_more_drafts_than_the_cache_holds_cost_no_more_tokens(tiny_folder):
     ],
 )
 def test_only_agreement_is_evidence(endings, accepted):
-    assert weigh("So 9.", [Draft(f"So {end}.", True, 3) for end in endings]).accepted == accepted
-    assert not weigh("So 9.", [Draft(f"So {end}.", False, 3) for end in endings]).accepted
+    assert proposal([f"So {end}." for end in endings]).accepted == accepted
+    assert not proposal([f"So {end}." for end in endings], finished=False).accepted
 
 
 def test_redos_that_state_no_answer_are_no_evidence():
-    assert not weigh("So 9.", [Draft("I hope this helps!", True, 3)] * 4).accepted
-    assert "no redo ends in an answer" in weigh("So 9.", [Draft("", True, 0)] * 4).reason
+    assert not proposal(["I hope this helps!"] * 4).accepted
+    assert "no redo ends in an answer" in proposal([""] * 4).reason
 
 
 @pytest.mark.parametrize(
@@ -111,10 +156,9 @@ def test_final_answers(text, answer):
 def test_a_text_is_read_as_it_was_written(smol):
     text = "Sure, here goes:\n\n1. 2 + 2 = 4\n2. 4 + 1 = 5"
     solution = written({"problem": PROBLEM, "solution": text}, "here", TextSettings())
-    in_steps = score(smol, solution)
-    whole = score(smol, Written("a", (text,), PROBLEM))
-    assert len(solution.steps) == 2
-    assert in_steps[-1].logprob == pytest.approx(whole[-1].logprob, abs=1e-4)
+    _, last = run(with_tokens(smol, solution)).steps
+    (whole,) = scored(smol, PROBLEM, [text])
+    assert last.tokens[-1].probability == pytest.approx(whole[-1].probability, abs=1e-4)
 
 
 def test_odd_solutions(cli, write):

@@ -4,6 +4,14 @@ import torch
 import transformers as hf
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
+from slipfinder._config.models import Compute, LocalSettings
+from slipfinder._decoding.driver import run
+from slipfinder._decoding.text import with_tokens
+from slipfinder._models.hub import fetch
+from slipfinder._models.load import load_model
+from slipfinder._readers.written import written
+from slipfinder._text.steps import TextSettings
+
 SMOL = {
     "name": "HuggingFaceTB/SmolLM2-135M-Instruct",
     "revision": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
@@ -98,3 +106,18 @@ def save_tiny(folder, architecture, style="digits", seed=0, context=512):
         tokenizer.chat_template = THINKING_TEMPLATE
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def load_local(name, device="auto", batch_size=None, memory_gb=None, stored=(), **settings):
+    compute = Compute(device=device, batch_size=batch_size, memory_gb=memory_gb)
+    return load_model(LocalSettings(name=str(name), **settings), compute, **dict(stored))
+
+
+def folder_of(settings):
+    return fetch(LocalSettings.model_validate(settings))
+
+
+def scored(model, problem, steps):
+    """Each step's tokens."""
+    trace = written({"problem": problem, "steps": list(steps)}, "here", TextSettings())
+    return [step.tokens for step in run(with_tokens(model, trace)).steps]

@@ -15,7 +15,15 @@ from slipfinder._errors import SlipfinderError
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (locate.locate, repair.repair, traces.evaluate, traces.calibrate):
     app.command(rich_help_panel="Traces")(command)
-for upkeep in (study.init, study.prompt, study.lineage, study.verify, study.prune, study.keep):
+for upkeep in (
+    study.init,
+    study.prompt,
+    study.lineage,
+    study.verify,
+    study.prune,
+    study.keep,
+    study.upgrade,
+):
     app.command(rich_help_panel="Studies")(upkeep)
 for hidden in (jobs.job, jobs.download, jobs.keys, jobs.check):
     app.command(f"_{hidden.__name__}", hidden=True)(hidden)

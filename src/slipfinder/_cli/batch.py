@@ -12,7 +12,7 @@ from slipfinder._cli.terminal import tell
 from slipfinder._errors import SlipfinderError
 from slipfinder._readers.source import STDIN
 from slipfinder._readers.traces import read_file
-from slipfinder._stages.reader import Reader
+from slipfinder._scorer import Scorer
 from slipfinder._text.steps import TextSettings
 from slipfinder._trace import Trace
 
@@ -20,8 +20,8 @@ T = TypeVar("T")
 
 
 class Batch:
-    def __init__(self, files: list[Path], settings: TextSettings, reader: Reader) -> None:
-        self.files, self.settings, self.reader = files, settings, reader
+    def __init__(self, files: list[Path], settings: TextSettings, scorer: Scorer) -> None:
+        self.files, self.settings, self.scorer = files, settings, scorer
         self.faults = 0
 
     def traces(self) -> Iterator[tuple[str, Trace]]:
@@ -30,9 +30,9 @@ class Batch:
                 if isinstance(record, SlipfinderError):
                     self._fault(record)
                     continue
-                self.reader.prepare(record)
+                self.scorer.prepare(record)
                 try:
-                    yield place, self.reader(record)
+                    yield place, self.scorer(record)
                 except SlipfinderError as error:
                     self._fault(f"{place}: {error}")
 

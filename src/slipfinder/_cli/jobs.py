@@ -26,29 +26,26 @@ def job(stage: str, name: str, key: str) -> None:
 
 def download() -> None:
     """Fetch the models that unfinished jobs need, so that compute nodes need no network."""
-    from slipfinder._datasets import dataset_path
     from slipfinder._lineage.freshness import Freshness
     from slipfinder._models.hub import fetch
+    from slipfinder._stages.stages import Sourced
 
     plan = load_plan()
     disk = Freshness(plan.checksums)
     waiting = [job for job in plan.jobs.values() if job.local_models and disk.fault(job)]
-    for dataset in {job.params["dataset"] for job in waiting if "dataset" in job.params}:
-        dataset_path(dataset)
-    wanted = {
-        (model["name"], model["revision"], model["trust_remote_code"])
-        for job in waiting
-        for model in job.local_models
-    }
-    for name, revision, trusted in wanted:
-        folder = fetch(name, revision, trusted)
-        if folder.parent.name == "snapshots" and revision != folder.name:
-            tell(f"warning: {name} can change on the hub; pin it with 'revision: {folder.name}'")
+    for job in waiting:
+        if isinstance(job.params, Sourced):
+            job.params.source()
+    for model in {model for job in waiting for model in job.local_models}:
+        folder = fetch(model)
+        if folder.parent.name == "snapshots" and model.revision != folder.name:
+            pin = f"pin it with 'revision: {folder.name}'"
+            tell(f"warning: {model.name} can change on the hub; {pin}")
 
 
 def keys() -> None:
     """Write each stage's keys. DVC depends on these, since it cannot see installed code."""
-    from slipfinder._stages.layout import STAGES
+    from slipfinder._stages.stages import STAGES
 
     plan = load_plan()
     for stage in STAGES:
@@ -59,7 +56,7 @@ def keys() -> None:
 def check(stage: str) -> None:
     """Keep DVC from recording a bad result as good."""
     from slipfinder._lineage.freshness import Freshness
-    from slipfinder._stages.layout import STAGES
+    from slipfinder._stages.stages import STAGES
     from slipfinder._stages.upkeep import faults
 
     plan = load_plan()

@@ -42,7 +42,7 @@ def locate(
     from slipfinder._cli.batch import Batch, files_or_stdin, refuse_to_overwrite
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locate import Locator
-    from slipfinder._stages.reader import Reader, model_settings
+    from slipfinder._scorer import Scorer, model_settings
     from slipfinder._text.split import splitter
     from slipfinder._text.steps import TextSettings
 
@@ -50,7 +50,7 @@ def locate(
     refuse_to_overwrite(html, [*files, calibration], mark=b"<!doctype html>")
     locator = Locator(method, Calibration.load(calibration) if calibration else None, signal)
     settings = TextSettings(splitter(split, pattern), thinking)
-    batch = Batch(files, settings, Reader(model_settings(model, None, dtype=dtype), problem))
+    batch = Batch(files, settings, Scorer(model_settings(model, None, dtype=dtype), problem))
     traces: Iterable[tuple[str, Trace]] = batch.traces()
     if locator.method == "detrended":  # the one method that has to see every trace first
         traces = list(traces)

@@ -33,18 +33,21 @@ def repair(
 ) -> None:
     """Redo each solution from its suspect step, and accept the new version only on evidence."""
     from slipfinder._cli.batch import Batch
+    from slipfinder._decoding.cost import Meter
+    from slipfinder._decoding.driver import run
+    from slipfinder._decoding.writers import TextWriter
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locate import Locator
-    from slipfinder._models.writing import check_writer
-    from slipfinder._repair.rewrite import rewrite
-    from slipfinder._stages.reader import Reader, model_settings
+    from slipfinder._models.base import Prompt
+    from slipfinder._repair.text import propose
+    from slipfinder._scorer import Scorer, model_settings
     from slipfinder._text.split import splitter
     from slipfinder._text.steps import TextSettings
 
     locator = Locator(calibration=Calibration.load(calibration) if calibration else None)
-    reader = Reader(model_settings(model, url, dtype=dtype, key_env=key_env), problem)
-    batch = Batch([file], TextSettings(splitter(split, pattern)), reader)
-    check_writer(writer := reader.model)
+    scorer = Scorer(model_settings(model, url, dtype=dtype, key_env=key_env), problem)
+    batch = Batch([file], TextSettings(splitter(split, pattern)), scorer)
+    scorer.model.require(Prompt.asking("Go on."))  # an unfit server is no fault of one trace
 
     def redo(trace: "Trace") -> Json:
         steps = [step.text for step in trace.steps]
@@ -58,14 +61,10 @@ def repair(
         if found.verdict == "clean":
             unchanged = {"accepted": False, "reason": "it looks clean", "tokens": 0}
             return result | {"kept": steps, "old": [], "new": None, **unchanged}
-        new = rewrite(writer, trace.problem, steps, found.suspect, samples, max_tokens, seed)
+        writer, meter = TextWriter(scorer.model, trace.problem, max_tokens, seed * samples), Meter()
+        proposal = run(meter.watch(propose(writer, trace.steps, found.suspect, samples)))
         result |= {"kept": steps[: found.suspect - 1], "old": steps[found.suspect - 1 :]}
-        return result | {
-            "new": new.text,
-            "accepted": new.accepted,
-            "reason": new.reason,
-            "tokens": new.tokens,
-        }
+        return result | proposal._asdict() | {"tokens": meter.written}
 
     for _, result in batch.each(batch.traces(), redo):
         say(json.dumps(result) if as_json else _as_text(result))

@@ -120,6 +120,16 @@ def keep(
     tell(f"kept {len(kept)} shards; one whose settings, inputs or prompts changed is never kept")
 
 
+def upgrade() -> None:
+    """Bring the study's copy of the workflow up to date. A file that you edited is left alone."""
+    from slipfinder._stages.study_folder import upgrade_study
+
+    _enter_study(Path.cwd())
+    _refuse_while_running()
+    say("\n".join(upgrade_study(Path())) or "The workflow is up to date.")
+    tell("To go on using shards from an earlier release, run 'slipfinder keep' before 'snakemake'.")
+
+
 def _enter_study(start: Path) -> None:
     for folder in (start, *start.parents):
         if (folder / "params.yaml").is_file():

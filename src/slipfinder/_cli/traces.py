@@ -30,14 +30,14 @@ def evaluate(
     from slipfinder._lineage.checksums import sha256
     from slipfinder._readers.traces import read_labelled
     from slipfinder._report.findings import findings
+    from slipfinder._scorer import Scorer, model_settings
     from slipfinder._stages import evaluate as stages
-    from slipfinder._stages.reader import Reader, model_settings
     from slipfinder._text.split import splitter
     from slipfinder._text.steps import TextSettings
 
     refuse_to_overwrite(out and out / "metrics.json", [file])
     records = read_labelled(file, settings=TextSettings(splitter(split, pattern), thinking))
-    traces = Reader(model_settings(model, None, dtype=dtype)).all(records)
+    traces = Scorer(model_settings(model, None, dtype=dtype)).all(records)
     result = stages.evaluate(traces, signal or "confidence", left_out=len(records) - len(traces))
     if as_json:
         say(json.dumps(result.metrics, indent=1))
@@ -71,7 +71,7 @@ def calibrate(
     """Fit a localizer on labelled traces."""
     from slipfinder import _api
     from slipfinder._cli.batch import refuse_to_overwrite
-    from slipfinder._stages.reader import model_settings
+    from slipfinder._scorer import model_settings
 
     refuse_to_overwrite(out, [file], mark=b"slipfinder calibration")
     fitted = _api.calibrate(

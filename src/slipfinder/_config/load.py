@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from slipfinder._config.params import Params
@@ -15,7 +15,6 @@ PARAMS = Path("params.yaml")
 _MOST_BYTES = 1 << 20
 _MOST_VALUES = 200_000  # with aliases expanded
 _MOST_DEPTH = 20
-M = TypeVar("M", bound=BaseModel)
 Place = tuple[str | int, ...]
 
 
@@ -31,11 +30,8 @@ def load_params(path: Path = PARAMS) -> Params:
         found: dict[str, list[str]] = {}
         for error in invalid.errors():
             # A union's members and a missing key appear in the location, but not in the file.
-            place = next(
-                error["loc"][:n]
-                for n in range(len(error["loc"]), -1, -1)
-                if error["loc"][:n] in lines
-            )
+            keys = _untagged(error["loc"])
+            place = next(keys[:n] for n in range(len(keys), -1, -1) if keys[:n] in lines)
             key = ".".join(map(str, place))
             found.setdefault(f"{path}:{lines[place]}: {key}".removesuffix(": "), []).append(
                 _cause(error, Params)
@@ -44,14 +40,14 @@ def load_params(path: Path = PARAMS) -> Params:
         raise SlipfinderError("\n".join(messages)) from None
 
 
-def validated(model: type[M], given: object) -> M:
+def validated(kind: Any, given: object) -> Any:
     """Settings that come as arguments instead of in a file."""
     try:
-        return model.model_validate(given)
+        return TypeAdapter(kind).validate_python(given)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        key = "".join(f"{part}: " for part in error["loc"])
-        raise SlipfinderError(key + _cause(error, model)) from None
+        key = "".join(f"{part}: " for part in _untagged(error["loc"]))
+        raise SlipfinderError(key + _cause(error, kind)) from None
 
 
 def _parse(path: Path) -> tuple[Any, dict[Place, int]]:
@@ -96,7 +92,7 @@ def _walk(node: yaml.Node, place: Place, line: int) -> Iterator[tuple[Place, int
             yield from _walk(item, (*place, index), item.start_mark.line + 1)
 
 
-def _cause(error: ErrorDetails, root: type[BaseModel]) -> str:
+def _cause(error: ErrorDetails, root: Any) -> str:
     last = str(error["loc"][-1]) if error["loc"] else ""
     match error["type"]:
         case "extra_forbidden":
@@ -114,14 +110,19 @@ def _cause(error: ErrorDetails, root: type[BaseModel]) -> str:
     return f"{error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}"
 
 
-def _keys_at(model: type[BaseModel], place: Place) -> list[str]:
-    parts = iter(place)
-    for part in parts:
-        if field := model.model_fields.get(str(part)):
-            model = next(_models_in(field.annotation), model)
-            if part == "runs":
-                next(parts)  # the run's name
-    return list(model.model_fields)
+def _untagged(place: Place) -> Place:
+    """Without the tags, such as <TaskRun>, that say which member of a union was tried."""
+    return tuple(part for part in place if not str(part).endswith(("Run>", "Settings>")))
+
+
+def _keys_at(root: Any, place: Place) -> list[str]:
+    members = list(_models_in(root))
+    for part in place:
+        if tagged := [model for model in members if part == f"<{model.__name__}>"]:
+            members = tagged
+        elif len(members) == 1 and (field := members[0].model_fields.get(str(part))):
+            members = list(_models_in(field.annotation)) or members
+    return list(members[0].model_fields)
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -1,82 +1,15 @@
 """The schema of params.yaml. Unknown keys are refused."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
+from slipfinder._config.base import AnyCase, Count, Natural, Plugin, Settings, Whole
+from slipfinder._config.models import Compute, ModelSettings, ServedSettings
 from slipfinder._config.policies import Policy
 
-
-def _not_a_flag(given: Any) -> Any:
-    if isinstance(given, bool):
-        raise ValueError(f"should be a whole number, not {str(given).lower()}")
-    return given
-
-
-Whole = Annotated[int, BeforeValidator(_not_a_flag)]
-AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
-Count = Annotated[Whole, Field(ge=1)]
-Natural = Annotated[Whole, Field(ge=0)]
 RunName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 MOST_CHAINS = 1_000_000
-_URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^@?#\s]*)?")
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Named(Settings):
-    """Settings that can be cut short to their name."""
-
-    name: str = Field(min_length=1)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, given: Any) -> Any:
-        return {"name": given} if isinstance(given, str) else given
-
-
-class ModelSettings(Named):
-    revision: str | None = None
-    dtype: Annotated[Literal["auto", "float32", "bfloat16", "float16"], AnyCase] = "auto"
-    trust_remote_code: bool = False
-    hub_kernels: bool = False
-    url: str | None = None  # of an OpenAI-compatible server
-    key_env: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
-    parameters: float | None = Field(default=None, gt=0)  # for costs, since a server does not say
-
-    @field_validator("url")
-    @classmethod
-    def _holds_no_secret(cls, url: str | None) -> str | None:
-        if url is not None and not _URL.fullmatch(url):
-            raise ValueError(
-                "give a base URL such as http://localhost:8000/v1, with no password or query; "
-                "the key comes from the environment"
-            )
-        return url
-
-    @model_validator(mode="after")
-    def _local_or_served(self) -> Self:
-        local = {"dtype", "trust_remote_code", "hub_kernels"}
-        other = local if self.url else {"key_env", "parameters"}
-        if unused := ", ".join(sorted(other & self.model_fields_set)):
-            raise ValueError(
-                f"remove {unused}: it has no effect {'with' if self.url else 'without'} url"
-            )
-        return self
-
-    def used(self) -> dict[str, Any]:
-        """The settings that its backend takes."""
-        served = {"url", "key_env", "parameters"}
-        own = served if self.url else {"dtype", "trust_remote_code"}
-        asked = {"hub_kernels"} if self.hub_kernels else set()  # older keys lack it
-        return self.model_dump(include={"name", "revision", *own, *asked})
-
-
-class TaskSettings(Named):
-    model_config = ConfigDict(extra="allow")  # the task's own constructor checks the rest
 
 
 class Example(Settings):
@@ -84,7 +17,7 @@ class Example(Settings):
     answer: str
 
 
-class Prompt(Settings):
+class PromptSettings(Settings):
     system: str = ""
     question: str | None = None
     line: str | None = None
@@ -93,16 +26,15 @@ class Prompt(Settings):
     reverse: str | None = None
 
 
-class Run(Settings):
-    model: ModelSettings | None = None
-    task: TaskSettings | None = None
-    prompt: Prompt = Prompt()
+class TaskRun(Settings):
+    """A model solves a task's problems."""
+
+    model: ModelSettings
+    task: Plugin
+    prompt: PromptSettings = PromptSettings()
     depths: list[Annotated[Count, Field(le=200)]] = Field(default=[4, 5, 6, 7], min_length=1)
     chains_per_depth: Count = 150
     seed: Whole | Literal["study"] = 0
-    file: str | None = None
-    dataset: str | None = None
-    shards: Annotated[Count, Field(le=10_000)] = 2
 
     @field_validator("depths")
     @classmethod
@@ -112,23 +44,45 @@ class Run(Settings):
         return sorted(depths)
 
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if [self.task, self.file, self.dataset].count(None) != 2:
-            raise ValueError("give a run exactly one of task, file and dataset")
-        if self.task and not self.model:
-            raise ValueError("add the model that should solve the task")
-        unused = self.model_fields_set & {"prompt", "depths", "chains_per_depth", "seed"}
-        if unused and not self.task:
-            raise ValueError(f"remove {', '.join(sorted(unused))}, which only a task uses")
-        if self.task and "shards" in self.model_fields_set:
-            raise ValueError("remove shards; decode.shard_size divides a task's chains")
-        if not self.task and self.model and self.model.url:
-            raise ValueError("scoring given text needs a local model; remove url")
+    def _within_limits(self) -> Self:
         if self.chains_per_depth * len(self.depths) > MOST_CHAINS:
             raise ValueError(f"lower chains_per_depth: a run holds at most {MOST_CHAINS:,} chains")
         if self.seed == "study" and self.chains_per_depth > 1000:
             raise ValueError("the study's seeds repeat past 1000 chains_per_depth; use a number")
         return self
+
+
+class FileRun(Settings):
+    """Labelled traces that were recorded. A model scores those that are text alone."""
+
+    file: str | None = None
+    dataset: str | None = None
+    model: ModelSettings | None = None
+    shards: Annotated[Count, Field(le=10_000)] = 2
+
+    @model_validator(mode="after")
+    def _scores_locally(self) -> Self:
+        if isinstance(self.model, ServedSettings):
+            raise ValueError("scoring given text needs a local model; remove url")
+        return self
+
+
+def _one_source(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    unset = {key for key in ("task", "file", "dataset") if given.get(key) is None}
+    if len(unset) != 2:
+        raise ValueError("give a run exactly one of task, file and dataset")
+    return {key: value for key, value in given.items() if key not in unset}
+
+
+Run = Annotated[
+    Annotated[TaskRun, Tag("<TaskRun>")] | Annotated[FileRun, Tag("<FileRun>")],
+    Discriminator(
+        lambda run: "<TaskRun>" if isinstance(run, dict) and "task" in run else "<FileRun>"
+    ),
+    BeforeValidator(_one_source),
+]
 
 
 class Decode(Settings):
@@ -144,6 +98,7 @@ class Analysis(Settings):
     folds: Annotated[Count, Field(ge=2, le=100)] = 10
     coverage: float = Field(default=0.9, gt=0, lt=1)
     seed: Natural = 0
+    localizers: list[Plugin] = []
 
 
 class Repair(Settings):
@@ -167,24 +122,6 @@ class Repair(Settings):
         return self
 
 
-class Compute(Settings):
-    """How the work is done. Nothing here is part of a key."""
-
-    device: Annotated[Literal["auto", "cuda", "mps", "cpu"], AnyCase] = "auto"
-    batch_size: Count | None = None
-    memory_gb: float | None = Field(default=None, gt=0)
-    concurrency: Annotated[Count, Field(le=256)] = 8
-    timeout: float = Field(default=60, gt=0)
-    job_memory_gb: float = Field(default=16, gt=0)
-    job_minutes: Count = 30
-    submit_served: bool = False
-
-    def used(self, model: ModelSettings) -> dict[str, Any]:
-        """The settings that this model's backend takes."""
-        served, local = {"concurrency", "timeout"}, {"device", "batch_size", "memory_gb"}
-        return self.model_dump(include=served if model.url else local)
-
-
 class Params(Settings):
     version: Literal[1] = 1
     runs: dict[RunName, Run] = Field(min_length=1)
@@ -195,9 +132,8 @@ class Params(Settings):
 
     @model_validator(mode="after")
     def _servers_give_only_the_top(self) -> Self:
-        if self.decode.all_logits and any(
-            run.model and run.model.url for run in self.runs.values()
-        ):
+        served = any(isinstance(run.model, ServedSettings) for run in self.runs.values())
+        if self.decode.all_logits and served:
             raise ValueError("a server cannot give every logit; set decode.all_logits to false")
         return self
 

@@ -1,1 +1,1 @@
-"""From tasks and a model to decoded chains."""
+"""Programs that ask a model, and the one driver that batches them."""

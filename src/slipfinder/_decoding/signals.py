@@ -1,33 +1,26 @@
-"""From a decoded chain and the task's rule to a labelled trace."""
+"""From what a model weighed to each step's signals. No stage that runs a model imports this."""
 
 import math
+from dataclasses import replace
 
-from slipfinder._decoding.chain import END, Chain, Choice, DecodedStep, values_of
-from slipfinder._tasks.base import Problem, Task
-from slipfinder._tasks.build import slips, solution
-from slipfinder._tasks.scaffold import Scaffold
-from slipfinder._trace import Label, Step, Token, Trace
-
-
-def to_trace(
-    name: str, problem: Problem, chain: Chain, scaffold: Scaffold, task: Task, model: str
-) -> Trace:
-    values = values_of(chain)
-    steps = tuple(map(to_step, scaffold.lines(problem, values), chain))
-    label = Label(slips(task, problem, values), values[-1] == solution(task, problem)[-1])
-    return Trace(
-        name, steps, scaffold.ask(problem), problem.group, model, label, start=problem.start
-    )
+from slipfinder._choices import END, Choice
+from slipfinder._text.confidence import scored_steps
+from slipfinder._trace import Step, Token, Trace
 
 
-def to_step(text: str, step: DecodedStep) -> Step:
-    margin, entropy, probability, allowed, confidence = 1.0, 0.0, 1.0, 1.0, 1.0
+def text_signals(trace: Trace, model: str) -> Trace:
+    """For a text whose tokens that model has scored."""
+    steps = scored_steps([step.tokens for step in trace.steps], trace.problem, foreign=True)
+    return replace(trace, steps=steps, model=model, kind="text")
+
+
+def value_signals(step: Step) -> Step:
+    margin, entropy, probability, allowed = 1.0, 0.0, 1.0, 1.0
     tokens = []
     for choice in step.choices:
         shares = choice.options.softmax().tolist()  # plain floats are faster at this size
         taken, ranked = shares[choice.taken], sorted(shares, reverse=True)
         mass = math.exp(choice.options.log_mass[choice.taken])
-        confidence *= taken
         probability *= mass
         allowed *= mass / taken
         margin = min(margin, ranked[0] - sum(ranked[1:2]))
@@ -40,9 +33,7 @@ def to_step(text: str, step: DecodedStep) -> Step:
         "probability": min(probability, 1.0),
     }
     weakest = _token(*min(tokens, key=lambda token: token[0])) if tokens else None
-    return Step(
-        text, confidence, signals, weakest, allowed_mass=min(allowed, 1.0), value=step.value
-    )
+    return replace(step, signals=signals, weakest=weakest, allowed_mass=min(allowed, 1.0))
 
 
 def _token(taken: float, choice: Choice, shares: list[float]) -> Token:

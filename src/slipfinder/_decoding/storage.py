@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from slipfinder._decoding.chain import Chain, Choice, DecodedStep, Options, values_of
+from slipfinder._choices import Choice, Distribution, Options, confidence_of
 from slipfinder._errors import check_version
 from slipfinder._files import atomic, read_json, write_json
-from slipfinder._models.base import Reading
 from slipfinder._tasks.base import Problem
 from slipfinder._tasks.scaffold import Scaffold
+from slipfinder._trace import Step, Steps, values_of
 
 
 def write_problems(path: Path, scaffold: Scaffold, problems: dict[str, Problem]) -> None:
@@ -30,7 +30,7 @@ def read_problems(path: Path) -> tuple[Scaffold, dict[str, Problem]]:
     return Scaffold.from_json(stored["scaffold"]), problems
 
 
-def write_logits(path: Path, chains: Sequence[Chain]) -> None:
+def write_logits(path: Path, chains: Sequence[Steps]) -> None:
     """One row per token that the model chose. Lists of tokens lie end to end, with their sizes."""
     rows = [
         (index, number, choice)
@@ -38,27 +38,27 @@ def write_logits(path: Path, chains: Sequence[Chain]) -> None:
         for number, step in enumerate(chain, 1)
         for choice in step.choices
     ]
-    readings = [choice.options.reading for *_, choice in rows]
-    texts = sorted({text for reading in readings for text in (*reading.allowed, *reading.top)})
+    weighed = [choice.options.distribution for *_, choice in rows]
+    texts = sorted({text for each in weighed for text in (*each.allowed, *each.top)})
     number_of = {text: number for number, text in enumerate(texts)}
     whole: dict[str, list[int]] = {
         "chain": [index for index, _, _ in rows],
         "step": [number for _, number, _ in rows],
         "taken": [choice.taken for *_, choice in rows],
         "can_end": [choice.options.can_end for *_, choice in rows],
-        "context_tokens": [reading.context_tokens for reading in readings],
+        "context_tokens": [each.context_tokens for each in weighed],
     }
     real: dict[str, Any] = {
-        "normalizer": [reading.normalizer for reading in readings],
-        "entropy": [reading.entropy for reading in readings],
-        "unseen": [reading.unseen for reading in readings],
+        "normalizer": [each.normalizer for each in weighed],
+        "entropy": [each.entropy for each in weighed],
+        "unseen": [each.unseen for each in weighed],
     }
     for kind in ("allowed", "top"):
-        whole[f"{kind}_size"] = [len(getattr(reading, kind)) for reading in readings]
-        whole[f"{kind}_text"] = [number_of[t] for r in readings for t in getattr(r, kind)]
-        real[f"{kind}_logits"] = np.concatenate([getattr(r, f"{kind}_logits") for r in readings])
-    if readings[0].all_logits is not None:
-        real["all_logits"] = [reading.all_logits for reading in readings]
+        whole[f"{kind}_size"] = [len(getattr(each, kind)) for each in weighed]
+        whole[f"{kind}_text"] = [number_of[t] for r in weighed for t in getattr(r, kind)]
+        real[f"{kind}_logits"] = np.concatenate([getattr(r, f"{kind}_logits") for r in weighed])
+    if weighed[0].all_logits is not None:
+        real["all_logits"] = [each.all_logits for each in weighed]
     arrays: dict[str, NDArray[Any]] = {name: np.array(v, np.int32) for name, v in whole.items()}
     arrays |= {name: np.array(values, np.float32) for name, values in real.items()}
     header = {"version": 1, "texts": texts, "values": [values_of(chain) for chain in chains]}
@@ -66,8 +66,8 @@ def write_logits(path: Path, chains: Sequence[Chain]) -> None:
         scratch.write_bytes(save(arrays, {"slipfinder": json.dumps(header)}))
 
 
-def read_logits(path: Path) -> list[Chain]:
-    """The chains again, without the whole vocabulary's logits."""
+def read_logits(path: Path) -> list[Steps]:
+    """The chains again, without their lines or the whole vocabulary's logits."""
     with safe_open(path, "numpy") as file:
         header = json.loads(file.metadata()["slipfinder"])
         check_version(header["version"], 1, path)
@@ -83,11 +83,24 @@ def read_logits(path: Path) -> list[Chain]:
     )
     places = (arrays[name].tolist() for name in ("chain", "step", "taken", "can_end"))
     choices: list[list[list[Choice]]] = [[[] for _ in values] for values in header["values"]]
-    for reading, chain, step, taken, can_end in zip(
-        map(Reading, *lists, *scalars), *places, strict=True
+    for each, chain, step, taken, can_end in zip(
+        map(Distribution, *lists, *scalars), *places, strict=True
     ):
-        choices[chain][step - 1].append(Choice(Options(reading, bool(can_end)), taken))
+        choices[chain][step - 1].append(Choice(Options(each, bool(can_end)), taken))
     return [
-        tuple(DecodedStep(value, tuple(made)) for value, made in zip(values, steps, strict=True))
+        tuple(
+            Step(value, confidence_of(own), value=value, choices=tuple(own))
+            for value, own in zip(values, steps, strict=True)
+        )
         for values, steps in zip(header["values"], choices, strict=True)
     ]
+
+
+def read_shard(problems: Path, logits: Path) -> tuple[Scaffold, dict[str, tuple[Problem, Steps]]]:
+    """Each chain by name, as it was decoded."""
+    scaffold, drawn = read_problems(problems)
+    chains = {}
+    for (name, problem), steps in zip(drawn.items(), read_logits(logits), strict=True):
+        lines = zip(steps, scaffold.lines(problem, values_of(steps)), strict=True)
+        chains[name] = problem, tuple(replace(step, text=line) for step, line in lines)
+    return scaffold, chains

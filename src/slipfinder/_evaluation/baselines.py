@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from slipfinder._evaluation.truth import Truth
 from slipfinder._localize.evidence import Indices, padded
 from slipfinder._localize.scores import suspects
-from slipfinder._trace import Trace
+from slipfinder._localize.truth import Truth
+from slipfinder._trace import Trace, kind_of
 
 
 def baseline_picks(traces: Sequence[Trace], truth: Truth, folds: Indices) -> dict[str, Indices]:
@@ -17,7 +17,7 @@ def baseline_picks(traces: Sequence[Trace], truth: Truth, folds: Indices) -> dic
         "position-prior": position_prior(truth),
         "first-error-prior": first_error_prior(truth, folds),
     }
-    if all("numbers" in trace.steps[0].signals for trace in traces):
+    if kind_of(traces) == "text":
         # In free text, a signal summed over tokens could be no more than a step's length.
         texts = [[step.text for step in trace.steps] for trace in traces]
         digits = [[sum(map(str.isdigit, text)) for text in row] for row in texts]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from slipfinder._evaluation.localization import LEAST_PROBLEMS
+from slipfinder._evaluation.metrics import Limits
 from slipfinder._evaluation.systematic import systematic_error
-from slipfinder._files import Json
 from slipfinder._trace import Trace
 
 LEAST_ERRING_CHAINS = 20
@@ -20,7 +20,7 @@ def allowed_mass(traces: Sequence[Trace]) -> float | None:
     return float(np.mean(masses)) if masses else None
 
 
-def limits(traces: Sequence[Trace]) -> Json:
+def limits(traces: Sequence[Trace]) -> Limits:
     """Under `limits`, a sentence for each reason that holds; and examples of a misreading."""
     erring = [trace.cluster for trace in traces if trace.label and trace.label.first_error]
     slips = [slip for trace in traces if trace.label for slip in trace.label.slips]

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from slipfinder._evaluation.bootstrap import Bootstrap, above_zero
-from slipfinder._evaluation.truth import Truth
-from slipfinder._files import Json
+from slipfinder._evaluation.metrics import Subset
 from slipfinder._localize.evidence import Indices
+from slipfinder._localize.truth import Truth
 
 Picks = Mapping[str, Indices]
 LEAST_PROBLEMS = 10  # with errors; a bootstrap over fewer is too narrow to claim anything
@@ -15,14 +15,14 @@ LEAST_PROBLEMS = 10  # with errors; a bootstrap over fewer is too narrow to clai
 
 def localization_metrics(
     localizers: Picks, baselines: Picks, truth: Truth, boot: Bootstrap
-) -> Json:
+) -> dict[str, Subset]:
     picks, rows = {**localizers, **baselines}, np.arange(len(truth.first))
     first = {name: 1.0 * (pick == truth.first) for name, pick in picks.items()}
     first["uniform"] = 1 / truth.depths
     anywhere = {name: truth.slips[rows, pick - 1] for name, pick in picks.items()}
     anywhere["uniform"] = np.nansum(truth.slips, axis=1) / truth.depths
 
-    metrics = {}
+    metrics: dict[str, Subset] = {}
     for subset, among in truth.subsets().items():
         found = {name: boot.mean(hits, among) for name, hits in first.items()}
         strongest = max([*baselines, "uniform"], key=lambda name: found[name]["value"] or 0)

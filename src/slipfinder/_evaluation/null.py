@@ -3,17 +3,14 @@
 import numpy as np
 
 from slipfinder._evaluation.bootstrap import Bootstrap, number
+from slipfinder._evaluation.metrics import NullMetrics
 from slipfinder._evaluation.steps import MOST_POSITIONS
-from slipfinder._evaluation.truth import Truth
 from slipfinder._files import Json
 from slipfinder._localize.evidence import Matrix
-from slipfinder._localize.scores import first_slip, position_means, suspects
+from slipfinder._localize.scores import label_free_scores, position_means, suspects
+from slipfinder._localize.truth import Truth
 
 _SHUFFLES = (40, 200)  # fewer for a large run, whose null varies little
-
-
-def label_free_scores(confidence: Matrix, residual: Matrix) -> dict[str, Matrix]:
-    return {"first-slip": first_slip(confidence), "detrended": -residual, "raw": -confidence}
 
 
 def shuffled(confidence: Matrix, rng: np.random.Generator) -> Matrix:
@@ -34,7 +31,7 @@ def at_offset(residual: Matrix, truth: Truth, offset: int) -> Matrix:
 
 def null_metrics(
     confidence: Matrix, residual: Matrix, truth: Truth, boot: Bootstrap, least: int, seed: int
-) -> Json:
+) -> NullMetrics:
     reach = min(confidence.shape[1], MOST_POSITIONS)
     curve = {offset: at_offset(residual, truth, offset) for offset in range(1 - reach, reach)}
     curve = {offset: at for offset, at in curve.items() if np.isfinite(at).sum() >= least}
@@ -54,7 +51,7 @@ def null_metrics(
         for offset, found in null_curve.items():
             found.append(float(np.nanmean(at_offset(mixed_residual, truth, offset))))
 
-    dip = {}
+    dip: dict[str, Json] = {}
     for offset, values in curve.items():
         low, high = map(number, np.quantile(null_curve[offset], [0.025, 0.975]))
         there = np.isfinite(values)

@@ -8,9 +8,9 @@ import numpy as np
 
 from slipfinder._config.policies import Policy
 from slipfinder._evaluation.bootstrap import Bootstrap, number
-from slipfinder._evaluation.truth import Truth
 from slipfinder._files import Json
 from slipfinder._localize.evidence import Flags, Indices, Matrix
+from slipfinder._localize.truth import Truth
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from slipfinder._evaluation.bootstrap import Bootstrap, Estimate, number
-from slipfinder._evaluation.truth import Truth
+from slipfinder._evaluation.metrics import StepMetrics
 from slipfinder._files import Json
 from slipfinder._localize.evidence import Matrix
+from slipfinder._localize.truth import Truth
 
 MOST_POSITIONS = 50  # that get figures of their own
 _RANK_BINS = 256
@@ -36,7 +37,9 @@ def auroc_estimate(confidence: Matrix, slips: Matrix, boot: Bootstrap) -> Estima
     return boot.estimate(samples, judged[:, 0]) | {"value": auroc(confidence, slips)}
 
 
-def step_metrics(confidence: Matrix, residual: Matrix, truth: Truth, boot: Bootstrap) -> Json:
+def step_metrics(
+    confidence: Matrix, residual: Matrix, truth: Truth, boot: Bootstrap
+) -> StepMetrics:
     positions: Json = {}
     for index in range(min(confidence.shape[1], MOST_POSITIONS)):
         values, slips = confidence[:, index], truth.slips[:, index]

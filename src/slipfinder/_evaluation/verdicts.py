@@ -3,17 +3,17 @@
 import numpy as np
 
 from slipfinder._evaluation.bootstrap import Bootstrap, Estimate, number
-from slipfinder._evaluation.truth import Truth
 from slipfinder._files import Json
 from slipfinder._localize.evidence import Flags
+from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import LIKELY, Judgement
 
 _BINS = 10
 _LONGEST_APART = 12  # longer chains share a row
 
 
-def verdict_metrics(judgement: Judgement, sets: Flags, truth: Truth, boot: Bootstrap) -> Json:
-    erring, clean = truth.erring, ~truth.erring
+def verdict_metrics(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
+    erring, clean, sets = truth.erring, ~truth.erring, judgement.candidates
     says = {verdict: judgement.verdicts == verdict for verdict in ("clean", "slip", "unclear")}
     hit = judgement.suspects == truth.first
     right = np.where(erring, says["slip"] & hit, says["clean"])

@@ -1,24 +1,35 @@
-"""A hash of what code does: it follows imports, and ignores comments, docstrings and layout."""
+"""A hash of what code does: it follows imports, and ignores comments, docstrings and layout.
+
+In slipfinder's own code it ignores the wording of errors and warnings too.
+"""
 
 import ast
 import hashlib
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 _PACKAGE_ROOT = Path(__file__).parents[2]
+_SAYS = re.compile(r"\w+Error|log\.\w+|warnings\.warn|tqdm\.write")
 _NOISE = {"ctx", "kind", "type_comment", "type_ignores"}
 
 
 @cache
-def code_hash(module: str, root: Path = _PACKAGE_ROOT, package: str = "slipfinder") -> str:
-    """Covers `module` and all that it imports from `package` under `root` ("" for any there)."""
+def code_hash(
+    module: str, root: Path = _PACKAGE_ROOT, package: str = "slipfinder", skip: tuple[str, ...] = ()
+) -> str:
+    """Covers `module` and all that it imports from `package` under `root` ("" for any there).
+
+    `skip` names modules and packages that cannot change the result.
+    """
     hashes: dict[str, str] = {}
     waiting = [module]
     while waiting:
         name = waiting.pop()
         # slipfinder's own __init__ only re-exports, and would pull in everything.
         inside = name != "slipfinder" and (not package or name.split(".")[0] == package)
+        inside &= not any(f"{name}.".startswith(f"{other}.") for other in skip)
         if inside and name not in hashes and (path := _source(name, root)):
             hashes[name], imports = _inspect(name, path)
             waiting += [*imports, name.rpartition(".")[0]]
@@ -34,8 +45,24 @@ def _source(name: str, root: Path) -> Path | None:
 @cache
 def _inspect(name: str, path: Path) -> tuple[str, tuple[str, ...]]:
     tree = ast.parse(path.read_bytes(), path)
+    if name.startswith("slipfinder."):
+        _drop_messages(tree)
     home = name.split(".") if path.name == "__init__.py" else name.split(".")[:-1]
     return hashlib.sha256(ascii(outline(tree)).encode()).hexdigest(), tuple(_imports(tree, home))
+
+
+def _drop_messages(tree: ast.AST) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
+            node.exc.args = []
+        elif isinstance(node, ast.Call) and _SAYS.fullmatch(_dotted(node.func)):
+            node.args = []
+
+
+def _dotted(node: ast.AST) -> str:
+    if isinstance(node, ast.Attribute):
+        return f"{_dotted(node.value)}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _imports(tree: ast.AST, home: list[str]) -> Iterator[str]:

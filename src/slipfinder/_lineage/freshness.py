@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from slipfinder._lineage.checksums import sha256
-from slipfinder._lineage.job import Job
+from slipfinder._lineage.job import AnyJob
 from slipfinder._lineage.records import read_record
 
 
@@ -28,7 +28,7 @@ class Freshness:
         self.own_fault = cache(self._own_fault)
         self.fault = cache(self._fault)
 
-    def _own_fault(self, job: Job) -> Fault | None:
+    def _own_fault(self, job: AnyJob) -> Fault | None:
         record = self.record(job.record)
         if record is None:
             if job.outputs[0].exists():
@@ -44,7 +44,7 @@ class Freshness:
                 return Fault("altered", path, "its checksum is not the recorded one")
         return None
 
-    def _fault(self, job: Job) -> Fault | None:
+    def _fault(self, job: AnyJob) -> Fault | None:
         if fault := self.own_fault(job):
             return fault
         record = self.record(job.record) or {}

@@ -5,8 +5,12 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from slipfinder._config.base import Settings
+from slipfinder._config.models import Compute, LocalSettings, ModelSettings, ServedSettings
 from slipfinder._files import Json
+from slipfinder._lineage.keys import keyed_settings
 
 RECORD_SUFFIX = ".lineage.json"
 
@@ -15,21 +19,56 @@ def digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()
 
 
+class Layout(NamedTuple):
+    folder: str  # under results/, where its records lie
+    outputs: tuple[str, ...]  # with {name} to fill; a bare suffix lies beside the record
+    needs: tuple[str, ...] = ()  # the stages that it reads
+    is_shard: bool = False  # its name carries its key, so older results stay beside it
+
+    def files(self, name: str) -> list[Path]:
+        """The outputs, and last the record."""
+        beside = f"results/{self.folder}/{name}"
+        paths = (*self.outputs, RECORD_SUFFIX)
+        return [Path(beside + p if p.startswith(".") else p.format(name=name)) for p in paths]
+
+
+class Stage(Settings):
+    """A subclass declares a stage, and an instance holds one job's params."""
+
+    layout: ClassVar[Layout]
+
+    @property
+    def models(self) -> dict[str, ModelSettings]:
+        """Those that the job runs, by role."""
+        return {k: v for k, v in self if isinstance(v, LocalSettings | ServedSettings)}
+
+
+S = TypeVar("S", bound=Stage)
+
+
 @dataclass(frozen=True, eq=False)
-class Job:
-    stage: str
+class Job(Generic[S]):
     label: str
-    folder: str  # under results/, where its record lies
-    templates: tuple[str, ...]  # its outputs, with {name} to fill
-    params: Json
+    params: S
     code: str
-    needs: tuple["Job", ...] = ()
+    needs: tuple["Job[Any]", ...] = ()
     files: dict[str, str] = field(default_factory=dict)  # checksums of the user's inputs
+    compute: Compute = field(default_factory=Compute)  # neither keyed nor recorded
     # Jobs that may tell this one to skip its work. They are no part of its key, since finished
     # work stays valid whatever they say later.
-    gates: list["Job"] = field(default_factory=list)
-    is_shard: bool = False  # its name carries its key, so older results stay beside it
-    local: dict[str, Json] = field(default_factory=dict)  # paths, hardware: not keyed or recorded
+    gates: list["Job[Any]"] = field(default_factory=list)
+
+    @cached_property
+    def stage(self) -> str:
+        return type(self.params).__name__.lower()
+
+    @cached_property
+    def recorded_params(self) -> Json:
+        """With no path of this machine."""
+        params = self.params.model_dump(mode="json")
+        for role, model in self.params.models.items():
+            params[role]["name"] = model.title
+        return params
 
     @cached_property
     def key(self) -> str:
@@ -38,38 +77,37 @@ class Job:
     @cached_property
     def settings_key(self) -> str:
         """The key without any code: equal for the same experiment under another version."""
-        upstream = [job.settings_key for job in self.needs]
-        return digest([self.stage, self.params, self.files, upstream])
+        own = keyed_settings(self.stage, self.recorded_params, self.files)
+        return digest([own, [job.settings_key for job in self.needs]])
 
     @cached_property
     def name(self) -> str:
-        return f"{self.label}-{self.key[:16]}" if self.is_shard else self.label
+        return f"{self.label}-{self.key[:16]}" if self.params.layout.is_shard else self.label
 
     @cached_property
     def outputs(self) -> list[Path]:
-        return [Path(template.format(name=self.name)) for template in self.templates]
+        return self.params.layout.files(self.name)[:-1]
 
     @cached_property
     def record(self) -> Path:
-        return Path("results", self.folder, self.name + RECORD_SUFFIX)
-
-    def model(self, role: str = "model") -> Json:
-        """All that `load_model` needs for one of this job's models."""
-        return {**self.params[role], **self.local[role]}
+        return self.params.layout.files(self.name)[-1]
 
     @property
-    def local_models(self) -> list[Json]:
+    def local_models(self) -> list[LocalSettings]:
         """The models that run on the job's own node."""
-        return [self.model(role) for role, local in self.local.items() if "device" in local]
+        return [model for model in self.params.models.values() if isinstance(model, LocalSettings)]
 
     @property
     def wants_gpu(self) -> bool:
-        return any(model["device"] in ("auto", "cuda") for model in self.local_models)
+        return bool(self.local_models) and self.compute.device in ("auto", "cuda")
 
-    def upstream(self, stage: str) -> list["Job"]:
+    def upstream(self, stage: str) -> list["Job[Any]"]:
         return [job for job in self.needs if job.stage == stage]
 
     def input(self, stage: str, index: int = 0) -> Path:
         """An output of the one job of `stage` that this job needs."""
         (job,) = self.upstream(stage)
         return job.outputs[index]
+
+
+AnyJob = Job[Any]

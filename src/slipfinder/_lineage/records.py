@@ -11,20 +11,32 @@ from pathlib import Path
 from slipfinder._errors import NewerFormatError, SlipfinderError
 from slipfinder._files import Json, read_json, write_json
 from slipfinder._lineage.checksums import sha256
-from slipfinder._lineage.job import RECORD_SUFFIX, Job
+from slipfinder._lineage.job import RECORD_SUFFIX, AnyJob
 
 _LIBRARIES = (
     *("slipfinder", "torch", "transformers", "tokenizers", "numpy", "pandas", "pyarrow"),
     *("scikit-learn", "matplotlib", "openai"),
 )
-_FIELDS = {"stage", "name", "key", "settings_key", "code", "needs", "inputs", "outputs", "ran"}
+_FIELDS = {
+    "stage",
+    "name",
+    "key",
+    "settings_key",
+    "code",
+    "params",
+    "files",
+    "needs",
+    "inputs",
+    "outputs",
+    "ran",
+}
 
 
 def checksums_of(paths: list[Path]) -> dict[str, str | None]:
     return {path.as_posix(): sha256(path) for path in paths}
 
 
-def identity(job: Job) -> Json:
+def identity(job: AnyJob) -> Json:
     """The part of a record that the plan decides."""
     return {
         "version": 1,
@@ -33,13 +45,13 @@ def identity(job: Job) -> Json:
         "key": job.key,
         "settings_key": job.settings_key,
         "code": job.code,
-        "params": job.params,
+        "params": job.recorded_params,
         "files": job.files,
         "needs": [need.record.as_posix() for need in job.needs],
     }
 
 
-def write_record(job: Job, inputs: Json, facts: Json) -> None:
+def write_record(job: AnyJob, inputs: Json, facts: Json) -> None:
     """Write it last: a result counts only once its record is there."""
     ran = {
         "at": datetime.now(UTC).isoformat(timespec="seconds"),

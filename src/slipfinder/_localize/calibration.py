@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,10 @@ import numpy as np
 from slipfinder._errors import SlipfinderError, SlipfinderWarning
 from slipfinder._files import read_json, write_json
 from slipfinder._localize import hazard
-from slipfinder._localize.evidence import Evidence, Indices, Matrix
-from slipfinder._trace import Trace
+from slipfinder._localize.evidence import Evidence, Matrix
+from slipfinder._localize.features import FEATURES, columns_needed, feature_names, features
+from slipfinder._localize.truth import Truth
+from slipfinder._trace import Trace, kind_of
 
 _INNER_FOLDS = 5
 _LEAST_CLEAN = 5
@@ -41,9 +43,10 @@ class Calibration:
             weights = {str(name): float(weight) for name, weight in stored["weights"].items()}
             shares = float(stored["threshold"]), float(stored["coverage"])
             sizes = int(stored["traces"]), int(stored["longest"])
-            kinds = [{"intercept", *names} for names in (hazard.FEATURES, hazard.TEXT_FEATURES)]
-            if set(weights) not in kinds:
-                raise ValueError("its weights are not this model's")
+            if "intercept" not in weights or not weights.keys() - {"intercept"}:
+                raise ValueError("it lacks its weights")
+            if unknown := weights.keys() - {"intercept", *FEATURES}:
+                raise ValueError(f"it weighs '{min(unknown)}', which this slipfinder does not know")
             if not all(map(math.isfinite, weights.values())) or not all(
                 0 <= s <= 1 for s in shares
             ):
@@ -57,62 +60,43 @@ class Calibration:
             ) from None
 
 
+def weighed(calibration: Calibration) -> list[str]:
+    """The names of its features."""
+    return [name for name in calibration.weights if name != "intercept"]
+
+
 def predict(calibration: Calibration, evidence: Evidence) -> Matrix:
-    return hazard.p_right(calibration.weights, hazard.features(evidence))
+    return hazard.p_right(calibration.weights, features(evidence, weighed(calibration)))
 
 
-def extras_of(calibration: Calibration) -> list[str]:
-    return list(hazard.TEXT_EXTRAS) if hazard.TEXT_FEATURES[0] in calibration.weights else []
-
-
-def evidence_for_fitting(traces: Sequence[Trace], signal: str) -> Evidence:
-    is_text = all(trace.steps[0].signals.keys() >= set(hazard.TEXT_EXTRAS) for trace in traces)
-    return Evidence.of(traces, signal, hazard.TEXT_EXTRAS if is_text else ())
-
-
-def fit_with_threshold(
-    evidence: Evidence, first_errors: Indices, groups: Indices, coverage: float, seed: int = 0
-) -> Calibration:
+def fit(evidence: Evidence, names: Sequence[str], truth: Truth, coverage: float) -> Calibration:
     """The threshold comes from held-out predictions, since fitted ones flatter the model."""
-    columns, at_risk = hazard.features(evidence), hazard.steps_at_risk(evidence, first_errors)
-    folds = hazard.deal_folds(groups, first_errors > 0, _INNER_FOLDS, seed)
-    predicted = hazard.held_out(columns, at_risk, first_errors, folds)
-    threshold = hazard.conformal_threshold(predicted, first_errors, coverage)
-    return Calibration(hazard.fit(columns, at_risk, first_errors), threshold, coverage)
-
-
-def first_errors_of(traces: Sequence[Trace]) -> Indices:
-    """From 1, with 0 for a clean trace."""
-    return np.array([(trace.label and trace.label.first_error) or 0 for trace in traces])
-
-
-def groups_of(traces: Sequence[Trace]) -> Indices:
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(trace.cluster, len(numbers)) for trace in traces])
+    columns, at_risk = features(evidence, names), hazard.steps_at_risk(evidence, truth.first)
+    folds = hazard.deal_folds(truth.groups, truth.erring, _INNER_FOLDS, seed=0)
+    predicted = hazard.held_out(columns, at_risk, truth.first, folds)
+    threshold = hazard.conformal_threshold(predicted, truth.first, coverage)
+    return Calibration(hazard.fit(columns, at_risk, truth.first), threshold, coverage)
 
 
 def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibration:
     if not 0 < coverage < 1:
         raise SlipfinderError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage}")
-    first_errors, groups = first_errors_of(traces), groups_of(traces)
-    if (erring := len(set(groups[first_errors > 0]))) < hazard.LEAST_ERRING_GROUPS:
+    truth, names = Truth.of(traces), feature_names(kind_of(traces))
+    if (erring := truth.erring_problems) < hazard.LEAST_ERRING_GROUPS:
         raise SlipfinderError(
             f"a calibration needs errors in at least {hazard.LEAST_ERRING_GROUPS} different "
             f"problems, and these traces have them in {erring}"
         )
-    if (clean := np.count_nonzero(first_errors == 0)) < _LEAST_CLEAN:
+    if (clean := np.count_nonzero(~truth.erring)) < _LEAST_CLEAN:
         message = (
             f"only {clean} of the traces are clean, so this calibration will call few traces "
             "clean; label a fair sample, with 'first_error': null for the clean ones"
         )
         warnings.warn(message, SlipfinderWarning, stacklevel=3)
-    evidence = evidence_for_fitting(traces, signal)
-    fitted = fit_with_threshold(evidence, first_errors, groups, coverage)
+    fitted = fit(Evidence.of(traces, signal, columns_needed(names)), names, truth, coverage)
     if fitted.threshold == 1:
         message = f"too few erring traces for {coverage:.0%} coverage, so every step is a candidate"
         warnings.warn(message, SlipfinderWarning, stacklevel=3)
     models = tuple(sorted({trace.model for trace in traces} - {""}))
-    longest = int(evidence.depths.max())
-    return Calibration(
-        fitted.weights, fitted.threshold, coverage, signal, models, len(traces), longest
-    )
+    longest = int(truth.depths.max())
+    return replace(fitted, signal=signal, models=models, traces=len(traces), longest=longest)

@@ -1,6 +1,6 @@
 """All that a localizer sees: numbers by position, with no text, rule, identity or label."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,12 +18,14 @@ _MOST_CELLS = 20_000_000
 
 @dataclass(frozen=True)
 class Evidence:
-    confidence: Matrix
-    extras: Mapping[str, Matrix] = field(default_factory=dict)  # for a calibration to weigh
+    confidence: Matrix  # the chosen signal
+    doubted: Flags  # traces that were not read whole, and so cannot be called clean
+    columns: Mapping[str, Matrix] = field(default_factory=dict)  # whatever else is known, by name
 
     @classmethod
-    def of(cls, traces: Sequence[Trace], signal: str, extras: Sequence[str] = ()) -> "Evidence":
-        return cls(_signal(traces, signal), {name: _signal(traces, name) for name in extras})
+    def of(cls, traces: Sequence[Trace], signal: str, names: Iterable[str] = ()) -> "Evidence":
+        doubted = np.array([bool(trace.doubts) for trace in traces])
+        return cls(_signal(traces, signal), doubted, {n: _signal(traces, n) for n in names})
 
     @property
     def present(self) -> Flags:
@@ -34,7 +36,14 @@ class Evidence:
         return np.asarray(self.present.sum(axis=1))
 
     def rows(self, chosen: Flags) -> "Evidence":
-        return Evidence(self.confidence[chosen], {k: v[chosen] for k, v in self.extras.items()})
+        columns = {name: column[chosen] for name, column in self.columns.items()}
+        return Evidence(self.confidence[chosen], self.doubted[chosen], columns)
+
+
+def shared_signals(traces: Sequence[Trace]) -> list[str]:
+    """Those beside the confidence that every trace has. In text, `result` is the confidence."""
+    shared = set.intersection(*(set(trace.steps[0].signals) for trace in traces))
+    return sorted(shared - {"result"})
 
 
 def padded(rows: Sequence[Sequence[float | None]]) -> Matrix:

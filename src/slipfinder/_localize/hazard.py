@@ -7,45 +7,11 @@ import numpy as np
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._localize.evidence import Evidence, Flags, Indices, Matrix
-from slipfinder._localize.verdict import judge, mass_before
+from slipfinder._localize.verdict import mass_before, shares
 
 Weights = Mapping[str, float]
-FEATURES = ("logit", "is_first", "is_second", "first_logit", "lowest_later")
-# Steps of free text differ in length and kind, so two more of their signals are weighed.
-TEXT_EXTRAS = ("all", "signs")
-TEXT_FEATURES = (
-    *("surprise", "surprise_all", "surprise_signs"),
-    *("one_over_position", "share_done", "is_last"),
-)
 LEAST_ERRING_GROUPS = 5
-_CLIP = 1e-4
 _LEAST_SPREAD = 0.1  # or a feature that barely varies would get a huge weight
-
-
-def logit(probability: Matrix) -> Matrix:
-    clipped = np.clip(probability, _CLIP, 1 - _CLIP)
-    return np.log(clipped / (1 - clipped))
-
-
-def features(evidence: Evidence) -> dict[str, Matrix]:
-    """None grows with position, so that a chain longer than any fitted one stays in range."""
-    confidence = evidence.confidence
-    position = np.broadcast_to(np.arange(1, confidence.shape[1] + 1), confidence.shape)
-    if evidence.extras:
-        signals = confidence, *(evidence.extras[name] for name in TEXT_EXTRAS)
-        depths = evidence.depths[:, None]
-        places = 1 / position, (position - 0.5) / depths, 1.0 * (position == depths)
-        return dict(zip(TEXT_FEATURES, (*map(_log_surprise, signals), *places), strict=True))
-    later = np.pad(confidence[:, 1:], ((0, 0), (0, 1)), constant_values=1)
-    lowest_later = np.fmin.accumulate(later[:, ::-1], axis=1)[:, ::-1]
-    is_first, is_second, own = 1.0 * (position == 1), 1.0 * (position == 2), logit(confidence)
-    columns = own, is_first, is_second, is_first * own, lowest_later
-    return dict(zip(FEATURES, columns, strict=True))
-
-
-def _log_surprise(probability: Matrix) -> Matrix:
-    """A product over many tokens can be tiny, so a logit would clip it or be ruled by it."""
-    return np.log(0.1 - np.log(np.maximum(probability, 1e-300)))
 
 
 def p_right(weights: Weights, columns: Mapping[str, Matrix]) -> Matrix:
@@ -97,7 +63,7 @@ def held_out(
 def conformal_threshold(predicted: Matrix, first_errors: Indices, coverage: float) -> float:
     """The threshold for `candidates` that holds the first slip of `coverage` of erring chains."""
     erring = np.flatnonzero(first_errors)
-    before = mass_before(judge(predicted[erring], calibrated=True).share)
+    before = mass_before(shares(predicted[erring]))
     needed = np.sort(before[np.arange(len(erring)), first_errors[erring] - 1])
     rank = math.ceil(coverage * (len(needed) + 1))
     return min(float(needed[rank - 1]), 1.0) if rank <= len(needed) else 1.0

@@ -8,11 +8,12 @@ import numpy as np
 
 from slipfinder._errors import SlipfinderError, SlipfinderWarning, suggest
 from slipfinder._files import Json
-from slipfinder._localize.calibration import Calibration, extras_of, predict
+from slipfinder._localize.calibration import Calibration, predict, weighed
 from slipfinder._localize.evidence import Evidence, Matrix
+from slipfinder._localize.features import columns_needed
 from slipfinder._localize.scores import position_means, residuals, suspects
 from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
-from slipfinder._localize.verdict import candidates, judge
+from slipfinder._localize.verdict import judge
 from slipfinder._trace import Token, Trace
 
 METHODS = ("first-slip", "calibrated", "detrended", "raw")
@@ -82,22 +83,22 @@ class Locator:
 
     def __call__(self, trace: Trace) -> Location:
         fitted = self.calibration
-        extras = extras_of(fitted) if fitted else []
-        if not trace.steps[0].signals.keys() >= set(extras):
+        needed = columns_needed(weighed(fitted)) if fitted else []
+        if needed and trace.kind != "text":
             raise SlipfinderError(
                 "the calibration was fitted on text with logprobs, which this lacks"
             )
-        evidence = Evidence.of([trace], self.signal, extras)
+        evidence = Evidence.of([trace], self.signal, needed)
         confidence = evidence.confidence
-        judged = judge(predict(fitted, evidence) if fitted else confidence, bool(fitted))
-        chosen = candidates(judged, fitted.threshold if fitted else _UNCALIBRATED_SHARE)[0]
+        p_right = predict(fitted, evidence) if fitted else confidence
+        threshold = fitted.threshold if fitted else _UNCALIBRATED_SHARE
+        judged = judge(p_right, evidence.doubted, threshold, bool(fitted))
+        chosen = judged.candidates[0]
         suspect, verdict = int(judged.suspects[0]), str(judged.verdicts[0])
         if self.method in ("raw", "detrended"):
             own = int(suspects(-self._published(confidence))[0])
             verdict = "unclear" if verdict == "slip" and own != suspect else verdict
             suspect, chosen[own - 1] = own, True
-        if trace.doubts and verdict == "clean":
-            verdict = "unclear"
         rows = zip(
             trace.steps, confidence[0].tolist(), judged.p_first_slip[0].tolist(), strict=True
         )
@@ -130,7 +131,7 @@ class Locator:
                 f"its probabilities may not hold for {trace.model}."
             )
             warnings.warn(found[0], SlipfinderWarning, stacklevel=4)
-        if fitted and trace.steps[0].tokens and not extras_of(fitted):
+        if fitted and trace.kind == "text" and "surprise" not in fitted.weights:
             found.append("The calibration was fitted on plain confidences, not on free text.")
         if fitted and len(trace.steps) > fitted.longest:
             found.append(f"The calibration saw no chain of more than {fitted.longest} steps.")

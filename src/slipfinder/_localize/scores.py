@@ -24,6 +24,10 @@ def first_slip(confidence: Matrix) -> Matrix:
     return np.where(confidence == 1, -1e300, np.log(np.maximum(1 - confidence, _LEAST)) + before)
 
 
+def label_free_scores(confidence: Matrix, residual: Matrix) -> dict[str, Matrix]:
+    return {"first-slip": first_slip(confidence), "detrended": -residual, "raw": -confidence}
+
+
 def suspects(scores: Matrix) -> Indices:
     """Each trace's best step, counted from 1. Ties go to the earliest."""
     return np.asarray(np.nanargmax(scores, axis=1) + 1)

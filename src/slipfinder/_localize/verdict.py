@@ -18,23 +18,34 @@ class Judgement:
     p_first_slip: Matrix
     p_clean: Matrix
     suspects: Indices
-    share: Matrix  # p_first_slip, given that the chain errs
     verdicts: NDArray[np.str_]
+    candidates: Flags
 
 
-def judge(p_right: Matrix, calibrated: bool) -> Judgement:
-    """`p_right` is each step's chance of being right if all before it are."""
+def shares(p_right: Matrix) -> Matrix:
+    """Each step's chance of being the first slip, given that the trace errs."""
     scores = first_slip(p_right)
     weights = np.nan_to_num(np.exp(scores - np.nanmax(scores, axis=1, keepdims=True)))
-    share = weights / weights.sum(axis=1, keepdims=True)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def judge(
+    p_right: Matrix, doubted: Flags, threshold: float | Matrix, calibrated: bool
+) -> Judgement:
+    """`p_right` is each step's chance of being right if all before it are.
+
+    The candidates are the likeliest steps, while those already taken hold at most `threshold`.
+    """
+    scores, share = first_slip(p_right), shares(p_right)
     picks, p_clean = suspects(scores), np.nanprod(p_right, axis=1)
     ranked = np.sort(np.pad(share, ((0, 0), (1, 0))), axis=1)
     leads = ranked[:, -1] >= LEAD * ranked[:, -2]
     if not calibrated:  # raw confidences add up to doubt too fast, so one step must carry it
         leads &= p_right[np.arange(len(picks)), picks - 1] < LIKELY
     clean = (p_clean >= LIKELY) | (np.nanmin(p_right, axis=1) >= SOUND_STEP)
-    verdicts = np.select([clean, leads], ["clean", "slip"], "unclear")
-    return Judgement(np.exp(scores), p_clean, picks, share, verdicts)
+    verdicts = np.select([clean & ~doubted, leads & ~clean], ["clean", "slip"], "unclear")
+    candidates = (mass_before(share) <= threshold + 1e-12) & ~np.isnan(p_right)
+    return Judgement(np.exp(scores), p_clean, picks, verdicts, candidates)
 
 
 def mass_before(share: Matrix) -> Matrix:
@@ -44,9 +55,3 @@ def mass_before(share: Matrix) -> Matrix:
     before = np.empty_like(share)
     np.put_along_axis(before, order, np.cumsum(ranked, axis=1) - ranked, axis=1)
     return before
-
-
-def candidates(judgement: Judgement, threshold: float) -> Flags:
-    """The likeliest steps, for as long as those already taken hold at most `threshold`."""
-    present = ~np.isnan(judgement.p_first_slip)
-    return np.asarray((mass_before(judgement.share) <= threshold + 1e-12) & present)

@@ -1,75 +1,98 @@
-"""What decoding asks of a model, wherever it runs."""
+"""What is asked of a model, wherever it runs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
+from slipfinder._choices import Distribution
 from slipfinder._files import Json
+from slipfinder._trace import Token
 from slipfinder._values import Partial, Values
 
-Message = dict[str, str]
+Messages = tuple[tuple[str, str], ...]  # role, content
 
 
-@dataclass(frozen=True)
-class Query:
-    """What comes after `text`, among the tokens that continue `partial`?"""
+class Prompt(NamedTuple):
+    messages: Messages
+    prefill: str = ""  # the start of the reply
+    chat: bool = True  # use the model's chat template, if it has one
 
-    text: str
+    @classmethod
+    def asking(cls, question: str, prefill: str = "") -> "Prompt":
+        return cls((("user", question),), prefill)
+
+    @classmethod
+    def plain(cls, text: str) -> "Prompt":
+        return cls((), text, chat=False)
+
+    def then(self, text: str) -> "Prompt":
+        return Prompt(self.messages, self.prefill + text, self.chat)
+
+    def paragraphs(self) -> str:
+        """As a model without a chat template gets it."""
+        turns = (text + ("\n" if role == "user" else "\n\n") for role, text in self.messages)
+        return "".join(turns) + self.prefill
+
+    def transcript(self) -> str:
+        """As far as it is known without the model's chat template."""
+        if not self.chat:
+            return self.paragraphs()
+        turns = (*self.messages, ("assistant", self.prefill))
+        return "\n".join(f"[{role}]\n{text}" for role, text in turns)
+
+
+class NextToken(NamedTuple):
+    """What comes next, among the tokens that continue `partial`?"""
+
+    prompt: Prompt
     partial: Partial
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """One next-token distribution. A logit less `normalizer` is a log-probability."""
-
-    allowed: tuple[str, ...]
-    allowed_logits: NDArray[np.float32]
-    top: tuple[str, ...]
-    top_logits: NDArray[np.float32]
-    normalizer: float
-    entropy: float  # of the whole vocabulary, in nats
-    context_tokens: int
-    unseen: float = 0.0  # the most probability that allowed tokens which a server left out can have
-    all_logits: NDArray[np.float32] | None = None
+class Generate(NamedTuple):
+    prompt: Prompt
+    limit: int  # tokens
+    temperature: float = 0.0  # greedy
+    seed: int = 0
+    stop: tuple[str, ...] = ()
 
 
-class Draft(NamedTuple):
-    """Freely written text."""
+class Score(NamedTuple):
+    prompt: Prompt
+    text: str
+
+
+class Passage(NamedTuple):
+    """Text that follows a prompt, whether the model wrote it or was given it."""
 
     text: str
-    finished: bool  # and not cut off by the limit
-    tokens: int
+    tokens: tuple[Token, ...]
+    context_tokens: int  # with the prompt's
+    written: int = 0  # tokens that the model chose
+    finished: bool = True  # and not cut off by the limit
 
 
 class Model(Protocol):
-    def chat(self, messages: Sequence[Message]) -> str | None:
-        """The text up to the assistant's reply, thinking off; None without a chat template."""
+    """Each batch gets its answers in order. None depends on the others, rounding aside."""
 
-    def joins_space(self, values: Values, opening: str) -> bool:
-        """Whether the space before a value belongs to its first token, in a reply to `opening`."""
+    def next_token(self, requests: Sequence[NextToken]) -> Iterable[Distribution]: ...
+
+    def generate(self, requests: Sequence[Generate]) -> Iterable[Passage]: ...
+
+    def score(self, requests: Sequence[Score]) -> Iterable[Passage]: ...
+
+    def render(self, prompt: Prompt) -> str:
+        """The prompt as one text, thinking off."""
+
+    def count(self, prompt: Prompt, characters: int | None = None) -> int:
+        """The tokens in so much of the rendered prompt. A server can only count the whole."""
+
+    def require(self, prompt: Prompt) -> None:
+        """Refuse now if such a prompt would be continued wrongly, without an error."""
+
+    def joins_space(self, values: Values, prompt: Prompt) -> bool:
+        """Whether the space before a value belongs to its first token, after such a prompt."""
 
     def width(self, characters: int) -> int:
-        """How many chains to run at once, if each has this much text of its own."""
-
-    def read(self, queries: Sequence[Query]) -> list[Reading]:
-        """One reading per query. No reading depends on the other queries, rounding aside."""
-
-    def count(self, text: str) -> int:
-        """How many tokens the beginning of a prompt has."""
+        """How many programs to run at once, if each has this much text of its own."""
 
     def describe(self) -> Json:
         """What actually ran, for the lineage. It holds no secret."""
-
-
-def opening(model: Model, messages: Sequence[Message], chat: bool = True) -> str:
-    """The text that a reply follows: the chat template's, or else plain paragraphs."""
-    if chat and (text := model.chat(messages)) is not None:
-        return text
-    return paragraphs(messages)
-
-
-def paragraphs(messages: Sequence[Message]) -> str:
-    return "".join(m["content"] + ("\n" if m["role"] == "user" else "\n\n") for m in messages)

@@ -38,7 +38,7 @@ class BranchEngine(Engine):
         row = self.row_bytes + 2 * own_tokens * self.token_bytes  # a row holds the prompt too
         return max(1, self.budget // (_COPIES * row))
 
-    def read(self, requests: Sequence[Request]) -> Iterator[Logits]:
+    def logits(self, requests: Sequence[Request]) -> Iterator[Logits]:
         fronts = self._resume(requests)
         self.ends = {}
         while fronts:

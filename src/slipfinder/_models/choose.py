@@ -95,7 +95,7 @@ def _attention_only(model: Any) -> bool:
 def _probe(engine: Engine) -> torch.Tensor:
     found: dict[tuple[int, ...], torch.Tensor] = {}
     for call in _PROBE:
-        for places, values in engine.read([Request(tokens) for tokens in call]):
+        for places, values in engine.logits([Request(tokens) for tokens in call]):
             found |= {call[index]: values[row].float() for index, _, row in places}
     engine.computed = 0
     logits = torch.stack([found[tokens] for tokens in sorted(found)])

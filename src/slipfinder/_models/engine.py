@@ -38,7 +38,7 @@ class Engine:
         """How many sequences fit the budget together, if each adds this many tokens."""
         return 256
 
-    def read(self, requests: Sequence[Request]) -> Iterator[Logits]:
+    def logits(self, requests: Sequence[Request]) -> Iterator[Logits]:
         """Logits for every position asked for, in any order. Consume it to the end."""
         by_shape = defaultdict(list)  # equal lengths need no padding
         for index, (tokens, reads) in enumerate(requests):
@@ -74,3 +74,18 @@ class Engine:
             return None
         self.computed += size
         return output
+
+
+def summarize(logits: torch.Tensor) -> tuple[list[float], list[float]]:
+    """Each row's log-normalizer and entropy."""
+    normalizers, entropies = [], []
+    for rows in torch.split(logits, 8 if logits.is_cpu else 256):  # to stay in a CPU's cache
+        peak = rows.amax(-1, keepdim=True)
+        shifted = (rows - peak).clamp_(min=-80)
+        weights = shifted.exp()
+        total = weights.sum(-1)
+        normalizers += (peak[:, 0] + total.log()).tolist()
+        entropies += (total.log() - weights.mul_(shifted).sum(-1) / total).tolist()
+    if any(value != value for value in normalizers):
+        raise SlipfinderError("the model gave NaN logits; set its dtype to float32")
+    return normalizers, entropies

@@ -5,31 +5,22 @@ from pathlib import Path
 
 from huggingface_hub import errors, snapshot_download
 
+from slipfinder._config.models import LocalSettings
 from slipfinder._errors import SlipfinderError
 
 # Safetensors only, since other weights are pickles; and nothing from subfolders of exports.
-_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
+_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
 _SKIPPED = ["*/*", "consolidated*"]
 
 
-def fetch(name: str, revision: str | None = None, trust_remote_code: bool = False) -> Path:
+def fetch(settings: LocalSettings, weights: bool = True) -> Path:
     """The model's folder. A model that is already in the cache needs no network."""
-    if Path(name).is_dir():
-        folder = Path(name)
-    else:
-        files = [*_FILES, "*.py"] if trust_remote_code else _FILES
-        folder = _cached(name, revision, files) or _download(name, revision, files)
-    if not _is_complete(folder):
+    name, revision = settings.name, settings.revision
+    files = _FILES + ["*.safetensors"] * weights + ["*.py"] * settings.trust_remote_code
+    folder = settings.folder or _cached(name, revision, files) or _download(name, revision, files)
+    if weights and not _is_complete(folder):
         raise SlipfinderError(f"model '{name}' has no config.json with safetensors weights")
     return folder
-
-
-def fetch_tokenizer(name: str, revision: str | None, trust_remote_code: bool) -> Path:
-    """The same folder, with no need for the weights."""
-    if Path(name).is_dir():
-        return Path(name)
-    files = [file for file in _FILES if file != "*.safetensors"] + ["*.py"] * trust_remote_code
-    return _cached(name, revision, files) or _download(name, revision, files)
 
 
 def _cached(name: str, revision: str | None, files: list[str]) -> Path | None:

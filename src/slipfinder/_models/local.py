@@ -2,17 +2,20 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from typing import Any
 from unittest.mock import patch
 
 import torch
 import transformers
 
+from slipfinder._choices import Distribution
+from slipfinder._config.models import Compute, LocalSettings
 from slipfinder._errors import SlipfinderError, TooLongError
 from slipfinder._files import Json, encodable
-from slipfinder._models.base import Message, Query, Reading
+from slipfinder._models import passages
+from slipfinder._models.base import Generate, NextToken, Passage, Prompt, Score
 from slipfinder._models.choose import (
     cache_budget,
     choose_device,
@@ -20,9 +23,9 @@ from slipfinder._models.choose import (
     choose_engine,
     keep_freed_memory,
 )
-from slipfinder._models.engine import Request, Tokens
+from slipfinder._models.engine import Request, Tokens, summarize
 from slipfinder._models.hub import fetch
-from slipfinder._models.template import load_tokenizer, render_chat
+from slipfinder._models.template import load_tokenizer, render
 from slipfinder._models.vocabulary import Vocabulary
 from slipfinder._values import Values
 
@@ -32,35 +35,37 @@ class LocalModel:
         self,
         model: Any,
         tokenizer: Any,
-        *,
+        compute: Compute,
         top_k: int = 20,
         all_logits: bool = False,
-        batch_size: int | None = None,
-        memory_gb: float | None = None,
     ) -> None:
         config = model.config.get_text_config()
         self.model, self.tokenizer = model.eval(), tokenizer
         self.context: int | None = getattr(config, "max_position_embeddings", None)
         self.vocabulary = Vocabulary(tokenizer, config.vocab_size)
-        self.engine = choose_engine(model, cache_budget(model, memory_gb))
+        self.engine = choose_engine(model, cache_budget(model, compute.memory_gb))
         self.top_k, self.all_logits = min(top_k, config.vocab_size), all_logits
-        self.batch_size = batch_size
+        self.batch_size = compute.batch_size
         self.origin: Json = {}
+        self._opening = lru_cache(4096)(partial(render, tokenizer))
         # A chat template writes the start token itself; plain text still needs it.
         marked, bare = (tokenizer.encode("a", add_special_tokens=add) for add in (True, False))
         self._start: Tokens = tuple(marked[: marked.index(bare[0])])
 
-    def chat(self, messages: Sequence[Message]) -> str | None:
-        return render_chat(self.tokenizer, messages)
+    def render(self, prompt: Prompt) -> str:
+        return self._opening(prompt._replace(prefill="")) + prompt.prefill
 
-    def joins_space(self, values: Values, opening: str) -> bool:
+    def require(self, prompt: Prompt) -> None:
+        self.render(prompt)
+
+    def joins_space(self, values: Values, prompt: Prompt) -> bool:
         return self.vocabulary.joins_space(values)
 
     def width(self, characters: int) -> int:
         return self.batch_size or self.engine.width(characters * 2 // 3 + 1)
 
-    def count(self, text: str) -> int:
-        return len(self.encode([text])[0])
+    def count(self, prompt: Prompt, characters: int | None = None) -> int:
+        return len(self.encode([self.render(prompt)[:characters]])[0])
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         backend = self.tokenizer.backend_tokenizer
@@ -79,17 +84,18 @@ class LocalModel:
         return tokens
 
     @torch.inference_mode()
-    def read(self, queries: Sequence[Query]) -> list[Reading]:
-        requests = [Request(tokens) for tokens in self.encode([query.text for query in queries])]
-        readings, texts = {}, self.vocabulary.texts
-        for places, values in self.engine.read(requests):
+    def next_token(self, requests: Sequence[NextToken]) -> Iterator[Distribution]:
+        """Answers come as their passes end, so that progress shows within a large batch."""
+        encoded = self.encode([self.render(request.prompt) for request in requests])
+        ready, given, texts = dict[int, Distribution](), 0, self.vocabulary.texts
+        for places, values in self.engine.logits(list(map(Request, encoded))):
             logits = values.float()
             normalizers, entropies = summarize(logits)
             top_logits, top = (found.cpu().numpy() for found in logits.topk(self.top_k))
             rows = logits.cpu().numpy()
             for index, position, row in places:
-                allowed = self.vocabulary.allowed(queries[index].partial)
-                readings[index] = Reading(
+                allowed = self.vocabulary.allowed(requests[index].partial)
+                ready[index] = Distribution(
                     allowed=tuple(texts[token] for token in allowed),
                     allowed_logits=rows[row, allowed],
                     top=tuple(texts[token] for token in top[row]),
@@ -99,7 +105,16 @@ class LocalModel:
                     context_tokens=position + 1,
                     all_logits=rows[row].copy() if self.all_logits else None,
                 )
-        return [readings[index] for index in range(len(queries))]
+            while given in ready and given < len(requests) - 1:  # the engine must reach its end
+                yield ready.pop(given)
+                given += 1
+        yield from (ready[index] for index in sorted(ready))
+
+    def generate(self, requests: Sequence[Generate]) -> list[Passage]:
+        return passages.generate(self, requests)
+
+    def score(self, requests: Sequence[Score]) -> list[Passage]:
+        return passages.score(self, requests)
 
     def describe(self) -> Json:
         device = self.model.device
@@ -120,47 +135,24 @@ def _kernels(device: torch.device) -> list[str]:
     return [*filter(sys.modules.get, packages), *(kernel.metadata.id for kernel in hub)]
 
 
-def summarize(logits: torch.Tensor) -> tuple[list[float], list[float]]:
-    """Each row's log-normalizer and entropy."""
-    normalizers, entropies = [], []
-    for rows in torch.split(logits, 8 if logits.is_cpu else 256):  # to stay in a CPU's cache
-        peak = rows.amax(-1, keepdim=True)
-        shifted = (rows - peak).clamp_(min=-80)
-        weights = shifted.exp()
-        total = weights.sum(-1)
-        normalizers += (peak[:, 0] + total.log()).tolist()
-        entropies += (total.log() - weights.mul_(shifted).sum(-1) / total).tolist()
-    if any(value != value for value in normalizers):
-        raise SlipfinderError("the model gave NaN logits; set its dtype to float32")
-    return normalizers, entropies
-
-
-def load_local(
-    name: str,
-    revision: str | None = None,
-    dtype: str = "auto",
-    trust_remote_code: bool = False,
-    hub_kernels: bool = False,
-    device: str = "auto",
-    **options: Any,
-) -> LocalModel:
-    where = choose_device(device)
+def load(settings: LocalSettings, compute: Compute, **stored: Any) -> LocalModel:
+    name, where = settings.name, choose_device(compute.device)
     if where.type == "cpu":
         keep_freed_memory()
-    folder = fetch(name, revision, trust_remote_code)
+    folder = fetch(settings)
     transformers.logging.disable_progress_bar()
-    tokenizer = load_tokenizer(folder, trust_remote_code)
+    tokenizer = load_tokenizer(folder, settings.trust_remote_code)
     try:
         # Left alone, transformers fetches kernels from the hub, for layers and for quantizers.
-        with patch.dict(os.environ, {} if hub_kernels else {"USE_HUB_KERNELS": "NO"}):
+        with patch.dict(os.environ, {} if settings.hub_kernels else {"USE_HUB_KERNELS": "NO"}):
             loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
                 folder,
-                dtype=choose_dtype(dtype, where),
+                dtype=choose_dtype(settings.dtype, where),
                 device_map=where,
                 use_safetensors=True,
-                use_kernels=hub_kernels,
+                use_kernels=settings.hub_kernels,
                 attn_implementation=None,  # a config.json could name a hub kernel here
-                trust_remote_code=trust_remote_code,
+                trust_remote_code=settings.trust_remote_code,
                 output_loading_info=True,
             )
     except Exception as error:  # safetensors, transformers and torch each have errors of their own
@@ -169,10 +161,7 @@ def load_local(
     model, report = loaded
     if missing := sorted(report["missing_keys"]):  # transformers would fill them with noise
         raise SlipfinderError(f"model '{name}' lacks {len(missing)} weights, such as {missing[0]}")
-    local = LocalModel(model, tokenizer, **options)
+    local = LocalModel(model, tokenizer, compute, **stored)
     commit = folder.name if folder.parent.name == "snapshots" else None
-    local.origin = {
-        "model": Path(name).resolve().name if Path(name).is_dir() else name,
-        "revision": commit,
-    }
+    local.origin = {"model": settings.title, "revision": commit}
     return local

@@ -1,6 +1,5 @@
 """A model's tokenizer and chat template. Neither needs its weights."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import jinja2
 import transformers
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._models.base import Message
+from slipfinder._models.base import Prompt
 
 # Some templates write today's date, and a prompt must not depend on the clock. So a macro hides
 # transformers' function of this name. A template takes no Python objects, only text.
@@ -31,14 +30,14 @@ def load_tokenizer(folder: Path, trust_remote_code: bool = False) -> Any:
     return tokenizer
 
 
-def render_chat(tokenizer: Any, messages: Sequence[Message]) -> str | None:
-    """The text up to the assistant's reply, thinking off; None without a chat template."""
-    if not tokenizer.chat_template:
-        return None
+def render(tokenizer: Any, prompt: Prompt) -> str:
+    """The prefill is added behind the template, since many would trim it."""
+    if not (prompt.chat and tokenizer.chat_template):
+        return prompt.paragraphs()
     template = tokenizer.get_chat_template()
     try:
         text = tokenizer.apply_chat_template(
-            list(messages),
+            [{"role": role, "content": text} for role, text in prompt.messages],
             chat_template=_STOPPED_CLOCK + template if "strftime_now" in template else template,
             tokenize=False,
             add_generation_prompt=True,
@@ -46,4 +45,4 @@ def render_chat(tokenizer: Any, messages: Sequence[Message]) -> str | None:
         )
     except jinja2.TemplateError as error:
         raise SlipfinderError(f"the model's chat template refuses the prompt: {error}") from None
-    return str(text)
+    return str(text) + prompt.prefill

@@ -30,27 +30,29 @@ class TreeEngine(Engine):
         super().__init__(model, budget, pass_tokens)
         model.set_attn_implementation(NAME)
         self._empty(slots=1)
-        list(self.read([Request((0,))]))  # one token shows what a slot weighs
+        list(self.logits([Request((0,))]))  # one token shows what a slot weighs
         self._empty(slots=min(budget // self.pool.bytes_per_slot(), _MOST_SLOTS))
 
     def width(self, own_tokens: int) -> int:
         return max(1, self.pool.slots // own_tokens)
 
-    def read(self, requests: Sequence[Request]) -> Iterator[Logits]:
+    def logits(self, requests: Sequence[Request]) -> Iterator[Logits]:
         try:
-            yield from self._read(requests, sorted(range(len(requests)), key=requests.__getitem__))
+            yield from self._fitted(
+                requests, sorted(range(len(requests)), key=requests.__getitem__)
+            )
         except BaseException:
             self._empty(self.pool.slots)  # the tree may hold nodes that were never computed
             raise
 
-    def _read(self, requests: Sequence[Request], order: list[int]) -> Iterator[Logits]:
+    def _fitted(self, requests: Sequence[Request], order: list[int]) -> Iterator[Logits]:
         sequences = [requests[index].tokens for index in order]
         paths = [self._cached(tokens) for tokens in sequences]
         if self._make_room(sequences, paths):
             yield from self._compute(requests, order, paths)
         elif len(order) > 1:
-            yield from self._read(requests, order[: len(order) // 2])
-            yield from self._read(requests, order[len(order) // 2 :])
+            yield from self._fitted(requests, order[: len(order) // 2])
+            yield from self._fitted(requests, order[len(order) // 2 :])
         else:
             raise SlipfinderError(
                 f"{len(sequences[0])} tokens do not fit the cache; raise compute.memory_gb"

@@ -60,6 +60,7 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
         label_in(reply.added, len(steps)),
         tuple(_doubts(reply, chances, placed, lead)),
         tuple(notes),
+        kind="text",
     )
 
 

@@ -18,10 +18,10 @@ from slipfinder._readers.table import HEADER_WITHIN, find_header, read_table
 from slipfinder._readers.wrapped import logged_replies
 from slipfinder._readers.written import lower_keys, written
 from slipfinder._text.steps import TextSettings
-from slipfinder._trace import Trace, Written
+from slipfinder._trace import Trace
 
 # A record that cannot be read comes as its error, so that the caller can go on with the rest.
-Found = tuple[str, Trace | Written | SlipfinderError]
+Found = tuple[str, Trace | SlipfinderError]
 
 
 def read_file(path: Path, settings: TextSettings, name: str | None = None) -> Iterator[Found]:
@@ -82,7 +82,7 @@ def _guarded(place: str, read: Callable[..., Any], *arguments: Any) -> Any:
 
 def _recognise(
     value: Any, place: str, settings: TextSettings, depths: Counter[int]
-) -> Trace | Written | list[Reply]:
+) -> Trace | list[Reply]:
     if isinstance(value, SlipfinderError):
         raise value
     if not isinstance(value, dict):
@@ -109,11 +109,11 @@ def _recognise(
 
 def read_labelled(
     path: Path, name: str | None = None, settings: TextSettings | None = None
-) -> list[Trace | Written]:
+) -> list[Trace]:
     return labelled(read_file(path, settings or TextSettings(), name))
 
 
-def labelled(read: Iterable[Found]) -> list[Trace | Written]:
+def labelled(read: Iterable[Found]) -> list[Trace]:
     """All the records. Statistics on part of a file would mislead, so any fault stops it."""
     records = []
     for place, found in read:

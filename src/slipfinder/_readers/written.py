@@ -1,7 +1,7 @@
 """Solutions that come as text alone: ours, ProcessBench's and BIG-Bench Mistake's."""
 
-from collections.abc import Mapping
-from itertools import pairwise
+from collections.abc import Iterable, Mapping
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,10 @@ from slipfinder._readers.plain import label_in, step_number, steps_in, text_of
 from slipfinder._readers.source import read_lines
 from slipfinder._text.split import split_steps
 from slipfinder._text.steps import TextSettings
-from slipfinder._trace import Label, Written
+from slipfinder._trace import Label, Step, Trace
 
 
-def read_written(path: Path, name: str) -> list[Written]:
+def read_written(path: Path, name: str) -> list[Trace]:
     """A file of nothing else. Scoring reads this way, so no signal's code is part of its key."""
     solutions = []
     for place, record in read_documents(name, enumerate(read_lines(path), 1)):
@@ -35,8 +35,8 @@ def lower_keys(record: Mapping[str, Any]) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in record.items()}
 
 
-def written(record: Mapping[str, Any], place: str, settings: TextSettings) -> Written:
-    leads: tuple[str, ...] = ()
+def written(record: Mapping[str, Any], place: str, settings: TextSettings) -> Trace:
+    leads: Iterable[str] = chain([""], repeat("\n\n"))
     if record.get("steps") is None:
         if not isinstance(text := record.get("solution"), str):
             raise SlipfinderError("give 'steps' as a list of texts, or 'solution' as one text")
@@ -51,7 +51,8 @@ def written(record: Mapping[str, Any], place: str, settings: TextSettings) -> Wr
         raise SlipfinderError("its steps hold no text")
     name, group = text_of(record, "id", place), text_of(record, "group")
     problem = str(either(record, "problem", "input", "question") or "")
-    return Written(name, tuple(steps), problem, group, _label(record, len(steps)), leads)
+    unscored = tuple(Step(text, lead=lead) for text, lead in zip(steps, leads, strict=False))
+    return Trace(name, unscored, problem, group, "", _label(record, len(steps)), kind="unscored")
 
 
 def _label(record: Mapping[str, Any], steps: int) -> Label | None:

@@ -1,1 +1,1 @@
-"""Redo a chain from a suspect step. No policy sees a label or a rule."""
+"""Improve an answer by redoing steps. No policy sees a label or a rule."""

@@ -7,12 +7,13 @@ from random import Random
 from typing import NamedTuple
 
 from slipfinder._config.policies import Policy
-from slipfinder._decoding.chain import Chain
-from slipfinder._decoding.driver import Program
+from slipfinder._decoding.driver import Program, together
+from slipfinder._decoding.writers import Writer
 from slipfinder._repair.ways import WAYS, Case, Way, joint_confidence
+from slipfinder._trace import Steps
 
-# The next step to look at, after those already settled; None leaves the chain alone.
-Locate = Callable[[Chain, int], int | None]
+# The next step to question, after those already settled; None leaves the chain alone.
+Suspects = Callable[[Steps, int], int | None]
 
 
 class Change(NamedTuple):
@@ -23,77 +24,79 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    chain: Chain
+    steps: Steps
     changes: tuple[Change, ...] = ()
     checked: int = 0  # steps that were questioned
     redone: int = 0  # steps that were written again
+    samples: tuple[Steps, ...] = ()  # that voted
 
 
-def repair(case: Case, chain: Chain, locate: Locate, way: Way, budget: int) -> Program[Outcome]:
-    changes, step, checked, redone = [], 0, 0, 0
-    while checked < budget and (suspect := locate(chain, step)):
-        step, checked = suspect, checked + 1
-        if better := (yield from way(case, chain, step)):
-            changes.append(Change(step, chain[step - 1].value, better[step - 1].value))
-            chain, redone = better, redone + len(chain) - step + 1
-    return Outcome(chain, tuple(changes), checked, redone)
+def question(
+    case: Case, steps: Steps, suspects: Suspects, way: Way, budget: int
+) -> Program[Outcome]:
+    changes, number, checked, redone = [], 0, 0, 0
+    while checked < budget and (suspect := suspects(steps, number)):
+        number, checked = suspect, checked + 1
+        if better := (yield from way(case, steps, number)):
+            changes.append(Change(number, *(str(s[number - 1].value) for s in (steps, better))))
+            steps, redone = better, redone + len(steps) - number + 1
+    return Outcome(steps, tuple(changes), checked, redone)
 
 
-def doubtful(threshold: float) -> Locate:
+def doubtful(threshold: float) -> Suspects:
     """Earliest first, since a change discards everything after it."""
-    return lambda chain, after: next(
-        (i for i, step in enumerate(chain, 1) if i > after and step.confidence < threshold), None
+    return lambda steps, after: next(
+        (i for i, step in enumerate(steps, 1) if i > after and step.confidence < threshold), None
     )
 
 
-def at_random(chain: Chain, threshold: float, seed: str) -> Locate:
+def at_random(steps: Steps, threshold: float, seed: str) -> Suspects:
     """As many steps as are doubtful, but anywhere."""
-    count = sum(step.confidence < threshold for step in chain)
-    steps = Random(f"{seed}/where").sample(range(1, len(chain) + 1), count)
-    return lambda _, after: min((step for step in steps if step > after), default=None)
+    count = sum(step.confidence < threshold for step in steps)
+    drawn = Random(f"{seed}/where").sample(range(1, len(steps) + 1), count)
+    return lambda _, after: min((number for number in drawn if number > after), default=None)
 
 
-def every_step(chain: Chain, after: int) -> int | None:
-    return after + 1 if after < len(chain) else None
+def every_step(steps: Steps, after: int) -> int | None:
+    return after + 1 if after < len(steps) else None
 
 
-def greedy_redo(case: Case, chain: Chain, threshold: float) -> Program[Outcome]:
+def greedy_redo(case: Case, steps: Steps, threshold: float) -> Program[Outcome]:
     """The control. Only rounding can make it change anything."""
-    if not (step := doubtful(threshold)(chain, 0)):
-        return Outcome(chain)
-    kept = chain[: step - 1]
-    again = yield from case.decoder.chain(case.problem, kept)
-    return Outcome(again, checked=1, redone=len(chain) - len(kept))
+    if not (number := doubtful(threshold)(steps, 0)):
+        return Outcome(steps)
+    again = yield from case.write(steps[: number - 1])
+    return Outcome(again, checked=1, redone=len(steps) - number + 1)
 
 
-def vote(case: Case, chain: Chain, size: int, weighted: bool) -> Program[Outcome]:
-    """Among the greedy chain, which wins ties, and sampled ones."""
-    chains = [chain]
-    for sample in range(1, size):
-        chains.append((yield from case.decoder.chain(case.problem, pick=case.sampler(sample))))
-    votes: dict[str, float] = defaultdict(float)
-    for voter in chains:
+def vote(
+    writer: Writer, steps: Steps, samples: int, keep: int = 0, weighted: bool = False
+) -> Program[Outcome]:
+    """Among these steps, which win ties, and samples that go on from the first `keep` of them."""
+    drawn = yield from together([writer.write(steps[:keep], n) for n in range(1, samples + 1)])
+    voters = [steps, *(sample for sample in drawn if sample[-1].value)]
+    votes: dict[str | None, float] = defaultdict(float)
+    for voter in voters:
         votes[voter[-1].value] += joint_confidence(voter) if weighted else 1
-    winner = max(chains, key=lambda voter: votes[voter[-1].value])
-    return Outcome(winner, redone=(size - 1) * len(chain))
+    winner = max(voters, key=lambda voter: votes[voter[-1].value])
+    return Outcome(winner, redone=samples * (len(steps) - keep), samples=tuple(drawn))
 
 
 def apply(
-    policy: Policy, case: Case, chain: Chain, threshold: float, budget: int
+    policy: Policy, case: Case, steps: Steps, threshold: float, budget: int
 ) -> Program[Outcome]:
     match policy.kind:
         case "none":
-            return Outcome(chain)
+            return Outcome(steps)
         case "greedy-redo":
-            return (yield from greedy_redo(case, chain, threshold))
+            return (yield from greedy_redo(case, steps, threshold))
         case "restart":
-            again = yield from case.decoder.chain(case.problem, pick=case.sampler(1))
-            return Outcome(again, redone=len(chain))
+            return Outcome((yield from case.write(sample=1)), redone=len(steps))
         case "vote" | "weighted-vote":
-            return (yield from vote(case, chain, policy.votes, policy.kind != "vote"))
+            return (yield from vote(case, steps, policy.votes - 1, weighted=policy.kind != "vote"))
         case "stronger":
             assert case.stronger
-            return Outcome((yield from case.stronger.chain(case.problem)), redone=len(chain))
+            return Outcome((yield from case.stronger.chain(case.problem)), redone=len(steps))
     places = {"": doubtful(threshold), "every": every_step}
-    places["random"] = at_random(chain, threshold, case.seed)
-    return (yield from repair(case, chain, places[policy.where], WAYS[policy.kind], budget))
+    places["random"] = at_random(steps, threshold, case.seed)
+    return (yield from question(case, steps, places[policy.where], WAYS[policy.kind], budget))

@@ -4,19 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from slipfinder._config.load import validated
+from slipfinder._config.models import ModelSettings, Named
 from slipfinder._config.params import Repair
 from slipfinder._config.policies import Policy
-from slipfinder._decoding.chain import values_of
+from slipfinder._decoding.cost import Meter, preambles
 from slipfinder._decoding.decoder import Decoder
-from slipfinder._decoding.driver import run_all
+from slipfinder._decoding.driver import run
 from slipfinder._errors import SlipfinderError
-from slipfinder._models.cache import Named, cached_model
-from slipfinder._repair.cost import Meter, preambles
+from slipfinder._models.load import cached_model
 from slipfinder._repair.policies import Change, apply
 from slipfinder._repair.ways import Case
 from slipfinder._tasks.base import Problem, Task
 from slipfinder._tasks.build import make_scaffold, make_task
-from slipfinder._tasks.reverse import reverse_check
+from slipfinder._tasks.reverse import reverse_line
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def solve(
     """
     if isinstance(task, str | Mapping):
         task = make_task({"name": task} if isinstance(task, str) else task)
-    reverse = reverse_check(task)
+    reverse = reverse_line(task)
     chosen = Policy.parse(policy or ("escalate" if stronger else "reverse" if reverse else "alone"))
     given = {"stronger": stronger, "threshold": threshold, "budget": budget, "seed": seed}
     settings = validated(Repair, given | {"policies": [chosen.name]})
@@ -62,17 +62,17 @@ def solve(
 
     reverse = reverse if chosen.kind == "reverse" else None
     scaffold = make_scaffold(task, system=system, examples=examples, chat=chat)
-    decoder = Decoder(cached_model(model), scaffold)
+    decoder = Decoder(cached_model(validated(ModelSettings, model)), scaffold)
     second = Decoder(cached_model(settings.stronger), scaffold) if settings.stronger else None
-    case = Case(problem, decoder, str(seed), settings.temperature, reverse, second)
-    meter = Meter(preambles(decoder, second, reverse))
-    (chain,) = run_all([meter.watch(decoder.chain(problem))], 1)
-    (outcome,) = run_all([meter.watch(apply(chosen, case, chain, threshold, budget))], 1)
+    case = Case(decoder, problem, str(seed), settings.temperature, reverse, second)
+    meter = Meter(preambles(filter(None, [decoder, second]), [reverse.worked] if reverse else []))
+    first_pass = run(meter.watch(case.write()))
+    outcome = run(meter.watch(apply(chosen, case, first_pass, threshold, budget)))
     return Solution(
-        answer=outcome.chain[-1].value,
-        steps=scaffold.lines(problem, values_of(outcome.chain)),
-        confidences=[step.confidence for step in outcome.chain],
-        first_pass=scaffold.lines(problem, values_of(chain)),
+        answer=str(outcome.steps[-1].value),
+        steps=[step.text for step in outcome.steps],
+        confidences=[step.confidence for step in outcome.steps],
+        first_pass=[step.text for step in first_pass],
         changes=list(outcome.changes),
-        tokens=meter.by_role(case),
+        tokens=case.by_role(meter.tokens),
     )

@@ -2,15 +2,16 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from random import Random
 
-from slipfinder._decoding.chain import END, Chain, DecodedStep, Options
+from slipfinder._choices import END, Options
 from slipfinder._decoding.decoder import Decoder, Pick, greedy
 from slipfinder._decoding.driver import Program
-from slipfinder._tasks.base import Problem
-from slipfinder._tasks.reverse import ReverseCheck
+from slipfinder._decoding.writers import ChainWriter
+from slipfinder._models.base import Model, Prompt
+from slipfinder._tasks.reverse import ReverseLine
+from slipfinder._trace import Step, Steps
 
 _RIVALS = 3  # other values to check, at most
 _LEAST_RIVAL = 0.01  # a value less likely than this is not worth a check
@@ -18,91 +19,78 @@ _PASS = 0.5  # a reverse check this sure ends the search
 
 
 @dataclass(frozen=True)
-class Case:
+class Case(ChainWriter):
     """All that a policy knows about one chain."""
 
-    problem: Problem
-    decoder: Decoder
-    seed: str
-    temperature: float
-    reverse: ReverseCheck | None = None
+    reverse: ReverseLine | None = None
     stronger: Decoder | None = None
 
-    def sampler(self, purpose: object) -> Pick:
-        """Seeded by the chain and the purpose alone, so that sharding changes nothing."""
-        rng = Random(f"{self.seed}/{purpose}")
-        return lambda options: rng.choices(
-            range(len(options.pieces)), options.softmax(self.temperature).tolist()
-        )[0]
+    def by_role(self, tokens: Mapping[Model, int]) -> dict[str, int]:
+        decoders = {"model": self.decoder, "stronger": self.stronger}
+        return {role: tokens.get(each.model, 0) for role, each in decoders.items() if each}
 
-    def previous(self, chain: Chain, step: int) -> str:
-        return chain[step - 2].value if step > 1 else self.problem.start
-
-    def again(self, chain: Chain, step: int, pick: Pick) -> Program[DecodedStep]:
-        """One step again, in its place."""
-        return (yield from self.decoder.chain(self.problem, chain[: step - 1], pick, step))[-1]
-
-    def go_on(self, chain: Chain, step: int, new: DecodedStep) -> Program[Chain | None]:
-        """The chain with `new` at `step` and the rest decoded again; None if it is no change."""
-        if new.value == chain[step - 1].value:
+    def go_on(self, steps: Steps, number: int, value: Step) -> Program[Steps | None]:
+        """With that value at step `number` and the rest decoded again; None if it is no change."""
+        if value.value == steps[number - 1].value:
             return None
-        return (yield from self.decoder.chain(self.problem, (*chain[: step - 1], new)))
+        cue = self.decoder.scaffold.cue(self.problem, number, self.previous(steps, number))
+        new = replace(value, text=f"{cue}{value.value}")
+        return (yield from self.write((*steps[: number - 1], new)))
 
 
-Way = Callable[[Case, Chain, int], Program[Chain | None]]
+Way = Callable[[Case, Steps, int], Program[Steps | None]]
 
 
-def joint_confidence(chain: Chain) -> float:
-    return math.prod(step.confidence for step in chain)
+def joint_confidence(steps: Steps) -> float:
+    return math.prod(step.confidence for step in steps)
 
 
-def resample(case: Case, chain: Chain, step: int) -> Program[Chain | None]:
+def resample(case: Case, steps: Steps, number: int) -> Program[Steps | None]:
     """Draw the step again; accept if the whole chain becomes more confident."""
-    drawn = yield from case.again(chain, step, case.sampler(f"resample {step}"))
-    other = yield from case.go_on(chain, step, drawn)
-    return other if other and joint_confidence(other) > joint_confidence(chain) else None
+    pick = case.sampler(f"resample {number}")
+    drawn = yield from case.decoder.step(case.problem, steps[: number - 1], pick)
+    other = yield from case.go_on(steps, number, drawn)
+    return other if other and joint_confidence(other) > joint_confidence(steps) else None
 
 
-def alone(case: Case, chain: Chain, step: int) -> Program[Chain | None]:
+def alone(case: Case, steps: Steps, number: int) -> Program[Steps | None]:
     """Ask the step as a problem of its own, in the same format; accept if more confident."""
-    return _ask_alone(case.decoder, case, chain, step)
+    return _ask_alone(case.decoder, case, steps, number)
 
 
-def escalate(case: Case, chain: Chain, step: int) -> Program[Chain | None]:
+def escalate(case: Case, steps: Steps, number: int) -> Program[Steps | None]:
     """The same, of the stronger model."""
     assert case.stronger
-    return _ask_alone(case.stronger, case, chain, step)
+    return _ask_alone(case.stronger, case, steps, number)
 
 
-def _ask_alone(decoder: Decoder, case: Case, chain: Chain, step: int) -> Program[Chain | None]:
-    inputs = [case.problem.inputs[step - 1]]
-    problem = replace(case.problem, start=case.previous(chain, step), inputs=inputs)
-    (answer,) = yield from decoder.chain(problem)
-    if answer.confidence <= chain[step - 1].confidence:
+def _ask_alone(decoder: Decoder, case: Case, steps: Steps, number: int) -> Program[Steps | None]:
+    answer = yield from decoder.step(case.alone(steps, number), ())
+    if answer.confidence <= steps[number - 1].confidence:
         return None
-    return (yield from case.go_on(chain, step, answer))
+    return (yield from case.go_on(steps, number, answer))
 
 
-def reverse(case: Case, chain: Chain, step: int) -> Program[Chain | None]:
+def reverse(case: Case, steps: Steps, number: int) -> Program[Steps | None]:
     """Check the value and its closest rivals in reverse; accept the likeliest both ways."""
     assert case.reverse
-    previous, candidate = case.previous(chain, step), chain[step - 1]
+    previous, candidate = case.previous(steps, number), steps[number - 1]
     forks, scored = list(_forks(candidate, after=0)), []
     while True:
-        text = case.reverse.text(case.problem, step, candidate.value)
-        back = yield from case.decoder.value(text, _spell(previous))
+        text = case.reverse.text(case.problem, number, str(candidate.value))
+        back = yield from case.decoder.value(Prompt.plain(text), _spell(previous))
         support = back.confidence if back.value == previous else 0.0
         scored.append((candidate.confidence * support, candidate))
         heapq.heapify(forks)
         if support >= _PASS or len(scored) > _RIVALS or not forks or -forks[0][0] < _LEAST_RIVAL:
             break
         _, pieces = heapq.heappop(forks)
-        candidate = yield from case.again(chain, step, _follow(pieces))
+        candidate = yield from case.decoder.step(case.problem, steps[: number - 1], _follow(pieces))
         forks += _forks(candidate, after=len(pieces))
-    return (yield from case.go_on(chain, step, max(scored, key=lambda pair: pair[0])[1]))
+    return (yield from case.go_on(steps, number, max(scored, key=lambda pair: pair[0])[1]))
 
 
-def _forks(step: DecodedStep, after: int) -> Iterator[tuple[float, tuple[str, ...]]]:
+def _forks(step: Step, after: int) -> Iterator[tuple[float, tuple[str, ...]]]:
     """The beginnings that leave this value's path, each with its probability negated."""
     so_far, pieces = 1.0, list[str]()
     for index, choice in enumerate(step.choices):

@@ -1,14 +1,16 @@
 """Each figure, drawn from one run's metrics."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from slipfinder._files import Json
+from slipfinder._evaluation.metrics import Metrics
 from slipfinder._report.repair_figure import repair
 from slipfinder._report.style import BLUE, GREY, INK, band, nothing, render
 
 
-def trend(axes: Axes, metrics: Json) -> None:
+def trend(axes: Axes, metrics: Metrics) -> None:
     steps, at = list(map(int, metrics["positions"])), metrics["positions"].values()
     band(axes, steps, [position["confidence"] for position in at], 0, "Mean confidence")
     band(axes, steps, [position["error_rate"] for position in at], 1, "Share of steps wrong")
@@ -16,8 +18,8 @@ def trend(axes: Axes, metrics: Json) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def localization(axes: Axes, metrics: Json) -> None:
-    erring = metrics["localization"]["all"]
+def localization(axes: Axes, metrics: Metrics) -> None:
+    erring: Any = metrics["localization"]["all"]  # with erring chains, no figure is None
     if not erring["n"]:
         return nothing(axes, "No chain errs.")
     ranked = sorted(erring["intervals"].items(), key=lambda item: item[1]["value"])
@@ -35,7 +37,7 @@ def localization(axes: Axes, metrics: Json) -> None:
     axes.grid(False, axis="y")
 
 
-def dip(axes: Axes, metrics: Json) -> None:
+def dip(axes: Axes, metrics: Metrics) -> None:
     if not metrics["dip"]:
         return nothing(axes, "Too few chains err to draw the curve.")
     offsets, at = list(map(int, metrics["dip"])), list(metrics["dip"].values())
@@ -49,7 +51,7 @@ def dip(axes: Axes, metrics: Json) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def selective(axes: Axes, metrics: Json) -> None:
+def selective(axes: Axes, metrics: Metrics) -> None:
     for series, (name, verdicts) in enumerate(metrics["verdicts"].items()):
         curve = list(verdicts["selective"].values())
         band(axes, [at["answered"] for at in curve], curve, series, name)
@@ -57,7 +59,7 @@ def selective(axes: Axes, metrics: Json) -> None:
     axes.set(xlim=(0, 1.02), ylim=(-0.02, 1.02))
 
 
-def reliability(axes: Axes, metrics: Json) -> None:
+def reliability(axes: Axes, metrics: Metrics) -> None:
     axes.plot([0, 1], [0, 1], color=GREY, lw=1)
     for series, (name, verdicts) in enumerate(metrics["verdicts"].items()):
         bins = list(verdicts["reliability"].values())
@@ -65,7 +67,7 @@ def reliability(axes: Axes, metrics: Json) -> None:
     axes.set(xlabel="Stated chance of being the first slip", ylabel="Share that were")
 
 
-def draw_all(metrics: Json) -> dict[str, bytes]:
+def draw_all(metrics: Metrics) -> dict[str, bytes]:
     """Every figure, by file name."""
     return {
         f"{draw.__name__}.{kind}": image

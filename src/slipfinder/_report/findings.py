@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from slipfinder._evaluation.bootstrap import above_zero, below_zero
+from slipfinder._evaluation.metrics import Metrics
 from slipfinder._files import Json
 from slipfinder._report import repair
 from slipfinder._report.words import count, decimal, percent, points, share
@@ -14,8 +15,8 @@ class Finding(NamedTuple):
     text: str
 
 
-def findings(metrics: Json) -> list[Finding]:
-    whose = "the" if "numbers" in metrics["signals"] else "its own"  # free text may be another's
+def findings(metrics: Metrics) -> list[Finding]:
+    whose = "the" if metrics["kind"] == "text" else "its own"  # free text may be another's
     question = f"Can this model find {whose} first slip?"
     if limits := metrics["limits"]:
         return [Finding(question, "This run cannot tell.", " ".join(limits.values()))]
@@ -26,7 +27,7 @@ def findings(metrics: Json) -> list[Finding]:
     ]
 
 
-def _finds(metrics: Json) -> tuple[str, str]:
+def _finds(metrics: Metrics) -> tuple[str, str]:
     erring = metrics["localization"]["all"]
     baseline, beats = erring["strongest_baseline"], erring["beats_baseline"]
     gain = erring["gain"]["first-slip"]
@@ -54,7 +55,7 @@ def _finds(metrics: Json) -> tuple[str, str]:
     return lead, text
 
 
-def _trust(metrics: Json) -> tuple[str, str]:
+def _trust(metrics: Metrics) -> tuple[str, str]:
     plain, subsets = metrics["verdicts"]["first-slip"], metrics["localization"]
     lead = f"When it says unclear: {percent(1 - plain['answered']['value'])} of chains."
     right = plain["right_when_answered"]
@@ -75,7 +76,7 @@ def _trust(metrics: Json) -> tuple[str, str]:
     return lead, text
 
 
-def trend_sentence(metrics: Json) -> str:
+def trend_sentence(metrics: Metrics) -> str:
     means, auroc = list(metrics["position_mean"].values()), metrics["auroc"]
     text = (
         f"Mean confidence is {decimal(means[0])} at step 1 and {decimal(means[-1])} at step "
@@ -89,8 +90,8 @@ def trend_sentence(metrics: Json) -> str:
     )
 
 
-def dip_sentence(metrics: Json) -> str:
-    dip = metrics["dip"]
+def dip_sentence(metrics: Metrics) -> str:
+    dip: Json = metrics["dip"]
     if "0" not in dip:
         return "Too few chains err to draw the curve."
     at, lowest = dip["0"], min(dip, key=lambda offset: dip[offset]["value"])
@@ -103,7 +104,7 @@ def dip_sentence(metrics: Json) -> str:
     )
 
 
-def caveats(metrics: Json, ran: list[Json]) -> list[str]:
+def caveats(metrics: Metrics, ran: list[Json]) -> list[str]:
     """`ran` has what each of the run's shards recorded."""
     found = []
     if metrics["left_out"]:
@@ -116,7 +117,7 @@ def caveats(metrics: Json, ran: list[Json]) -> list[str]:
             "so it holds less evidence than its size suggests.".format(**metrics)
         )
     erring = metrics["localization"]["all"]
-    if erring["n"] and (first := erring["first"]["always-first"]) >= 0.4:
+    if (first := erring["first"]["always-first"] or 0) >= 0.4:
         found.append(f"{percent(first)} of first slips are at step 1, which a guess can exploit.")
     if not metrics["limits"] and not erring["beats_baseline"]["detrended"]:
         found.append(

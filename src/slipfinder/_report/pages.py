@@ -9,6 +9,7 @@ from pathlib import Path
 
 import jinja2
 
+from slipfinder._evaluation.metrics import Metrics
 from slipfinder._files import Json, write_json, write_text
 from slipfinder._localize.locate import Location
 from slipfinder._report.explorer import chain_view, sampling_note, within_budget
@@ -21,7 +22,7 @@ from slipfinder._trace import Trace
 
 @dataclass(frozen=True)
 class RunResult:
-    metrics: Json
+    metrics: Metrics
     chains: list[Json]  # for the explorer
     ran: list[Json] = field(default_factory=list)  # what each shard recorded
 
@@ -46,7 +47,11 @@ def environment() -> jinja2.Environment:
 
 
 def write_report(
-    folder: Path, runs: Mapping[str, RunResult], lineage: Sequence[Table], commands: Sequence[str]
+    folder: Path,
+    runs: Mapping[str, RunResult],
+    lineage: Sequence[Table],
+    commands: Sequence[str],
+    notes: Sequence[str] = (),
 ) -> None:
     """The figures are already in `folder`."""
 
@@ -59,7 +64,7 @@ def write_report(
     content = {
         "runs": [_view(name, run) for name, run in runs.items()],
         "side_by_side": side_by_side(metrics),
-        "caveats": GENERAL_CAVEATS,
+        "caveats": [*notes, *GENERAL_CAVEATS],
         "lineage": lineage,
         "commands": commands,
         "embedded": embedded,

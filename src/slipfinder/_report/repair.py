@@ -2,18 +2,17 @@
 
 from slipfinder._config.policies import Policy
 from slipfinder._evaluation.bootstrap import Estimate, above_zero, below_zero
+from slipfinder._evaluation.metrics import Metrics
 from slipfinder._files import Json
 from slipfinder._report.tables import Table
 from slipfinder._report.words import NONE, count, percent, points, ranged
-
-GAIN_AIM, GAP_AIM, MOST_ESCALATED = 0.08, 0.75, 0.40
 
 
 def estimate(policy: Json, key: str) -> Estimate:
     return {"value": policy[key], "low": policy[f"{key}_low"], "high": policy[f"{key}_high"]}
 
 
-def answer(metrics: Json) -> tuple[str, str]:
+def answer(metrics: Metrics) -> tuple[str, str]:
     """Whether repair pays: a few words, and the evidence."""
     policies = metrics["repair"]
     if not (name := Policy.leading(policies)):
@@ -53,50 +52,7 @@ def answer(metrics: Json) -> tuple[str, str]:
     return ("Yes." if above_zero(voting) else "It helps, but is not shown to beat voting."), text
 
 
-def targets(metrics: Json) -> Table:
-    policies, rows = metrics["repair"], []
-    if (name := Policy.leading(policies)) and name != "escalate":
-        gain, voting = estimate(policies[name], "gain"), policies[name]["over_voting"]
-        rows += [
-            (f"{name}: a gain whose interval is above zero", points(gain), above_zero(gain)),
-            (
-                f"{name}: {100 * GAIN_AIM:.0f} points or more",
-                points(gain),
-                policies[name]["gain"] >= GAIN_AIM,
-            ),
-        ]
-        if voting:
-            rows.append(
-                (f"{name}: ahead of voting at equal cost", points(voting), above_zero(voting))
-            )
-    if "escalate" in policies and "stronger" in policies:
-        sent, gap = policies["escalate"]["share_of_steps_checked"], policies["stronger"]["gain"]
-        closed = policies["escalate"]["gain"] / gap if gap > 0 else None
-        rows += [
-            (
-                f"escalate: closes {GAP_AIM:.0%} of the gap",
-                percent(closed),
-                (closed or 0) >= GAP_AIM,
-            ),
-            (
-                f"escalate: at most {MOST_ESCALATED:.0%} of steps",
-                percent(sent),
-                sent <= MOST_ESCALATED,
-            ),
-        ]
-    cells = [[aim, found, "holds" if holds else "does not hold"] for aim, found, holds in rows]
-    return Table("Targets", ["Target", "Found", "Result"], cells)
-
-
-def shortfalls(metrics: Json) -> str:
-    rows = targets(metrics).rows
-    missed = [f"{aim} (found: {found})" for aim, found, result in rows if result != "holds"]
-    if missed:
-        return f"Targets that do not hold: {'; '.join(missed)}."
-    return "Every target that this run measures holds." if rows else ""
-
-
-def comparison(metrics: Json) -> Table:
+def comparison(metrics: Metrics) -> Table:
     rows = [
         [
             f"{name} (uses labels)" if at["uses_labels"] else name,

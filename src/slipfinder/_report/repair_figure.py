@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from slipfinder._config.policies import WAYS, Policy
-from slipfinder._files import Json
+from slipfinder._evaluation.metrics import Metrics
 from slipfinder._report.style import BLUE, GREEN, GREY, ORANGE, nothing
 
 _LOOKS: dict[str, dict[str, Any]] = {
@@ -15,7 +15,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
 }
 
 
-def repair(axes: Axes, metrics: Json) -> None:
+def repair(axes: Axes, metrics: Metrics) -> None:
     policies = {name: at for name, at in metrics["repair"].items() if name != "oracle"}
     if not policies:
         return nothing(axes, "Repair was not measured with the model.")

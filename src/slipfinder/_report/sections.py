@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
-from slipfinder._files import Json
+from slipfinder._evaluation.metrics import Metrics
 from slipfinder._report import findings, repair, tables
 from slipfinder._report.tables import Table
+
+_STUDYS_PROBLEMS = 600, 253, 70  # its chains, and how many prompts and problems they are
 
 
 class Section(NamedTuple):
@@ -15,7 +17,7 @@ class Section(NamedTuple):
     tables: list[Table]
 
 
-def sections(m: Json) -> list[Section]:
+def sections(m: Metrics) -> list[Section]:
     """Only those that the data can fill. A run that cannot answer shows the study's three."""
     if m["misread_examples"]:
         how = "Each chain is shown up to its first wrong step."
@@ -28,13 +30,13 @@ def sections(m: Json) -> list[Section]:
         found += [_selective(m), _reliability(m)]
     if errs:
         found.append(_repair(m))
-    if m["models"] == ["Qwen/Qwen3.5-4B"]:
-        how = "The study ran Qwen3.5-4B on 600 chains of cyclic digits, and rounded its figures."
+    if answers and (m["chains"], m["prompts"], m["problems"]) == _STUDYS_PROBLEMS:
+        how = "The study ran Qwen3.5-4B on these 600 chains, and rounded its figures."
         found.append(Section("The study's figures", None, how, "", [tables.beside_study(m)]))
     return [s._replace(tables=[table for table in s.tables if table.rows]) for s in found]
 
 
-def _trend(m: Json) -> Section:
+def _trend(m: Metrics) -> Section:
     how = (
         "Confidence can drift with position whether or not a step is right. De-trending takes "
         "the solid line away from each step's confidence; what is left is the residual."
@@ -44,7 +46,7 @@ def _trend(m: Json) -> Section:
     )
 
 
-def _localization(m: Json) -> Section:
+def _localization(m: Metrics) -> Section:
     how = (
         "Each method names one step per chain. Solid bars use confidence; hatched bars guess "
         "without it. Whiskers are 95% intervals; the paired differences decide who is ahead."
@@ -52,7 +54,7 @@ def _localization(m: Json) -> Section:
     return Section("Finding the first slip", "localization", how, "", tables.localization(m))
 
 
-def _dip(m: Json) -> Section:
+def _dip(m: Metrics) -> Section:
     how = (
         "Chains are lined up at their first slip. If confidence notices the slip, the curve falls "
         "at 0, out of the hatched band that shuffled confidences give."
@@ -61,7 +63,7 @@ def _dip(m: Json) -> Section:
     return Section("The dip at the slip", figure, how, findings.dip_sentence(m), tables.dip(m))
 
 
-def _selective(m: Json) -> Section:
+def _selective(m: Metrics) -> Section:
     how = (
         "Clean chains count here: an answer is a step, or that the chain is clean. A curve that "
         "rises to the left means that the localizer knows when it is guessing."
@@ -69,7 +71,7 @@ def _selective(m: Json) -> Section:
     return Section("Knowing when to decline", "selective", how, "", tables.selective(m))
 
 
-def _reliability(m: Json) -> Section:
+def _reliability(m: Metrics) -> Section:
     how = (
         "Steps are grouped by their stated chance of being the first slip. On the diagonal, that "
         "chance can be taken at face value; below it, it is overstated."
@@ -77,7 +79,7 @@ def _reliability(m: Json) -> Section:
     return Section("Do the probabilities hold?", "reliability", how, "", tables.reliability(m))
 
 
-def _repair(m: Json) -> Section:
+def _repair(m: Metrics) -> Section:
     how = (
         "The oracle redoes a chain from the suspect step with a perfect solver. That fixes it "
         "when the suspect is at or before the first slip."
@@ -91,5 +93,5 @@ def _repair(m: Json) -> Section:
         "place only above voting at the same cost. Policies that use labels are upper bounds. The "
         "oracle is one: it redoes each wrong answer from the suspect step with a perfect solver."
     )
-    shown = [repair.comparison(m), repair.targets(m), tables.oracle(m)]
-    return Section("Repair", "repair", how, repair.shortfalls(m), shown)
+    shown = [repair.comparison(m), tables.oracle(m)]
+    return Section("Repair", "repair", how, "", shown)

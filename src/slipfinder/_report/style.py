@@ -8,6 +8,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from slipfinder._evaluation.metrics import Metrics
 from slipfinder._files import Json
 
 BLUE, ORANGE, GREEN, GREY, INK = "#1f63a8", "#c4580a", "#1b7f5c", "#8a9099", "#1d232b"
@@ -34,7 +35,7 @@ _STYLE: Any = {
 }
 
 
-def render(draw: Callable[[Axes, Json], None], metrics: Json) -> dict[str, bytes]:
+def render(draw: Callable[[Axes, Metrics], None], metrics: Metrics) -> dict[str, bytes]:
     """The figure as SVG and as PNG."""
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(5.4, 3.7), layout="constrained")

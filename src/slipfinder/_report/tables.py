@@ -1,9 +1,10 @@
 """The report's tables, as plain text in rows."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from slipfinder._files import Json
+from slipfinder._evaluation.metrics import Metrics
+from slipfinder._localize.locate import METHODS
 from slipfinder._report.words import NONE, decimal, percent, ranged
 
 SUBSETS = {"single": "Single-slip", "multi": "Multi-slip", "all": "All erring"}
@@ -16,8 +17,11 @@ class Table(NamedTuple):
     is_prose: bool = False  # and so wrapped, and never folded away
 
 
-def side_by_side(runs: Mapping[str, Json]) -> Table:
-    def column(m: Json) -> dict[str, str]:
+def side_by_side(runs: Mapping[str, Metrics]) -> Table:
+    gains = (m["localization"]["all"]["gain"] for m in runs.values())
+    own = dict.fromkeys(name for gain in gains for name in gain if name not in METHODS)
+
+    def column(m: Metrics) -> dict[str, str]:
         erring = m["localization"]["all"]
         baseline, found = erring["strongest_baseline"], erring["intervals"]
         return {
@@ -32,7 +36,7 @@ def side_by_side(runs: Mapping[str, Json]) -> Table:
             "Step AUROC, de-trended": ranged(m["auroc_intervals"]["detrended"]),
             **{
                 f"First slip found: {name}": ranged(found[name]) if name in found else NONE
-                for name in ("first-slip", "calibrated", "detrended")
+                for name in ("first-slip", "calibrated", "detrended", *own)
             },
             "Strongest baseline": f"{baseline}, {ranged(found[baseline])}" if erring["n"] else NONE,
         }
@@ -42,12 +46,12 @@ def side_by_side(runs: Mapping[str, Json]) -> Table:
     return Table("The runs side by side", ["Measure", *runs], rows)
 
 
-def misread(m: Json) -> Table:
+def misread(m: Metrics) -> Table:
     rows = [[at["id"], at["problem"], " / ".join(at["steps"])] for at in m["misread_examples"]]
     return Table("What the model wrote", ["Chain", "Question", "Steps"], rows, is_prose=True)
 
 
-def trend(m: Json) -> list[Table]:
+def trend(m: Metrics) -> list[Table]:
     rows = [
         [
             step,
@@ -63,7 +67,7 @@ def trend(m: Json) -> list[Table]:
     ]
 
 
-def localization(m: Json) -> list[Table]:
+def localization(m: Metrics) -> list[Table]:
     subsets = {f"{SUBSETS[k]} ({at['n']:,})": at for k, at in m["localization"].items() if at["n"]}
     erring = m["localization"]["all"]
     first = [
@@ -90,7 +94,7 @@ def localization(m: Json) -> list[Table]:
     return tables
 
 
-def dip(m: Json) -> list[Table]:
+def dip(m: Metrics) -> list[Table]:
     rows = [
         [
             offset,
@@ -103,7 +107,7 @@ def dip(m: Json) -> list[Table]:
     return [Table("By offset", ["Offset", "Steps", "Mean residual", "When shuffled"], rows)]
 
 
-def selective(m: Json) -> list[Table]:
+def selective(m: Metrics) -> list[Table]:
     verdicts = m["verdicts"]
     labels = {
         "answered": "Answered (not unclear)",
@@ -142,7 +146,7 @@ def selective(m: Json) -> list[Table]:
     ]
 
 
-def reliability(m: Json) -> list[Table]:
+def reliability(m: Metrics) -> list[Table]:
     rows = [
         [name, decimal(at["stated"]), f"{at['steps']:,}", ranged(at)]
         for name, verdicts in m["verdicts"].items()
@@ -153,7 +157,7 @@ def reliability(m: Json) -> list[Table]:
     ]
 
 
-def oracle(m: Json) -> Table:
+def oracle(m: Metrics) -> Table:
     rows = [
         [name, label, *(decimal(at[key]) for key in ("fixed", "steps", "restart_steps"))]
         for subset, label in SUBSETS.items()
@@ -185,11 +189,11 @@ _PUBLISHED = (
 )
 
 
-def beside_study(m: Json) -> Table:
+def beside_study(m: Metrics) -> Table:
     rows = []
     for label, path, published in _PUBLISHED:
         *parents, last = path.split("/")
-        at = m
+        at: Any = m
         for key in parents:
             at = at[key]
         rows.append([label, f"{published:g}", NONE if at.get(last) is None else f"{at[last]:.3f}"])

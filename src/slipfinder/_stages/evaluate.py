@@ -5,11 +5,12 @@ from pathlib import Path
 
 from slipfinder._config.params import Analysis
 from slipfinder._evaluation.analyse import analyse
+from slipfinder._evaluation.metrics import RepairMetrics
 from slipfinder._evaluation.oracle import RECORDED, oracle_repair
-from slipfinder._evaluation.truth import Truth
 from slipfinder._files import atomic
 from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.scores import position_means, residuals
+from slipfinder._localize.truth import Truth
 from slipfinder._report.explorer import chain_view, sample
 from slipfinder._report.pages import RunResult, write_report
 from slipfinder._report.tables import Table
@@ -19,13 +20,13 @@ from slipfinder._trace import Trace
 def evaluate(traces: Sequence[Trace], signal: str = "confidence", left_out: int = 0) -> RunResult:
     confidence = Evidence.of(traces, signal).confidence
     residual = residuals(confidence, position_means(confidence))
-    analysis = analyse(traces, residual, **Analysis(signal=signal).model_dump())
+    analysis = analyse(traces, residual, Analysis(signal=signal))
     oracle = oracle_repair(analysis.picks, Truth.of(traces))
-    rest = {"oracle_repair": oracle, "repair": {}, "repair_skipped": RECORDED, "left_out": left_out}
+    repair = RepairMetrics(oracle_repair=oracle, repair={}, repair_skipped=RECORDED)
     suspects, verdicts = analysis.picks["first-slip"].tolist(), analysis.verdicts["first-slip"]
     rows = sample(len(traces), 1)
     chains = [chain_view(traces[i], signal, suspects[i], verdicts[i]) for i in rows]
-    return RunResult(analysis.metrics | rest, chains)
+    return RunResult({**analysis.metrics, **repair, "left_out": left_out}, chains)
 
 
 def save(folder: Path, name: str, result: RunResult, source: list[str], command: str) -> Path:

@@ -1,42 +1,51 @@
 """From params to jobs. Planning imports no torch and needs no network."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from slipfinder._config.params import ModelSettings, Params, Run
+from slipfinder._config.models import BACKENDS, LocalSettings, ServedSettings
+from slipfinder._config.params import FileRun, Params, Run, TaskRun
 from slipfinder._config.policies import Policy
 from slipfinder._datasets import DATASETS
 from slipfinder._errors import SlipfinderError, suggest
-from slipfinder._files import Json
 from slipfinder._lineage.checksums import Checksums, sha256
 from slipfinder._lineage.code import code_hash
-from slipfinder._lineage.job import Job, digest
-from slipfinder._lineage.task_code import modules_hash
+from slipfinder._lineage.job import AnyJob, Job, Stage, digest
+from slipfinder._lineage.keys import is_loaded
+from slipfinder._lineage.plugin_code import plugin_code
+from slipfinder._localize.own import LOCALIZERS
 from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
-from slipfinder._stages.layout import STAGES
-from slipfinder._tasks.base import Task
-from slipfinder._tasks.build import check_task, draw, make_scaffold, make_task, task_class
-from slipfinder._tasks.reverse import reverse_check
+from slipfinder._stages import stages
+from slipfinder._tasks.build import TASKS, check_task, draw, make_scaffold, make_task
+from slipfinder._tasks.reverse import reverse_line
 
 _TEMPLATES = Path(__file__).parents[1] / "_report" / "templates"
+# No result depends on these, beyond the settings and checksums that a key holds anyway.
+_INERT = (
+    *("_errors", "_progress", "_datasets", "_lineage", "_stages.stages", "_stages.gate"),
+    *("_config.base", "_config.models", "_config.params", "_models.hub"),
+)
+_FREE_TEXT = ("_models.passages",)  # which a scaffold never calls
 
 
 class Plan:
     def __init__(self, params: Params) -> None:
         self.params = params
         self.checksums = Checksums()
-        self.jobs: dict[tuple[str, str], Job] = {}  # by stage and name, upstream first
+        self.jobs: dict[tuple[str, str], AnyJob] = {}  # by stage and name, upstream first
+        self.notes: list[str] = []
         results = [job for name, run in params.runs.items() for job in self._run(name, run)]
         assets = {path.name: sha256(path) for path in _TEMPLATES.iterdir()}
-        self._add("report", "report", {"runs": list(params.runs)}, results, more_code=assets)
+        report = stages.Report(runs=list(params.runs), notes=self.notes)
+        self._add("report", report, results, assets)
         self.checksums.save()
 
-    def stage(self, stage: str) -> list[Job]:
+    def stage(self, stage: str) -> list[AnyJob]:
         return [job for job in self.jobs.values() if job.stage == stage]
 
-    def job(self, stage: str, name: str, key: str | None = None) -> Job:
+    def job(self, stage: str, name: str, key: str | None = None) -> AnyJob:
         job = self.jobs.get((stage, name))
         if job is None or key not in (None, job.key):
             raise SlipfinderError(
@@ -45,141 +54,126 @@ class Plan:
             )
         return job
 
-    def _run(self, name: str, run: Run) -> list[Job]:
-        analysis = self.params.analysis.model_dump()
-        signal = {"signal": analysis.pop("signal")}
+    def _run(self, name: str, run: Run) -> list[AnyJob]:
+        analysis, signal = self.params.analysis, self.params.analysis.signal
         with _at(f"runs.{name}"):
-            traces = self._decoded(name, run) if run.task else self._recorded(name, run)
-        known = DECODED_SIGNALS if run.task else ("confidence", *TEXT_SIGNALS)
-        if signal["signal"] not in known:
-            hint = suggest(signal["signal"], known)
+            traces = self._decoded(name, run) if isinstance(run, TaskRun) else self._read(name, run)
+        known = DECODED_SIGNALS if isinstance(run, TaskRun) else ("confidence", *TEXT_SIGNALS)
+        if signal not in known:
+            hint = suggest(signal, known)
             raise SlipfinderError(f"params.yaml: analysis.signal: run {name} has no such; {hint}")
-        means = self._add("means", name, signal, [traces])
-        residuals = self._add("residuals", name, signal, [traces, means])
-        located = self._add("localize", name, analysis | signal, [traces, residuals])
-        repair = self._repair(name, run, traces, located)
-        figures = self._add("figures", name, {}, [located, repair])
-        return [traces, located, repair, figures]
+        with _at("analysis.localizers"):
+            own = [plugin_code(LOCALIZERS, each) for each in analysis.localizers]
+        means = self._add(name, stages.Means(signal=signal), [traces])
+        residuals = self._add(name, stages.Residuals(signal=signal), [traces, means])
+        located = self._add(name, stages.Localize(**dict(analysis)), [traces, residuals], own)
 
-    def _decoded(self, name: str, run: Run) -> Job:
-        assert run.task
+        task = run.task if isinstance(run, TaskRun) else None
+        shards = self._redo(name, run, traces, located) if isinstance(run, TaskRun) else []
+        needs = [traces, located, *(traces.upstream("chains") if shards else []), *shards]
+        scoring = stages.Repair(task=task, resamples=analysis.resamples, seed=analysis.seed)
+        repair = self._add(name, scoring, needs, task and plugin_code(TASKS, task))
+        return [traces, located, repair, self._add(name, stages.Figures(), [located, repair])]
+
+    def _decoded(self, name: str, run: TaskRun) -> AnyJob:
         with _at("task"):
-            settings = run.task.model_dump()
-            task = make_task(settings)
+            task = make_task(run.task.model_dump())
             check_task(task, draw(task, run.seed, run.depths[0], 0))
         prompt = run.prompt.model_dump(exclude={"reverse"})
         with _at("prompt"):
             scaffold, problem = make_scaffold(task, **prompt), draw(task, 0, run.depths[0], 0)
             scaffold.ask(problem), scaffold.cue(problem, 1, problem.start)
-        rule = _task_code(task, settings)
-        models, placed = self._models({"model": run.model})
-        stored = self.params.decode.model_dump()
-        size = stored.pop("shard_size")
-        shards = []
+        rule, stored, shards = plugin_code(TASKS, run.task), self.params.decode, []
+        model = run.model
+        if isinstance(model, ServedSettings):  # its size only prices repair
+            model = model.model_copy(update={"parameters": None})
+        decode = stages.Decode(model=model, top_k=stored.top_k, all_logits=stored.all_logits)
         for depth in run.depths:
-            for start in range(0, run.chains_per_depth, size):
-                stop = min(start + size, run.chains_per_depth)
-                span = {"depth": depth, "start": start, "stop": stop}
-                drawn = {"task": settings, "prompt": prompt, "seed": run.seed, **span}
-                label = f"d{depth}-{start}"
-                chains = self._add("chains", label, drawn, more_code=rule)
-                decode = self._add("decode", label, models | stored, [chains], **placed)
-                shards += [chains, decode]
-        return self._add("traces", name, {"task": settings}, shards, more_code=rule)
+            for start in range(0, run.chains_per_depth, stored.shard_size):
+                stop = min(start + stored.shard_size, run.chains_per_depth)
+                drawn = stages.Chains(
+                    task=run.task, prompt=prompt, seed=run.seed, depth=depth, start=start, stop=stop
+                )
+                chains = self._add(f"d{depth}-{start}", drawn, more_code=rule)
+                shards += [chains, self._add(chains.label, decode, [chains], unused=_FREE_TEXT)]
+        if shards[-1].params.model != model and isinstance(model, ServedSettings):
+            self.notes.append(
+                f"Run {name} shares another run's shards, since they name the same model. If their "
+                "servers differ, give each model its own revision."
+            )
+        return self._add(name, stages.Traces(task=run.task, model_name=model.title), shards, rule)
 
-    def _repair(self, name: str, run: Run, traces: Job, located: Job) -> Job:
-        if not run.task:
-            return self._add("repair", name, {}, [traces, located])
-        task = make_task(traces.params["task"])
+    def _redo(self, name: str, run: TaskRun, traces: AnyJob, located: AnyJob) -> list[AnyJob]:
+        settings, rule, shards = self.params.repair, plugin_code(TASKS, run.task), []
         with _at(f"runs.{name}.prompt.reverse"):
-            reverse = reverse_check(task, run.prompt.reverse)
-        settings, rule = self.params.repair, _task_code(task, traces.params["task"])
+            reverse = reverse_line(make_task(run.task.model_dump()), run.prompt.reverse)
         names = {n if reverse else n.replace("reverse", "alone") for n in settings.policies}
+        if names != set(settings.policies):
+            self.notes.append(f"Run {name} has no reverse line, so 'alone' runs for 'reverse'.")
         policies = sorted(map(Policy.parse, names), key=lambda policy: policy[1:])
-        shared = settings.model_dump(exclude={"policies", "stronger"})
-        shared |= {"task": traces.params["task"], "top_k": self.params.decode.top_k}
-        shards = []
         # Policies in one job share their prefixes. Those that load a second model run apart.
-        for roles in ({"model": run.model}, {"model": run.model, "stronger": settings.stronger}):
-            if not (group := [p for p in policies if p.needs_stronger == ("stronger" in roles)]):
+        for stronger in dict.fromkeys([None, settings.stronger]):
+            if not (group := [p for p in policies if p.needs_stronger == bool(stronger)]):
                 continue
-            with _at("repair"):
-                models, placed = self._models(roles, priced=True)
-            checks = reverse and any(policy.kind == "reverse" for policy in group)
-            params = shared | models | {"policies": ["none", *(policy.name for policy in group)]}
-            params["reverse"] = vars(reverse) if checks else None
+            redo = stages.Redo(
+                task=run.task,
+                model=run.model,
+                stronger=stronger,
+                top_k=self.params.decode.top_k,
+                policies=["none", *(policy.name for policy in group)],
+                reverse=reverse if any(policy.kind == "reverse" for policy in group) else None,
+                **settings.model_dump(exclude={"policies", "stronger"}),
+            )
             for decode in traces.upstream("decode"):
-                needs = [*decode.needs, decode]
-                shards.append(self._add("redo", decode.label, params, needs, rule, **placed))
+                with _at("repair"):
+                    needs = [*decode.needs, decode]
+                    shards.append(self._add(decode.label, redo, needs, rule, unused=_FREE_TEXT))
                 shards[-1].gates.append(located)
-        scoring = self.params.analysis.model_dump(include={"resamples", "seed"})
-        scoring["task"] = traces.params["task"]
-        chains = traces.upstream("chains") if shards else []
-        return self._add("repair", name, scoring, [traces, located, *chains, *shards], rule)
+        return shards
 
-    def _recorded(self, name: str, run: Run) -> Job:
-        params, local = {}, {}
+    def _read(self, name: str, run: FileRun) -> AnyJob:
+        source: dict[str, Any] = {"dataset": run.dataset}
         if run.dataset:
             if run.dataset not in DATASETS:
                 raise SlipfinderError(f"dataset: unknown; {suggest(run.dataset, DATASETS)}")
-            params = {"dataset": run.dataset}
             files = {DATASETS[run.dataset].path: DATASETS[run.dataset].sha256}
         else:
-            path = Path(str(run.file)).expanduser()
+            source["file"] = path = Path(str(run.file)).expanduser()
             if (checksum := self.checksums(path)) is None:
                 raise SlipfinderError(f"file: there is no file '{run.file}'")
-            files, local = {path.name: checksum}, {"file": {"path": str(path)}}
+            files = {path.name: checksum}
         shards = []
         if run.model:
-            models, placed = self._models({"model": run.model})
-            both = {"files": files | placed["files"], "local": local | placed["local"]}
             for shard in range(run.shards):
-                part = params | models | {"shard": shard, "shards": run.shards}
-                shards.append(self._add("score", f"part{shard}", part, **both))
-        return self._add("traces", name, params, shards, files=files, local=local)
+                part = stages.Score(model=run.model, shard=shard, shards=run.shards, **source)
+                shards.append(self._add(f"part{shard}", part, files=files))
+            source["model_name"] = run.model.title
+        return self._add(name, stages.Traces(**source), shards, files=files)
 
-    def _models(
-        self, roles: Mapping[str, ModelSettings | None], priced: bool = False
-    ) -> tuple[Json, Json]:
-        """The models' keyed settings by role, and the rest of a job that runs them."""
-        keyed, local, files = {}, {}, dict[str, str | None]()
-        for role, model in roles.items():
-            assert model
-            keyed[role], local[role] = model.used(), self.params.compute.used(model)
-            if model.url:  # neither of these changes a logit
-                local[role]["key_env"] = keyed[role].pop("key_env")
-                keyed[role]["parameters"] = model.parameters if priced else None
-            elif (folder := Path(model.name).expanduser()).is_dir():
-                # A folder is keyed by its content, so that it can move.
-                paths = sorted(path for path in folder.glob("[!.]*") if path.is_file())
-                files |= {f"{role}/{path.name}": self.checksums(path) for path in paths}
-                keyed[role]["name"], local[role]["name"] = folder.resolve().name, str(folder)
-            elif model.name.startswith((".", "/", "~")):
-                raise SlipfinderError(f"{role}: there is no folder '{model.name}'")
-        return keyed, {"files": files, "local": local}
+    def _model_files(self, role: str, model: LocalSettings) -> dict[str, str]:
+        if not model.folder and model.name.startswith((".", "/", "~")):
+            raise SlipfinderError(f"{role}: there is no folder '{model.name}'")
+        paths = sorted(model.folder.iterdir()) if model.folder else []
+        loaded = (path for path in paths if is_loaded(path.name, model.trust_remote_code))
+        return {f"{role}/{path.name}": str(self.checksums(path)) for path in loaded}
 
     def _add(
         self,
-        stage: str,
         label: str,
-        params: Json,
-        needs: Sequence[Job] = (),
+        params: Stage,
+        needs: Sequence[AnyJob] = (),
         more_code: object = None,
-        **more: Any,
-    ) -> Job:
-        folder, outputs, is_shard = STAGES[stage]
-        code = digest([code_hash(f"slipfinder._stages.{stage}"), more_code])
-        job = Job(
-            stage, label, folder, outputs, params, code, tuple(needs), is_shard=is_shard, **more
-        )
-        return self.jobs.setdefault((stage, job.name), job)  # runs share equal shards
-
-
-def _task_code(task: Task, settings: Json) -> object:
-    """All that decides its behaviour, beyond what its settings' values say."""
-    modules = [task_class(settings["name"]).__module__, *(c.__module__ for c in type(task).__mro__)]
-    nested = [value for _, value in sorted(settings.items()) if isinstance(value, dict | list)]
-    return modules_hash(modules), repr(nested)  # a key ignores a mapping's order; a task may not
+        files: dict[str, str] | None = None,
+        unused: tuple[str, ...] = (),
+    ) -> AnyJob:
+        files, modules = dict(files or {}), [f"slipfinder._stages.{type(params).__name__.lower()}"]
+        for role, model in params.models.items():
+            modules.append(BACKENDS[model.backend])
+            files |= self._model_files(role, model) if isinstance(model, LocalSettings) else {}
+        skip = tuple(f"slipfinder.{name}" for name in (*_INERT, *unused))
+        code = digest([[code_hash(module, skip=skip) for module in modules], more_code])
+        job = Job(label, params, code, tuple(needs), files, self.params.compute)
+        return self.jobs.setdefault((job.stage, job.name), job)  # runs share equal shards
 
 
 @contextmanager

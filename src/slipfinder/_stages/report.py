@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from slipfinder._files import Json, read_json
-from slipfinder._lineage.job import Job
+from slipfinder._lineage.job import AnyJob, Job
 from slipfinder._report.explorer import chain_view, sample
 from slipfinder._report.pages import RunResult, write_report
 from slipfinder._report.tables import Table
+from slipfinder._stages.figures import read_metrics
+from slipfinder._stages.stages import Report
 from slipfinder._tables import read_table, read_traces
 
 _COMMANDS = (
@@ -18,16 +20,15 @@ _FACTS = ("model", "revision", "device", "dtype", "engine")
 _MOST_LISTED = 500
 
 
-def run(job: Job) -> None:
+def run(job: Job[Report]) -> None:
     records = {need: read_json(need.record) for need in _ancestors(job, set())}
     runs, models = {}, []
     stages = zip(*map(job.upstream, ("traces", "localize", "repair")), strict=True)
     for traces, located, repair in stages:
-        repaired = read_json(repair.outputs[0])
-        metrics = read_json(located.outputs[0]) | repaired["metrics"]
-        ran = [records[shard]["ran"] for shard in traces.needs if "model" in shard.params]
-        metrics["left_out"] = sum(len(shard.get("left_out", ())) for shard in ran)
-        rows = sample(metrics["chains"], len(job.params["runs"]))
+        ran = [records[shard]["ran"] for shard in traces.needs if shard.params.models]
+        left_out = sum(len(shard.get("left_out", ())) for shard in ran)
+        metrics, repaired = read_metrics(located, repair, left_out), read_json(repair.outputs[0])
+        rows = sample(metrics["chains"], len(job.params.runs))
         chains = _chains(traces, located, rows, metrics["signal"], repaired["chains"])
         runs[traces.name] = RunResult(metrics, chains, ran)
         for shard in repair.upstream("redo"):
@@ -36,19 +37,25 @@ def run(job: Job) -> None:
         models += [[traces.name, *row] for row in sorted(facts)]
     header = ["Run", "Model", "Revision", "Device", "Precision", "Engine"]
     lineage = [Table("What ran", header, models)] if models else []
-    write_report(job.outputs[0].parent, runs, [*lineage, _manifest(records)], _COMMANDS)
+    write_report(
+        job.outputs[0].parent, runs, [*lineage, _manifest(records)], _COMMANDS, job.params.notes
+    )
 
 
-def _chains(source: Job, located: Job, rows: list[int], signal: str, repairs: Json) -> list[Json]:
+def _chains(
+    source: AnyJob, located: AnyJob, rows: list[int], signal: str, repairs: Json
+) -> list[Json]:
     traces, picks = read_traces(source.outputs[0]), read_table(located.outputs[1])
     suspects, verdicts = picks["suspect_first-slip"], picks["verdict_first-slip"]
     return [
-        chain_view(traces[i], signal, suspects[i], verdicts[i], repair=repairs.get(traces[i].id))
+        chain_view(
+            traces[i], signal, int(suspects[i]), verdicts[i], repair=repairs.get(traces[i].id)
+        )
         for i in rows
     ]
 
 
-def _ancestors(job: Job, seen: set[Job]) -> Iterator[Job]:
+def _ancestors(job: AnyJob, seen: set[AnyJob]) -> Iterator[AnyJob]:
     for need in job.needs:
         if need not in seen:
             seen.add(need)
@@ -56,7 +63,7 @@ def _ancestors(job: Job, seen: set[Job]) -> Iterator[Job]:
             yield need
 
 
-def _manifest(records: dict[Job, Json]) -> Table:
+def _manifest(records: dict[AnyJob, Json]) -> Table:
     rows = [
         [path, record["stage"], checksum[:12], record["key"][:12]]
         for record in records.values()

@@ -6,12 +6,12 @@ from contextlib import nullcontext
 from slipfinder._errors import SlipfinderError
 from slipfinder._lineage.checksums import Checksums
 from slipfinder._lineage.freshness import Freshness
-from slipfinder._lineage.job import Job
+from slipfinder._lineage.job import AnyJob
 from slipfinder._lineage.records import write_record
 from slipfinder._stages.gpus import one_gpu
 
 
-def run_job(job: Job) -> None:
+def run_job(job: AnyJob) -> None:
     disk, quick = Freshness(), Freshness(Checksums())
     for need in (*job.needs, *job.gates):
         if fault := disk.own_fault(need) or quick.fault(need):  # direct inputs are read in full

@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from snakemake.io import ancient
 
@@ -21,11 +21,11 @@ from slipfinder._config.load import load_params
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import write_text
 from slipfinder._lineage.freshness import Freshness
-from slipfinder._lineage.job import Job
+from slipfinder._lineage.job import AnyJob
 from slipfinder._stages.gate import is_skipped
 from slipfinder._stages.gpus import visible_gpus
-from slipfinder._stages.layout import FIGURES, PLOTS, STAGES
 from slipfinder._stages.plan import Plan
+from slipfinder._stages.stages import FIGURES, PLOTS, STAGES
 
 _SCRATCH = Path(".snakemake/slipfinder")
 
@@ -42,23 +42,44 @@ class Scheduler:
                 )
             self.plan = Plan(load_params())
         except SlipfinderError as error:
-            print(f"error: {error}", file=sys.stderr)
-            raise SystemExit(2) from None
+            _stop(error)
+        for note in self.plan.notes:
+            print(f"note: {note}", file=sys.stderr)
         self.workflow = workflow
         resources = workflow.resource_settings
         self._cores, self._on_cluster = int(resources.cores or 1), resources.nodes is not None
         if self._on_cluster:  # or 'cores: all' would cap each job at the login node's
             resources.cores = workflow.global_resources["_cores"] = sys.maxsize
         self.disk = Freshness(self.plan.checksums)
-        self._forced: dict[Job, bool] = {}
+        self._forced: dict[AnyJob, bool] = {}
         atexit.register(self.plan.checksums.save)
 
     def targets(self, *stages: str) -> list[str]:
         """The records of these stages' jobs; of all jobs, if no stage is named."""
+        if not stages:  # the Snakefile asks this last, when it has all its rules
+            ruled = {str(path).rpartition("/")[0] for r in self.workflow.rules for path in r.output}
+            for stage, layout in STAGES.items():
+                if self.plan.stage(stage) and f"results/{layout.folder}" not in ruled:
+                    _stop(
+                        f"this study has no rule for the stage '{stage}'; run 'slipfinder upgrade'"
+                    )
         return [str(job.record) for stage in stages or STAGES for job in self.plan.stage(stage)]
 
-    def inputs(self, stage: str) -> Callable[[Any], list[str]]:
-        return lambda wildcards: self._inputs(self._job(stage, wildcards))
+    def inputs(self, stage: str, need: str | None = None) -> Callable[[Any], list[str]]:
+        """A job's files from the stage `need`. Without one: all, and the reasons to run it."""
+
+        def inputs(wildcards: Any) -> list[str]:
+            job = self._job(stage, wildcards)
+            return self._inputs(job, need) + ([] if need else self._reasons(job))
+
+        return inputs
+
+    def outdated(self, stage: str) -> Callable[[Any], list[str]]:
+        """Files that make a job run, if its result is not fresh."""
+        return lambda wildcards: self._reasons(self._job(stage, wildcards))
+
+    def outputs(self, stage: str) -> list[str]:
+        return list(map(str, STAGES[stage].files("report" if stage == "report" else "{name}")))
 
     def command(self, stage: str) -> Callable[[Any], str]:
         def command(wildcards: Any) -> str:
@@ -110,15 +131,20 @@ class Scheduler:
         if not Freshness(self.plan.checksums).fault(report):
             print(f"Report: {report.outputs[0].resolve()}", file=sys.stderr)
 
-    def _job(self, stage: str, wildcards: Any) -> Job:
+    def _job(self, stage: str, wildcards: Any) -> AnyJob:
         return self.plan.job(stage, wildcards.get("name", stage))
 
-    def _inputs(self, job: Job) -> list[str]:
-        needs = (*job.needs, *job.gates)
+    def _inputs(self, job: AnyJob, stage: str | None) -> list[str]:
+        needs = [need for need in (*job.needs, *job.gates) if stage in (None, need.stage)]
         paths = [str(path) for need in needs for path in (*need.outputs, need.record)]
-        fault = self.disk.fault(job)
+        if self.disk.fault(job) or self._is_forced(job):
+            return paths
+        return [ancient(path) for path in paths if os.path.exists(path)]
+
+    def _reasons(self, job: AnyJob) -> list[str]:
+        paths, fault = list[str](), self.disk.fault(job)
         if not fault and not self._is_forced(job):
-            return [ancient(path) for path in paths if os.path.exists(path)]
+            return paths
         if job.local_models:
             # Named by the plan, since an interrupted run leaves its mark behind.
             paths.append(str(_SCRATCH / "downloaded" / self.plan.job("report", "report").key[:16]))
@@ -129,7 +155,7 @@ class Scheduler:
                 print(f"{fault}, so it will be recomputed", file=sys.stderr)
         return paths
 
-    def _is_forced(self, job: Job) -> bool:
+    def _is_forced(self, job: AnyJob) -> bool:
         """Whether `--forcerun` names this job or one before it."""
         if job not in self._forced:
             named = set(map(str, getattr(self.workflow.dag_settings, "forcerun", ())))
@@ -138,7 +164,12 @@ class Scheduler:
         return self._forced[job]
 
 
-def _note(job: Job, reason: str, newer_than: float) -> Path:
+def _stop(error: object) -> NoReturn:
+    print(f"error: {error}", file=sys.stderr)
+    raise SystemExit(2) from None
+
+
+def _note(job: AnyJob, reason: str, newer_than: float) -> Path:
     path = _SCRATCH / "outdated" / job.stage / job.name
     if not path.exists() or path.stat().st_mtime <= newer_than:
         # Snakemake overlooks a newer input whose content it has seen before.

@@ -1,28 +1,41 @@
-"""Have the model read one shard of a file's solutions, and store what it thought of each token."""
+"""Have the model score one shard of a file's solutions, and store what it thought of each token."""
 
+import math
+
+import pandas as pd
 from tqdm import tqdm
 
-from slipfinder._errors import TooLongError
+from slipfinder._decoding.driver import run_all
+from slipfinder._decoding.text import text_width, with_tokens
 from slipfinder._files import Json
 from slipfinder._lineage.job import Job
-from slipfinder._models.local import load_local
-from slipfinder._models.scoring import Scored, score
+from slipfinder._models.load import load_model
 from slipfinder._readers.written import read_written
-from slipfinder._stages.sources import source_of
+from slipfinder._stages.stages import Score
 from slipfinder._tables import write_table
+from slipfinder._trace import Token, Trace
+
+_COLUMNS = ["record", "step", "text", "logprob", "others", "other_logprobs"]
 
 
-def run(job: Job) -> Json:
-    model, rows, left_out = load_local(**job.model()), [], []
-    share = list(enumerate(read_written(*source_of(job))))[
-        job.params["shard"] :: job.params["shards"]
-    ]
-    for index, record in tqdm(share, desc=job.label, unit="trace", mininterval=2):
-        try:
-            rows += [(index, *token) for token in score(model, record)]
-        except TooLongError as error:
-            tqdm.write(f"warning: {record.id} is left out: {error}")
-            left_out.append(record.id)
-    names = ("record", *Scored._fields)
-    write_table(job.outputs[0], {name: [row[i] for row in rows] for i, name in enumerate(names)})
+def run(job: Job[Score]) -> Json:
+    model, rows, left_out = load_model(job.params.model, job.compute), [], []
+    records = enumerate(read_written(*job.params.source()))
+    share = dict(list(records)[job.params.shard :: job.params.shards])
+    programs = [with_tokens(model, trace) for trace in share.values()]
+    results = run_all(programs, text_width(model, [*share.values()]), job.label)
+    for index, scored in zip(share, results, strict=True):
+        if not isinstance(scored, Trace):
+            tqdm.write(f"warning: {share[index].id} is left out: {scored}")
+            left_out.append(share[index].id)
+            continue
+        for number, step in enumerate(scored.steps, 1):
+            rows += [(index, number, *_logged(token)) for token in step.tokens]
+    write_table(job.outputs[0], pd.DataFrame(rows, columns=_COLUMNS))
     return model.describe() | {"left_out": left_out}
+
+
+def _logged(token: Token) -> tuple[str, float, list[str], list[float]]:
+    chances = token.probability, *(share for _, share in token.alternatives)
+    own, *others = (math.nan if p is None else math.log(max(p, 1e-300)) for p in chances)
+    return token.text, own, [text for text, _ in token.alternatives], others

@@ -7,14 +7,15 @@ from pathlib import Path
 from slipfinder._files import Json, atomic, write_json
 from slipfinder._lineage.checksums import sha256
 from slipfinder._lineage.freshness import Fault, Freshness
-from slipfinder._lineage.job import Job
+from slipfinder._lineage.job import AnyJob, digest
+from slipfinder._lineage.keys import keyed_settings
 from slipfinder._lineage.records import all_records, checksums_of, identity
-from slipfinder._stages.layout import STAGES
 from slipfinder._stages.plan import Plan
 from slipfinder._stages.runner import run_job
+from slipfinder._stages.stages import STAGES
 
 
-def faults(jobs: list[Job], disk: Freshness) -> list[Fault]:
+def faults(jobs: list[AnyJob], disk: Freshness) -> list[Fault]:
     return [fault for job in jobs if (fault := disk.fault(job))]
 
 
@@ -26,33 +27,35 @@ def unused_files(plan: Plan) -> list[Path]:
     wanted = {path for job in plan.jobs.values() for path in (*job.outputs, job.record)}
     ours = {path for top in ("results", "reports") for path in Path(top).rglob(".*.part")}
     for path, record in all_records().items():
-        if stage := STAGES.get(record["stage"]):
+        if layout := STAGES.get(record["stage"]):
             # Paths come from the layout, so an edited record cannot point anywhere else.
-            name = path.name.split(".")[0]
-            ours |= {path, *(Path(output.format(name=name)) for output in stage.outputs)}
+            ours |= {path, *layout.files(path.name.split(".")[0])}
     return sorted(path for path in ours - wanted if path.is_file())
 
 
-def keep_shards(plan: Plan, reason: str) -> list[Job]:
+def keep_shards(plan: Plan, reason: str) -> list[AnyJob]:
     """Adopt stored shards that differ from planned ones only in the code that made them."""
     stored: dict[str, list[Json]] = {}
     for record in sorted(all_records().values(), key=lambda r: r["ran"]["at"], reverse=True):
-        stored.setdefault(record["settings_key"], []).append(record)
+        settings = keyed_settings(record["stage"], record["params"], record["files"])
+        stored.setdefault(digest(settings), []).append(record)
     kept = []
     for job in plan.jobs.values():
-        if not job.is_shard or job.settings_key not in stored or not Freshness().own_fault(job):
+        alike = stored.get(digest(keyed_settings(job.stage, job.recorded_params, job.files)), [])
+        if not job.params.layout.is_shard or not alike or not Freshness().own_fault(job):
             continue
         if job.stage == "chains":
             run_job(job)  # cheap, and it shows whether the model would still see the same text
-        elif any(_adopt(job, record, reason) for record in stored[job.settings_key]):
+        elif any(_adopt(job, record, reason) for record in alike):
             kept.append(job)
     return kept
 
 
-def _adopt(job: Job, old: Json, reason: str) -> bool:
+def _adopt(job: AnyJob, old: Json, reason: str) -> bool:
     inputs = checksums_of([path for need in job.needs for path in need.outputs])
-    intact = all(sha256(Path(path)) == checksum for path, checksum in old["outputs"].items())
-    if not intact or list(inputs.values()) != list(old["inputs"].values()):
+    if list(inputs.values()) != list(old["inputs"].values()):
+        return False
+    if any(sha256(Path(path)) != checksum for path, checksum in old["outputs"].items()):
         return False
     for source, target in zip(old["outputs"], job.outputs, strict=True):
         with atomic(target) as scratch:

@@ -1,71 +1,22 @@
 """From settings to a task, its scaffold and its problems."""
 
-import importlib
-import inspect
-import sys
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from random import Random
-from typing import Any, cast
+from typing import Any
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError
-
-from slipfinder._errors import SlipfinderError, suggest
+from slipfinder._errors import SlipfinderError
+from slipfinder._plugins import Family
 from slipfinder._tasks.base import Problem, Task
 from slipfinder._tasks.scaffold import Scaffold
 from slipfinder._values import Values, is_value
 
-BUILT_IN = {
+_BUILT_IN = {
     "cyclic": "slipfinder._tasks.cyclic:Cyclic",
     "totals": "slipfinder._tasks.totals:Totals",
 }
+TASKS = Family("task", ("values", "question", "line", "problem", "rule"), _BUILT_IN)
+make_task: Callable[[Mapping[str, Any]], Task] = TASKS.make
 _EXAMPLE_DEPTH = 3
-
-
-def task_class(name: str) -> type:
-    """The class behind a built-in name or `module:Class`; the working folder is searched too."""
-    module, _, attribute = BUILT_IN.get(name, name).replace(":", ".").rpartition(".")
-    if not module:
-        raise SlipfinderError(
-            f"unknown task '{name}'; {suggest(name, BUILT_IN)} (or your own, as 'module:Class')"
-        )
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        return cast(type, getattr(importlib.import_module(module), attribute))
-    except Exception as error:  # the user's module can fail in any way
-        raise SlipfinderError(f"cannot load '{name}': {type(error).__name__}: {error}") from error
-
-
-def make_task(settings: Mapping[str, Any]) -> Task:
-    """The task that `name` picks, built with the other keys, checked against its annotations."""
-    options = dict(settings)
-    cls = task_class(options.pop("name"))
-    known = inspect.signature(cls, eval_str=True).parameters
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values())
-    for key, value in options.items():
-        if key in known:
-            options[key] = _checked(key, value, known[key].annotation)
-        elif not takes_any:
-            raise SlipfinderError(f"unknown key '{key}'; {suggest(key, ['name', *known])}")
-    try:
-        task = cls(**options)
-    except (TypeError, ValueError) as error:
-        raise SlipfinderError(str(error)) from error
-    needed = ("values", "question", "line", "problem", "rule")
-    if missing := [member for member in needed if not hasattr(task, member)]:
-        raise SlipfinderError(f"{cls.__name__} is not a task: it lacks {', '.join(missing)}")
-    return cast(Task, task)
-
-
-def _checked(key: str, value: object, annotation: Any) -> object:
-    if annotation is inspect.Parameter.empty:
-        return value
-    adapter = TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))
-    try:
-        return adapter.validate_python([value])[0]
-    except ValidationError as error:
-        raise SlipfinderError(f"{key}: {error.errors()[0]['msg']}, not {value!r}") from None
 
 
 def draw(task: Task, seed: int | str, depth: int, index: int) -> Problem:

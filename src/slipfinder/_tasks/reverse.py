@@ -10,7 +10,7 @@ _WORKED_PROBLEMS = 2
 
 
 @dataclass(frozen=True)
-class ReverseCheck:
+class ReverseLine:
     """Only text. The model does the arithmetic, and should arrive at the previous value."""
 
     line: str
@@ -21,7 +21,7 @@ class ReverseCheck:
         return self.worked + fill(self.line, problem, step=step, value=value, input=given)
 
 
-def reverse_check(task: Task, line: str | None = None) -> ReverseCheck | None:
+def reverse_line(task: Task, line: str | None = None) -> ReverseLine | None:
     """None for a task that has no `reverse` line. The worked lines are from other problems."""
     if not (line := line or getattr(task, "reverse", None)):
         return None
@@ -29,5 +29,5 @@ def reverse_check(task: Task, line: str | None = None) -> ReverseCheck | None:
     for problem in example_problems(task, _WORKED_PROBLEMS):
         values = [problem.start, *solution(task, problem)]
         for step in range(1, len(values)):
-            worked += f"{ReverseCheck(line).text(problem, step, values[step])}{values[step - 1]}\n"
-    return ReverseCheck(line, worked)
+            worked += f"{ReverseLine(line).text(problem, step, values[step])}{values[step - 1]}\n"
+    return ReverseLine(line, worked)

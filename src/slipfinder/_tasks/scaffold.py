@@ -21,11 +21,11 @@ class Scaffold:
     def ask(self, problem: Problem) -> str:
         return fill(self.question, problem)
 
-    def messages(self, question: str) -> list[dict[str, str]]:
+    def messages(self, question: str) -> tuple[tuple[str, str], ...]:
         turns = [("system", self.system)] if self.system else []
         for asked, answer in self.examples:
             turns += [("user", asked), ("assistant", answer)]
-        return [{"role": role, "content": text} for role, text in [*turns, ("user", question)]]
+        return (*turns, ("user", question))
 
     def cue(self, problem: Problem, step: int, previous: str) -> str:
         """The text forced before the value of `step`, counted from 1."""

@@ -1,11 +1,10 @@
-"""Labelled traces as arrays."""
+"""Labelled traces as arrays. Only fitting and scoring see them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from slipfinder._localize.calibration import first_errors_of, groups_of
 from slipfinder._localize.evidence import Flags, Indices, Matrix, padded
 from slipfinder._trace import Trace
 
@@ -21,11 +20,21 @@ class Truth:
     def of(cls, traces: Sequence[Trace]) -> "Truth":
         slips = padded([trace.label.slips if trace.label else () for trace in traces])
         depths = np.array([len(trace.steps) for trace in traces])
-        return cls(slips, first_errors_of(traces), depths, groups_of(traces))
+        first = np.array([(trace.label and trace.label.first_error) or 0 for trace in traces])
+        numbers: dict[str, int] = {}
+        groups = np.array([numbers.setdefault(trace.cluster, len(numbers)) for trace in traces])
+        return cls(slips, first, depths, groups)
+
+    def rows(self, chosen: Flags) -> "Truth":
+        return Truth(*(array[chosen] for array in vars(self).values()))
 
     @property
     def erring(self) -> Flags:
         return self.first > 0
+
+    @property
+    def erring_problems(self) -> int:
+        return len(set(self.groups[self.erring]))
 
     @property
     def judged_throughout(self) -> bool:

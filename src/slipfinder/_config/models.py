@@ -1,0 +1,96 @@
+"""Which model, and how it is run."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, field_validator
+
+from slipfinder._config.base import AnyCase, ByName, Count, Settings
+from slipfinder._errors import suggest
+
+# Each module's `load(settings, compute, **stored)` gives a Model.
+BACKENDS = {
+    "transformers": "slipfinder._models.local",
+    "openai": "slipfinder._models.server",
+}
+Named = str | Mapping[str, Any]  # as in params.yaml
+_URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^@?#\s]*)?")
+
+
+def _known(name: str) -> str:
+    if name not in BACKENDS:
+        raise ValueError(f"unknown backend; {suggest(name, BACKENDS)}")
+    return name
+
+
+class LocalSettings(ByName):
+    backend: Annotated[str, AfterValidator(_known)] = "transformers"
+    revision: str | None = None
+    dtype: Annotated[Literal["auto", "float32", "bfloat16", "float16"], AnyCase] = "auto"
+    trust_remote_code: bool = False
+    hub_kernels: bool = False
+
+    @property
+    def folder(self) -> Path | None:
+        return path if (path := Path(self.name).expanduser()).is_dir() else None
+
+    @property
+    def title(self) -> str:
+        """Its name without a path, so that results can move."""
+        return self.folder.resolve().name if self.folder else self.name
+
+
+class ServedSettings(ByName):
+    backend: Annotated[str, AfterValidator(_known)] = "openai"
+    url: str
+    revision: str | None = None
+    key_env: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$", exclude=True)
+    parameters: float | None = Field(default=None, gt=0)  # for costs, since a server does not say
+
+    @property
+    def title(self) -> str:
+        return self.name
+
+    @field_validator("url")
+    @classmethod
+    def _holds_no_secret(cls, url: str) -> str:
+        if not _URL.fullmatch(url):
+            raise ValueError(
+                "give a base URL such as http://localhost:8000/v1, with no password or query; "
+                "the key comes from the environment"
+            )
+        return url
+
+
+def _where(given: Any) -> str:
+    served = isinstance(given, ServedSettings) or (isinstance(given, Mapping) and "url" in given)
+    return "<ServedSettings>" if served else "<LocalSettings>"
+
+
+def _without_null_url(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return {key: value for key, value in given.items() if (key, value) != ("url", None)}
+    return given
+
+
+ModelSettings = Annotated[
+    Annotated[LocalSettings, Tag("<LocalSettings>")]
+    | Annotated[ServedSettings, Tag("<ServedSettings>")],
+    Discriminator(_where),
+    BeforeValidator(_without_null_url),
+]
+
+
+class Compute(Settings):
+    """How the work is done. Nothing here is part of a key."""
+
+    device: Annotated[Literal["auto", "cuda", "mps", "cpu"], AnyCase] = "auto"
+    batch_size: Count | None = None
+    memory_gb: float | None = Field(default=None, gt=0)
+    concurrency: Annotated[Count, Field(le=256)] = 8
+    timeout: float = Field(default=60, gt=0)
+    job_memory_gb: float = Field(default=16, gt=0)
+    job_minutes: Count = 30
+    submit_served: bool = False

@@ -1,0 +1,74 @@
+"""The shape of a run's metrics. docs/reference.md says what each key holds."""
+
+from typing import NotRequired, TypedDict
+
+from slipfinder._evaluation.bootstrap import Estimate
+from slipfinder._evaluation.systematic import Example
+from slipfinder._files import Json
+
+Figures = dict[str, float | None]
+Estimates = dict[str, Estimate]
+
+
+class Counts(TypedDict):
+    models: list[str]
+    chains: int
+    prompts: int
+    problems: int
+    steps: int
+    clean_chains: int
+    final_accuracy: float | None
+    allowed_mass: float | None
+
+
+class Limits(TypedDict):
+    limits: dict[str, str]
+    misread_examples: list[Example]
+
+
+class StepMetrics(TypedDict):
+    step_error_rate: float | None
+    auroc: Figures
+    auroc_intervals: Estimates
+    position_mean: Figures
+    positions: dict[str, Json]
+
+
+class NullMetrics(TypedDict):
+    offset_residual: Figures
+    dip: dict[str, Json]
+    null: dict[str, Json]
+
+
+class Subset(TypedDict):
+    """Localization on some of the erring traces, by method."""
+
+    n: int
+    problems: int
+    first: Figures
+    any: Figures
+    intervals: Estimates
+    strongest_baseline: str
+    gain: Estimates
+    beats_baseline: dict[str, bool]
+    calibrated_over_first_slip: NotRequired[Estimate]
+
+
+class LocalizationMetrics(Counts, Limits, StepMetrics, NullMetrics):
+    version: int
+    kind: str
+    signal: str
+    coverage: float
+    localization: dict[str, Subset]
+    verdicts: dict[str, Json]
+    signals: Estimates
+
+
+class RepairMetrics(TypedDict):
+    oracle_repair: Json
+    repair: dict[str, Json]
+    repair_skipped: str | None
+
+
+class Metrics(LocalizationMetrics, RepairMetrics):
+    left_out: int

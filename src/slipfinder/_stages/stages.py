@@ -1,0 +1,122 @@
+"""Every stage, in order: its params, its outputs and what it reads.
+
+A stage's work is `run(job)` in the module of its name. `rules/` takes its files from here, and a
+test holds dvc.yaml to it.
+"""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from slipfinder._config import params
+from slipfinder._config.base import Plugin
+from slipfinder._config.models import ModelSettings
+from slipfinder._datasets import dataset_path
+from slipfinder._files import Json
+from slipfinder._lineage.job import Layout, Stage
+from slipfinder._tasks.reverse import ReverseLine
+
+FIGURES = ("trend", "localization", "dip", "selective", "reliability", "repair")
+PLOTS = ("trend", "localization", "dip")
+
+
+class Sourced(Stage):
+    """A stage that may read a recorded file."""
+
+    dataset: str | None = None
+    file: Path | None = Field(default=None, exclude=True)  # keyed by its content
+
+    def source(self) -> tuple[Path, str]:
+        """Its path, and the name that ids start with. That has no folder, so results can move."""
+        path = self.file or dataset_path(str(self.dataset))
+        return path, path.name
+
+
+class Chains(Stage):
+    layout = Layout("chains", (".json",), is_shard=True)
+    task: Plugin
+    prompt: Json
+    seed: int | str
+    depth: int
+    start: int
+    stop: int
+
+
+class Decode(Stage):
+    layout = Layout("logits", (".safetensors",), ("chains",), is_shard=True)
+    model: ModelSettings
+    top_k: int
+    all_logits: bool
+
+
+class Score(Sourced):
+    layout = Layout("scores", (".parquet",), is_shard=True)
+    model: ModelSettings
+    shard: int
+    shards: int
+
+
+class Traces(Sourced):
+    layout = Layout("traces", (".parquet",), ("chains", "decode", "score"))
+    task: Plugin | None = None
+    model_name: str = ""
+
+
+class Means(Stage):
+    layout = Layout("means", (".parquet",), ("traces",))
+    signal: str
+
+
+class Residuals(Stage):
+    layout = Layout("residuals", (".parquet",), ("traces", "means"))
+    signal: str
+
+
+class Localize(Stage, params.Analysis):
+    layout = Layout("localization", (".json", ".parquet"), ("traces", "residuals"))
+
+
+class Redo(Stage):
+    layout = Layout("redone", (".json",), ("chains", "decode", "localize"), is_shard=True)
+    task: Plugin
+    model: ModelSettings
+    stronger: ModelSettings | None
+    top_k: int
+    policies: list[str]
+    reverse: ReverseLine | None
+    threshold: float
+    budget: int
+    temperature: float
+    seed: int
+
+
+class Repair(Stage):
+    layout = Layout("repair", (".json",), ("chains", "traces", "localize", "redo"))
+    task: Plugin | None
+    resamples: int
+    seed: int
+
+
+class Figures(Stage):
+    layout = Layout(
+        "figures",
+        (
+            *(f"reports/figures/{{name}}/{f}.{kind}" for f in FIGURES for kind in ("svg", "png")),
+            *(f"reports/plots/{plot}/{{name}}.csv" for plot in PLOTS),
+        ),
+        ("localize", "repair"),
+    )
+
+
+class Report(Stage):
+    layout = Layout(
+        "report",
+        ("reports/report.html", "reports/report.md", "reports/metrics.json"),
+        ("traces", "localize", "repair", "figures"),
+    )
+    runs: list[str]
+    notes: list[str]  # where the plan departs from the params
+
+
+_IN_ORDER = Chains, Decode, Score, Traces, Means, Residuals, Localize, Redo, Repair, Figures, Report
+STAGES = {stage.__name__.lower(): stage.layout for stage in _IN_ORDER}
