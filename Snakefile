@@ -1,4 +1,4 @@
-# chains -> decode -> traces -> means -> residuals -> localize -> redo -> repair -> report
+# chains -> decode -> traces -> check -> means -> residuals -> localize -> redo -> repair -> report
 from snakemake.utils import min_version
 
 min_version("9.0")

@@ -36,6 +36,13 @@ stages:
     outs:
       - results/traces: {persist: true}
 
+  check:
+    cmd: snakemake all_check && slipfinder _check check
+    deps: [results/keys/check.txt, results/chains, results/logits, results/traces]
+    params: [runs]
+    outs:
+      - results/checks: {persist: true}
+
   means:
     cmd: snakemake all_means && slipfinder _check means
     deps: [results/keys/means.txt, results/traces]
@@ -50,14 +57,15 @@ stages:
 
   localize:
     cmd: snakemake all_localize && slipfinder _check localize
-    deps: [results/keys/localize.txt, results/traces, results/residuals]
+    deps: [results/keys/localize.txt, results/traces, results/checks, results/residuals]
     params: [{params.yaml: null}] # all of it, since each section but runs is optional
     outs:
       - results/localization: {persist: true}
 
   redo:
     cmd: snakemake all_redo && slipfinder _check redo
-    deps: [results/keys/redo.txt, results/chains, results/logits, results/localization]
+    deps:
+      [results/keys/redo.txt, results/chains, results/logits, results/checks, results/localization]
     params: [{params.yaml: null}]
     outs:
       - results/redone: {persist: true}

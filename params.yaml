@@ -16,19 +16,7 @@ runs:
     depths: [4, 5, 6, 7]
     chains_per_depth: 150
     seed: 0
-
-  # The published study's task and problems. This model is too small for it, and the report says so.
-  cyclic:
-    model:
-      name: HuggingFaceTB/SmolLM2-360M-Instruct
-      revision: a10cc1512eabd3dde888204e902eca88bddb4951
-      dtype: auto
-    task:
-      name: cyclic
-      order: natural
-    depths: [4, 5, 6, 7]
-    chains_per_depth: 150
-    seed: study
+    checks: [reverse]
 
 decode:
   shard_size: 150
@@ -44,7 +32,7 @@ analysis:
   seed: 0
 
 repair:
-  policies: [reverse, reverse-random, greedy-redo, restart, vote-3, vote-9, weighted-vote-3, weighted-vote-9]
+  policies: [located, vote-11]
   threshold: 0.85
   budget: 8
 

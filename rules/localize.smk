@@ -2,6 +2,7 @@ rule localize:
     """Run the localizers and baselines, and score them."""
     input:
         traces=plan.inputs("localize", "traces"),
+        check=plan.inputs("localize", "check"),
         residuals=plan.inputs("localize", "residuals"),
         outdated=plan.outdated("localize"),
     output:

@@ -3,6 +3,7 @@ rule redo:
     input:
         chains=plan.inputs("redo", "chains"),
         decode=plan.inputs("redo", "decode"),
+        check=plan.inputs("redo", "check"),
         localize=plan.inputs("redo", "localize"),
         outdated=plan.outdated("redo"),
     output:

@@ -17,6 +17,7 @@ local-cores: 2
 set-threads:
   decode: 4
   score: 4
+  check: 4
   redo: 4
 # The default, sacct, never sees a job end on a cluster without accounting.
 slurm-status-command: squeue

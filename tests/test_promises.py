@@ -72,7 +72,7 @@ def test_a_version_1_calibration_of_text_means_what_it_did():
     ],
 )
 def test_a_newer_version_is_refused(tmp_path, name, read):
-    newer = re.sub(rb'(version\\?": )1', rb"\g<1>2", (V1 / name).read_bytes(), count=1)
+    newer = re.sub(rb'(version\\?": )1', rb"\g<1>9", (V1 / name).read_bytes(), count=1)
     (tmp_path / name).write_bytes(newer)
     with pytest.raises(slipfinder.SlipfinderError, match="upgrade slipfinder"):
         read(tmp_path / name)

@@ -11,6 +11,7 @@ from slipfinder._tasks.base import Problem, Task
 
 if TYPE_CHECKING:
     from slipfinder._api import calibrate, locate
+    from slipfinder._checks.base import Check, CheckedStep
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locate import Location
     from slipfinder._localize.own import Localizer
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Calibration",
+    "Check",
+    "CheckedStep",
     "Localizer",
     "Location",
     "Problem",
@@ -33,6 +36,8 @@ __all__ = [
 # Imported on first use, so that each command loads only what it needs.
 _LAZY = {
     "Calibration": "_localize.calibration",
+    "Check": "_checks.base",
+    "CheckedStep": "_checks.base",
     "Localizer": "_localize.own",
     "Location": "_localize.locate",
     "Solution": "_repair.solve",

@@ -1,7 +1,7 @@
 """`slipfinder.locate` and `slipfinder.calibrate`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ def locate(
     choice: int = 0,
     model: str | Mapping[str, Any] | None = None,
     problem: str | None = None,
+    checks: Sequence[str | Mapping[str, Any]] = (),
 ) -> Location:
     """Find the step that most likely went wrong first.
 
@@ -39,9 +40,10 @@ def locate(
     """
     if calibration is not None and not isinstance(calibration, Calibration):
         calibration = Calibration.load(calibration)
-    locator = Locator(method, calibration, signal)
+    scorer = Scorer(model, problem, checks)
+    locator = Locator(method, calibration, signal, scorer.check_names)
     settings = TextSettings(splitter(split, pattern), thinking)
-    if isinstance(source, os.PathLike) or (isinstance(source, str) and model is None):
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and not (model or checks)):
         raise SlipfinderError(
             "text needs a model to score it; for a file or a JSON string, pass what json.load gives"
         )
@@ -54,7 +56,7 @@ def locate(
         )
     (record,) = chosen
     assert not isinstance(record, SlipfinderError)
-    return locator(Scorer(model, problem)(record))
+    return locator(scorer(record))
 
 
 def calibrate(
@@ -66,6 +68,7 @@ def calibrate(
     pattern: str | None = None,
     thinking: bool | None = None,
     model: str | Mapping[str, Any] | None = None,
+    checks: Sequence[str | Mapping[str, Any]] = (),
 ) -> Calibration:
     """Fit the `calibrated` localizer on a file of labelled traces, or on its records as dicts."""
     settings = TextSettings(splitter(split, pattern), thinking)
@@ -74,7 +77,7 @@ def calibrate(
     else:
         documents = (Document(f"record {i}", dict(record)) for i, record in enumerate(traces, 1))
         records = labelled(read_records(documents, settings))
-    return fitting.calibrate(Scorer(model).all(records), signal, coverage)
+    return fitting.calibrate(Scorer(model, checks=checks).all(records), signal, coverage)
 
 
 def _documents(source: Any) -> Iterator[Document]:

@@ -1,4 +1,4 @@
-"""Give any trace confidences. A model is loaded only for one that has none of its own."""
+"""Give any trace confidences, and run its checks. A model is loaded only when one is needed."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,12 @@ from slipfinder._errors import SlipfinderError, SlipfinderWarning
 from slipfinder._trace import Trace
 
 if TYPE_CHECKING:
+    from slipfinder._checks.checker import Checker
+    from slipfinder._config.params import CheckSettings
     from slipfinder._models.base import Model
+
+Named = str | Mapping[str, Any]  # as in params.yaml
+_FLAT = 0.9  # the confidence of a step that nothing has scored
 
 
 def model_settings(name: str | None, url: str | None, **more: Any) -> Mapping[str, Any] | None:
@@ -27,9 +32,44 @@ def model_settings(name: str | None, url: str | None, **more: Any) -> Mapping[st
     return {key: value for key, value in given.items() if value is not None}
 
 
+def check_settings(given: Sequence[str] | None) -> list[Named]:
+    """A command's --check options: each a name, or a mapping as in params.yaml."""
+    if not given:
+        return []
+    import yaml
+
+    try:
+        return [yaml.safe_load(text) if text.lstrip().startswith("{") else text for text in given]
+    except yaml.YAMLError:
+        raise SlipfinderError(
+            "--check takes a name, or YAML like '{name: judge, below: 0.9}'"
+        ) from None
+
+
+def _flat(trace: Trace) -> Trace:
+    steps = tuple(replace(step, confidence=_FLAT) for step in trace.steps)
+    doubt = (
+        f"It has no confidences, so every step starts at {_FLAT} and only the checks looked at it."
+    )
+    return replace(trace, steps=steps, kind="plain", doubts=(doubt,))
+
+
 class Scorer:
-    def __init__(self, model: str | Mapping[str, Any] | None, problem: str | None = None) -> None:
+    def __init__(
+        self, model: Named | None, problem: str | None = None, checks: Sequence[Named] = ()
+    ) -> None:
         self.settings, self.problem = model, problem
+        self.checks: list[CheckSettings] = []
+        if checks:
+            from slipfinder._config.load import validated
+            from slipfinder._config.params import Checks
+
+            self.checks = validated(Checks, [checks] if isinstance(checks, str) else list(checks))
+        self.check_names = [check.name for check in self.checks]
+
+    @cached_property
+    def checkers(self) -> list["Checker"]:
+        return list(map(self._checker, self.checks))
 
     @cached_property
     def model(self) -> "Model":
@@ -43,12 +83,13 @@ class Scorer:
         """Fail now if the model cannot be had: that is no fault of this one trace."""
         if trace.kind == "unscored" and self.settings:
             _ = self.model
+        _ = self.checkers
 
     def __call__(self, trace: Trace) -> Trace:
         (scored,) = self._scored([trace])
         if isinstance(scored, SlipfinderError):
             raise scored
-        return scored
+        return self._checked([scored])[0]
 
     def all(self, traces: Sequence[Trace]) -> list[Trace]:
         """Every trace that fits the model's context. The others are named in a warning."""
@@ -60,13 +101,15 @@ class Scorer:
                 warnings.warn(f"{trace.id} is left out: {scored}", SlipfinderWarning, stacklevel=2)
         if not kept:
             raise SlipfinderError("no trace is left")
-        return kept
+        return self._checked(kept)
 
     def _scored(self, traces: Sequence[Trace]) -> Sequence[Trace | SlipfinderError]:
         if self.problem:
             traces = [replace(trace, problem=trace.problem or self.problem) for trace in traces]
         if not (unscored := [trace for trace in traces if trace.kind == "unscored"]):
             return traces
+        if self.settings is None and self.checks:
+            return [_flat(trace) if trace.kind == "unscored" else trace for trace in traces]
         if self.settings is None:
             raise SlipfinderError(
                 f"{unscored[0].id if traces[1:] else 'it'} has text, but no 'confidences' and no "
@@ -82,3 +125,35 @@ class Scorer:
         results = run_all(programs, text_width(model, unscored), "scoring" if traces[1:] else None)
         scored = (text_signals(each, name) if isinstance(each, Trace) else each for each in results)
         return [next(scored) if trace.kind == "unscored" else trace for trace in traces]
+
+    def _checker(self, check: "CheckSettings") -> "Checker":
+        from slipfinder._checks.checker import Checker, asks_a_model
+
+        if check.name == "reverse":
+            raise SlipfinderError(
+                "the check 'reverse' needs a task's reverse line, so it runs only in a study; "
+                "for text, use 'arithmetic' or 'again'"
+            )
+        if not asks_a_model(check.plugin):
+            return Checker(check.plugin, None, check.below, check.most)
+        if not (check.model or self.settings):
+            raise SlipfinderError(f"the check '{check.name}' needs a model; give --model")
+        from slipfinder._models.load import cached_model
+
+        model = cached_model(check.model) if check.model else self.model
+        return Checker(check.plugin, model, check.below, check.most)
+
+    def _checked(self, traces: list[Trace]) -> list[Trace]:
+        for checker in self.checkers:
+            from slipfinder._decoding.driver import run_all
+            from slipfinder._decoding.text import text_width
+
+            if blank := [trace for trace in traces if not any(step.text for step in trace.steps)]:
+                raise SlipfinderError(
+                    f"a check needs the text of the 'steps', which {blank[0].id} lacks"
+                )
+            width = text_width(checker.model, traces, copies=3) if checker.model else 1
+            programs = [checker.all(trace.problem, trace.steps) for trace in traces]
+            checked = run_all(programs, width, checker.settings.name if traces[1:] else None)
+            traces = [replace(t, steps=steps) for t, steps in zip(traces, checked, strict=True)]
+        return traces

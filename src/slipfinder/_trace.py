@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from slipfinder._choices import Choice
 
 MOST_STEPS = 100_000  # in one trace
@@ -19,6 +22,15 @@ class Token(NamedTuple):
     alternatives: tuple[tuple[str, float], ...] = ()  # what else the model weighed, best first
 
 
+class Finding(NamedTuple):
+    """What one check found about one step."""
+
+    numbers: Mapping[str, float]  # from 0 to 1, rising with trust
+    tokens: int = 0  # that it cost
+    note: str = ""
+    states: NDArray[np.float16] | None = None  # for a probe to be fitted on
+
+
 @dataclass(frozen=True, slots=True)
 class Step:
     text: str
@@ -30,6 +42,7 @@ class Step:
     value: str | None = None  # what it arrives at, where that is known
     choices: tuple[Choice, ...] = field(default=(), compare=False)  # which spelled that value
     lead: str = ""  # in a text, what stands between it and the step before
+    checks: Mapping[str, Finding] = field(default_factory=dict)
 
     def signal(self, name: str) -> float | None:
         return self.confidence if name == "confidence" else self.signals.get(name)

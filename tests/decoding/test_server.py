@@ -5,11 +5,10 @@ import json
 import math
 import threading
 import time
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support import llama
+from support.server import scripted
 from support.study import Study
 from support.tiny import SMOL, folder_of
 
@@ -34,29 +33,6 @@ def sound(body):
     )
     top = {best: math.log(0.6), "3": math.log(0.2), "x": math.log(0.01)}
     return 200, {"choices": [{"logprobs": {"top_logprobs": [top]}}]}
-
-
-@contextmanager
-def scripted(answer):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            status, content = answer(
-                json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            )
-            self.send_response(status)
-            self.send_header("Retry-After", "1" if status == 429 else "0.01")
-            self.end_headers()
-            self.wfile.write(json.dumps(content).encode())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
-        threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{http.server_port}/v1"
-        finally:
-            http.shutdown()
 
 
 def served(url, **compute):

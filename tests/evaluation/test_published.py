@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from slipfinder._evaluation.analyse import cross_validate
+from slipfinder._evaluation.crossval import CrossValidation
 from slipfinder._localize.evidence import Evidence
-from slipfinder._localize.features import feature_names
 from slipfinder._localize.hazard import deal_folds
 from slipfinder._localize.truth import Truth
 from slipfinder._readers.traces import read_labelled
@@ -36,10 +35,9 @@ def test_a_held_out_problems_labels_do_not_reach_its_predictions(data):
     traces = read_labelled(data("qwen35-4b-run/localize.json"))
     evidence, truth = Evidence.of(traces, "confidence"), Truth.of(traces)
     folds = deal_folds(truth.groups, truth.erring, 3, 0)
-    names = feature_names("plain")
-    before = cross_validate(evidence, names, truth, folds, 0.9)
+    before = CrossValidation(evidence, "plain", truth, folds, 0.9).judged()
     truth.first[folds == 0] = 3
-    after = cross_validate(evidence, names, truth, folds, 0.9)
+    after = CrossValidation(evidence, "plain", truth, folds, 0.9).judged()
     assert (before.p_clean[folds == 0] == after.p_clean[folds == 0]).all()
     assert (before.candidates[folds == 0] == after.candidates[folds == 0]).all()
     assert (before.p_clean[folds == 1] != after.p_clean[folds == 1]).any()

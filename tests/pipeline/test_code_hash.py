@@ -88,7 +88,7 @@ def unedited(tmp_path_factory):
         ([("_models/tree", "_ROOT = -1", "_ROOT = -2")], LOCAL | {"score-part0"}),
         ([("_models/passages", "_ALTERNATIVES = 5", "_ALTERNATIVES = 2")], {"score-part0"}),
         ([("_decoding/decoder", "argmax", "argmin")], LOCAL | SERVED),
-        ([("_repair/ways", "_RIVALS = 3", "_RIVALS = 2")], {"redo-d4-0", "redo-d5-0"}),
+        ([("_repair/ways", "_PASS = 0.5", "_PASS = 0.4")], {"redo-d4-0", "redo-d5-0"}),
     ],
     ids=["messages and signals", "server", "engine", "scoring", "decoder", "repair"],
 )

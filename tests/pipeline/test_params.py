@@ -56,6 +56,17 @@ def plan(tmp_path, monkeypatch):
             RUN + "analysis: {localizers: ['random:Random']}",
             "Random is not a localizer: it lacks scores",
         ),
+        (
+            RUN + "    checks: [revers]",
+            "runs.a.checks: unknown check 'revers'; did you mean 'reverse'?",
+        ),
+        (RUN + "    checks: [again, again]", "list each check once"),
+        (RUN + "    checks: [{name: again, belw: 0.5}]", "unknown key 'belw'"),
+        (RUN + "    checks: [verifier]", "give the check 'verifier' a model"),
+        (
+            RUN.replace("totals", "cyclic") + "    checks: [reverse]",
+            "needs a task with a reverse line",
+        ),
         (RUN + "    file: x", "exactly one of task, file and dataset"),
         (RUN + "analysis: {signal: margn}", "did you mean 'margin'?"),
         (RUN + "repair: {policies: [revers]}", "did you mean 'reverse'?"),

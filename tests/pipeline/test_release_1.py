@@ -67,3 +67,12 @@ def test_upgrade_replaces_all_but_what_the_user_edited(folder, cli, tmp_path):
     append(folder / "slurm/config.yaml.new", "# mine too\n")
     assert "updated" not in cli("upgrade").out
     assert Path("slurm/config.yaml.new").read_text().endswith("# mine too\n")
+
+
+@pytest.mark.slow
+def test_its_rules_say_to_upgrade_for_a_newer_stage(folder, cli):
+    study = Study(folder)
+    study.set("runs.chains.checks", ["arithmetic"])
+    assert "run 'slipfinder upgrade'" in study.run("snakemake", "-n", status=2)
+    cli("upgrade")
+    assert study.planned()["check"] == 1

@@ -6,6 +6,7 @@ from pathlib import Path
 import yaml
 
 from slipfinder._config.load import load_params
+from slipfinder._config.params import Params
 from slipfinder._lineage.checksums import sha256
 from slipfinder._stages.plan import Plan
 from slipfinder._stages.stages import STAGES
@@ -25,6 +26,8 @@ def test_each_rule_names_what_its_stage_reads():
 def test_the_plan_gives_a_job_only_what_its_stage_reads(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     jobs = [job for path in presets().values() for job in Plan(load_params(path)).jobs.values()]
+    checked = {"file": str(ROOT / "README.md"), "checks": ["arithmetic"]}
+    jobs += Plan(Params(runs={"a": checked})).jobs.values()
     edges = {(job.stage, need.stage) for job in jobs for need in (*job.needs, *job.gates)}
     assert edges == {(name, need) for name, layout in STAGES.items() for need in layout.needs}
 

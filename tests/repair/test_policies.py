@@ -1,16 +1,15 @@
 """Policies against a scripted adder, whose mistakes are known."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.scripted import PROBLEM, TASK, Adder
 from support.simulate import trace
 from support.tiny import SMOL
 
 import slipfinder
 from slipfinder import Problem
-from slipfinder._choices import Distribution
 from slipfinder._config.policies import Policy
 from slipfinder._decoding.cost import Meter, preambles
 from slipfinder._decoding.decoder import Decoder
@@ -18,45 +17,13 @@ from slipfinder._decoding.driver import run_all
 from slipfinder._evaluation.bootstrap import Bootstrap
 from slipfinder._evaluation.repair import Trial, repair_metrics
 from slipfinder._localize.truth import Truth
+from slipfinder._repair.located import located
 from slipfinder._repair.policies import apply
 from slipfinder._repair.ways import Case
 from slipfinder._report.repair import answer
-from slipfinder._tasks.build import make_scaffold, make_task
+from slipfinder._tasks.build import make_scaffold
 from slipfinder._tasks.reverse import reverse_line
 from slipfinder._trace import values_of
-
-TASK = make_task({"name": "totals", "digits": 2})
-PROBLEM = Problem("10", ["1", "2", "3"])  # 11, 13, 16
-
-
-class Adder:
-    """Sure and right, except on the lines in `habits`. A token is a character or a whole value."""
-
-    def __init__(self, habits=()):
-        self.habits = dict(habits)
-
-    def render(self, prompt):
-        return prompt.paragraphs()
-
-    def joins_space(self, values, opening):
-        return False
-
-    def count(self, prompt, characters=None):
-        return len(self.render(prompt)[:characters])
-
-    def next_token(self, queries):
-        return [self.distribution(query) for query in queries]
-
-    def distribution(self, query):
-        line = self.render(query.prompt).rpartition("\n")[2]
-        left, sign, right = re.search(r"(\d+) ([+-]) (\d+)", line).groups()
-        sure = {str(int(left) + int(sign + right)): 0.99, "99": 0.01}
-        chances = {"0": 1e-6} if query.partial.written else self.habits.get(line, sure)
-        logits = np.log(np.array([*chances.values()], np.float32))
-        return Distribution(
-            tuple(chances), logits, (), logits[:0], 0.0, 0.0, len(self.render(query.prompt))
-        )
-
 
 SLIP = {"Step 2: 11 + 2 = ": {"14": 0.6, "13": 0.4}}
 
@@ -195,3 +162,34 @@ def test_solve_with_a_real_model_never_applies_the_rule_to_the_problem():
         solution.tokens["model"]
         > slipfinder.solve(TASK, given, SMOL, policy="none", chat=False).tokens["model"]
     )
+
+
+def follow(habits, chances, below=0.95, has_checks=True):
+    """`located`, with a localizer that gives these steps these chances, and any other 0.9."""
+    case, asked = Case(Decoder(Adder(habits), make_scaffold(TASK)), PROBLEM), []
+
+    def trust(steps):
+        asked.append(steps[-1].text)
+        yield from ()
+        return chances.get(steps[-1].text, 0.9)
+
+    (first_pass,) = run_all([case.write()], 1)
+    (outcome,) = run_all([located(case, first_pass, trust, below, 8, has_checks)], 1)
+    return [step.text for step in outcome.steps], outcome, asked
+
+
+def test_located_changes_what_the_localizer_doubts_and_nothing_else():
+    wrong, right = "Step 2: 11 + 2 = 14", "Step 2: 11 + 2 = 13"
+    texts, outcome, asked = follow(SLIP, {wrong: 0.2})
+    assert (texts[1:], asked) == ([right, "Step 3: 13 + 3 = 16"], [wrong, right])
+    assert (outcome.changes, outcome.checked, outcome.redone) == (((2, "14", "13"),), 1, 2)
+    assert follow(SLIP, {})[0][1] == wrong
+    assert follow(SLIP, {wrong: 0.2, right: 0.1})[0][1] == wrong
+    assert follow(SLIP, {wrong: 0.2}, below=0.5)[2] == []
+    assert follow(SLIP, {wrong: 0.2}, has_checks=False)[0][1] == right
+
+
+def test_located_also_questions_the_steps_that_it_wrote():
+    habits = SLIP | {"Step 3: 13 + 3 = ": {"17": 0.6, "16": 0.4}}
+    chances = {"Step 2: 11 + 2 = 14": 0.2, "Step 3: 13 + 3 = 17": 0.2}
+    assert follow(habits, chances)[1].changes == ((2, "14", "13"), (3, "17", "16"))

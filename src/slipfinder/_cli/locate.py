@@ -24,7 +24,9 @@ def locate(
     files: Annotated[
         list[Path] | None, Argument(metavar="FILE...", help="Logs or traces; - or none for stdin.")
     ] = None,
-    method: Annotated[str | None, Option(help="first-slip, calibrated, detrended or raw.")] = None,
+    method: Annotated[
+        str | None, Option(help="first-slip, calibrated, checked, detrended or raw.")
+    ] = None,
     calibration: options.Calibration = None,
     signal: options.Signal = None,
     as_json: options.AsJson = False,
@@ -37,20 +39,22 @@ def locate(
     model: options.Model = None,
     dtype: options.Dtype = None,
     problem: options.Problem = None,
+    checks: options.Check = None,
 ) -> None:
     """Say which step went wrong first."""
     from slipfinder._cli.batch import Batch, files_or_stdin, refuse_to_overwrite
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locate import Locator
-    from slipfinder._scorer import Scorer, model_settings
+    from slipfinder._scorer import Scorer, check_settings, model_settings
     from slipfinder._text.split import splitter
     from slipfinder._text.steps import TextSettings
 
     files = files_or_stdin(files)
     refuse_to_overwrite(html, [*files, calibration], mark=b"<!doctype html>")
-    locator = Locator(method, Calibration.load(calibration) if calibration else None, signal)
-    settings = TextSettings(splitter(split, pattern), thinking)
-    batch = Batch(files, settings, Scorer(model_settings(model, None, dtype=dtype), problem))
+    scorer = Scorer(model_settings(model, None, dtype=dtype), problem, check_settings(checks))
+    fitted = Calibration.load(calibration) if calibration else None
+    locator = Locator(method, fitted, signal, scorer.check_names)
+    batch = Batch(files, TextSettings(splitter(split, pattern), thinking), scorer)
     traces: Iterable[tuple[str, Trace]] = batch.traces()
     if locator.method == "detrended":  # the one method that has to see every trace first
         traces = list(traces)

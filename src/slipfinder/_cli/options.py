@@ -40,3 +40,12 @@ Thinking = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Check = Annotated[
+    list[str] | None,
+    Option(
+        "--check",
+        metavar="NAME",
+        help="arithmetic, again, judge, verifier, probe or module:Class; or a mapping as in the "
+        "params. Give it once for each check.",
+    ),
+]

@@ -30,6 +30,7 @@ def repair(
     pattern: options.Pattern = None,
     dtype: options.Dtype = None,
     problem: options.Problem = None,
+    checks: options.Check = None,
 ) -> None:
     """Redo each solution from its suspect step, and accept the new version only on evidence."""
     from slipfinder._cli.batch import Batch
@@ -40,12 +41,14 @@ def repair(
     from slipfinder._localize.locate import Locator
     from slipfinder._models.base import Prompt
     from slipfinder._repair.text import propose
-    from slipfinder._scorer import Scorer, model_settings
+    from slipfinder._scorer import Scorer, check_settings, model_settings
     from slipfinder._text.split import splitter
     from slipfinder._text.steps import TextSettings
 
-    locator = Locator(calibration=Calibration.load(calibration) if calibration else None)
-    scorer = Scorer(model_settings(model, url, dtype=dtype, key_env=key_env), problem)
+    settings = model_settings(model, url, dtype=dtype, key_env=key_env)
+    scorer = Scorer(settings, problem, check_settings(checks))
+    fitted = Calibration.load(calibration) if calibration else None
+    locator = Locator(calibration=fitted, checks=scorer.check_names)
     batch = Batch([file], TextSettings(splitter(split, pattern)), scorer)
     scorer.model.require(Prompt.asking("Go on."))  # an unfit server is no fault of one trace
 

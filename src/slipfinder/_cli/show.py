@@ -51,6 +51,8 @@ def show_one(location: Location) -> None:
         figures = f"{number}", f"{step.confidence:.2f}", f"{step.p_first_slip:.2f}"
         style = _STYLES[location.verdict] if marked else ""
         table.add_row(">" * marked, *figures, _text(step.text), style=style)
+        if found := ", ".join(f"{name} {value:.2f}" for name, value in step.checks.items()):
+            table.add_row("", "", "", "", _text(found, "dim"))
         if marked and (weakest := _weakest(step)):
             table.add_row("", "", "", "", _text(weakest, "italic"))
     console.print(_text(location.id, "bold"), table, sep="\n")

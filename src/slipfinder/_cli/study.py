@@ -24,7 +24,10 @@ class Format(StrEnum):
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
     preset: Annotated[
-        str, Option(help="default, smoke, repair, published, qwen35-4b, smollm3-3b or benchmarks.")
+        str,
+        Option(
+            help="default, smoke, repair, checks, published, qwen35-4b, smollm3-3b or benchmarks."
+        ),
     ] = "default",
 ) -> None:
     """Make a study folder that runs with snakemake and dvc repro."""

@@ -24,20 +24,22 @@ def evaluate(
     thinking: options.Thinking = None,
     model: options.Model = None,
     dtype: options.Dtype = None,
+    checks: options.Check = None,
 ) -> None:
     """Measure how well confidence finds the first slip in labelled traces."""
     from slipfinder._cli.batch import refuse_to_overwrite
     from slipfinder._lineage.checksums import sha256
     from slipfinder._readers.traces import read_labelled
     from slipfinder._report.findings import findings
-    from slipfinder._scorer import Scorer, model_settings
+    from slipfinder._scorer import Scorer, check_settings, model_settings
     from slipfinder._stages import evaluate as stages
     from slipfinder._text.split import splitter
     from slipfinder._text.steps import TextSettings
 
     refuse_to_overwrite(out and out / "metrics.json", [file])
     records = read_labelled(file, settings=TextSettings(splitter(split, pattern), thinking))
-    traces = Scorer(model_settings(model, None, dtype=dtype)).all(records)
+    scorer = Scorer(model_settings(model, None, dtype=dtype), checks=check_settings(checks))
+    traces = scorer.all(records)
     result = stages.evaluate(traces, signal or "confidence", left_out=len(records) - len(traces))
     if as_json:
         say(json.dumps(result.metrics, indent=1))
@@ -49,6 +51,7 @@ def evaluate(
         given |= {"--model": model, "--dtype": dtype, "--out": "report"}
         words = [file.name, *(word for pair in given.items() if pair[1] for word in pair)]
         words += [] if thinking is None else ["--thinking" if thinking else "--no-thinking"]
+        words += [word for check in checks or () for word in ("--check", check)]
         shown = [" ".join(printable(word).splitlines()) for word in words]
         source = [shown[0], (file.is_file() and sha256(file)) or "n/a"]
         command = shlex.join(["slipfinder", "evaluate", *shown])
@@ -67,11 +70,12 @@ def calibrate(
     thinking: options.Thinking = None,
     model: options.Model = None,
     dtype: options.Dtype = None,
+    checks: options.Check = None,
 ) -> None:
     """Fit a localizer on labelled traces."""
     from slipfinder import _api
     from slipfinder._cli.batch import refuse_to_overwrite
-    from slipfinder._scorer import model_settings
+    from slipfinder._scorer import check_settings, model_settings
 
     refuse_to_overwrite(out, [file], mark=b"slipfinder calibration")
     fitted = _api.calibrate(
@@ -82,6 +86,7 @@ def calibrate(
         pattern=pattern,
         thinking=thinking,
         model=model_settings(model, None, dtype=dtype),
+        checks=check_settings(checks),
     )
     fitted.save(out)
     say(f"Fitted on {fitted.traces:,} traces. Use it with --calibration {shlex.quote(str(out))}")

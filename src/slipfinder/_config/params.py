@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
 from slipfinder._config.base import AnyCase, Count, Natural, Plugin, Settings, Whole
 from slipfinder._config.models import Compute, ModelSettings, ServedSettings
@@ -26,6 +34,26 @@ class PromptSettings(Settings):
     reverse: str | None = None
 
 
+class CheckSettings(Plugin):
+    model: ModelSettings | None = None  # by default, the run's
+    below: float | None = Field(default=None, gt=0, le=1)  # only steps of a lower confidence
+    most: Count | None = None  # steps of a trace, the least sure first
+
+    @property
+    def plugin(self) -> Plugin:
+        """What the check's own constructor gets."""
+        return Plugin(name=self.name, **self.model_extra or {})
+
+
+def _each_once(checks: list[CheckSettings]) -> list[CheckSettings]:
+    if len({check.name for check in checks}) < len(checks):
+        raise ValueError("list each check once")
+    return checks
+
+
+Checks = Annotated[list[CheckSettings], AfterValidator(_each_once)]
+
+
 class TaskRun(Settings):
     """A model solves a task's problems."""
 
@@ -35,6 +63,7 @@ class TaskRun(Settings):
     depths: list[Annotated[Count, Field(le=200)]] = Field(default=[4, 5, 6, 7], min_length=1)
     chains_per_depth: Count = 150
     seed: Whole | Literal["study"] = 0
+    checks: Checks = []
 
     @field_validator("depths")
     @classmethod
@@ -59,6 +88,7 @@ class FileRun(Settings):
     dataset: str | None = None
     model: ModelSettings | None = None
     shards: Annotated[Count, Field(le=10_000)] = 2
+    checks: Checks = []
 
     @model_validator(mode="after")
     def _scores_locally(self) -> Self:
@@ -105,6 +135,7 @@ class Repair(Settings):
     policies: list[str] = []
     stronger: ModelSettings | None = None
     threshold: float = Field(default=0.85, gt=0, le=1)
+    check_below: float = Field(default=0.95, gt=0, le=1)
     budget: Count = 8
     temperature: float = Field(default=0.7, ge=0.05, le=5)
     seed: Natural = 0

@@ -4,8 +4,8 @@ It is counted from the requests, not from an engine's cache, so batching and sha
 """
 
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from slipfinder._decoding.decoder import Decoder
@@ -48,6 +48,13 @@ class Meter:
                 asks = program.send(answers)
         except StopIteration as finished:
             return finished.value  # type: ignore[no-any-return]
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For a part of the program that is metered apart."""
+        before = self.tokens.copy(), self.seen.copy(), self.written
+        yield
+        self.tokens, self.seen, self.written = before
 
     def replay(self, writer: ChainWriter, steps: Steps) -> None:
         """Charge for a stored first pass, without running it."""

@@ -55,10 +55,16 @@ class Decoder:
 
     def step(self, problem: Problem, kept: Steps, pick: Pick = greedy) -> Program[Step]:
         """The step after those in `kept`."""
+        prompt = self.before_value(problem, kept)
+        step = yield from self.value(prompt, pick)
+        return replace(step, text=self._cue(problem, kept) + step.text)
+
+    def before_value(self, problem: Problem, kept: Steps) -> Prompt:
+        return self.prompt(self.scaffold.ask(problem), kept).then(self._cue(problem, kept))
+
+    def _cue(self, problem: Problem, kept: Steps) -> str:
         previous = str(kept[-1].value) if kept else problem.start
-        cue = self.scaffold.cue(problem, len(kept) + 1, previous)
-        step = yield from self.value(self.prompt(self.scaffold.ask(problem), kept).then(cue), pick)
-        return replace(step, text=cue + step.text)
+        return self.scaffold.cue(problem, len(kept) + 1, previous)
 
     def chain(
         self,

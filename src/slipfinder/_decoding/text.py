@@ -29,6 +29,6 @@ def with_tokens(model: Model, trace: Trace) -> Program[Trace | TooLongError]:
     return replace(trace, steps=tuple(steps))
 
 
-def text_width(model: Model, traces: list[Trace]) -> int:
+def text_width(model: Model, traces: list[Trace], copies: int = 1) -> int:
     sizes = (len(trace.problem) + sum(len(step.text) for step in trace.steps) for trace in traces)
-    return model.width(max(sizes, default=1))
+    return model.width(copies * max(sizes, default=1))

@@ -1,6 +1,7 @@
 """All metrics of one run, and what each method picked."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,21 +10,22 @@ from slipfinder._config.params import Analysis
 from slipfinder._errors import SlipfinderError
 from slipfinder._evaluation.baselines import baseline_picks
 from slipfinder._evaluation.bootstrap import Bootstrap, number
+from slipfinder._evaluation.checks import check_metrics
+from slipfinder._evaluation.crossval import CrossValidation
 from slipfinder._evaluation.limits import allowed_mass, limits
 from slipfinder._evaluation.localization import localization_metrics
 from slipfinder._evaluation.metrics import Counts, LocalizationMetrics
 from slipfinder._evaluation.null import null_metrics
 from slipfinder._evaluation.steps import step_metrics
 from slipfinder._evaluation.verdicts import verdict_metrics
-from slipfinder._localize.calibration import fit, predict
+from slipfinder._localize.calibration import Calibration
 from slipfinder._localize.evidence import Evidence, Indices, Matrix, shared_signals
-from slipfinder._localize.features import feature_names
 from slipfinder._localize.hazard import LEAST_ERRING_GROUPS, deal_folds
 from slipfinder._localize.own import LOCALIZERS, own_scores
 from slipfinder._localize.scores import first_slip, label_free_scores, suspects
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import Judgement, judge
-from slipfinder._trace import Trace, kind_of
+from slipfinder._trace import Kind, Trace, kind_of
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Analysed:
     metrics: LocalizationMetrics
     picks: dict[str, Indices]  # by localizer
     verdicts: dict[str, list[str]]
+    folds: Indices
+    calibrations: dict[int, Calibration]  # by the fold that each has not seen
 
 
 def analyse(traces: Sequence[Trace], residual: Matrix, settings: Analysis) -> Analysed:
@@ -42,8 +46,9 @@ def analyse(traces: Sequence[Trace], residual: Matrix, settings: Analysis) -> An
 
     judged = {"first-slip": judge(confidence, evidence.doubted, coverage, calibrated=False)}
     picks = {name: suspects(s) for name, s in label_free_scores(confidence, residual).items()}
-    if fitted := cross_validate(evidence, feature_names(kind), truth, folds, coverage):
-        judged["calibrated"], picks["calibrated"] = fitted, fitted.suspects
+    validation, fitted = _validated(evidence, kind, truth, folds, coverage)
+    judged |= fitted
+    picks |= {name: judgement.suspects for name, judgement in fitted.items()}
     for own in settings.localizers:
         localizer = LOCALIZERS.make(own.model_dump())
         picks[own.name] = suspects(own_scores(own.name, localizer, evidence, residual))
@@ -65,26 +70,28 @@ def analyse(traces: Sequence[Trace], residual: Matrix, settings: Analysis) -> An
             name: boot.mean(suspects(first_slip(values)) == truth.first, truth.erring)
             for name, values in by_signal.items()
         },
+        "checks": None,
     }
-    return Analysed(metrics, picks, {name: j.verdicts.tolist() for name, j in judged.items()})
+    if validation and evidence.checks:
+        metrics["checks"] = check_metrics(validation, boot, settings.seed)
+    verdicts = {name: judgement.verdicts.tolist() for name, judgement in judged.items()}
+    return Analysed(
+        metrics, picks, verdicts, folds, validation.calibrations() if validation else {}
+    )
 
 
-def cross_validate(
-    evidence: Evidence, names: Sequence[str], truth: Truth, folds: Indices, coverage: float
-) -> Judgement | None:
-    """Each fold is judged by a calibration, threshold included, that saw only the others."""
-    if truth.erring_problems < 2 * LEAST_ERRING_GROUPS:
-        return None
-    p_right, thresholds = np.full_like(evidence.confidence, np.nan), np.zeros((len(folds), 1))
-    for fold in np.unique(folds):
-        test = folds == fold
-        try:
-            calibration = fit(evidence.rows(~test), names, truth.rows(~test), coverage)
-        except SlipfinderError:  # no step is right before a first slip
-            return None
-        p_right[test] = predict(calibration, evidence.rows(test))
-        thresholds[test] = calibration.threshold
-    return judge(p_right, evidence.doubted, thresholds, calibrated=True)
+def _validated(
+    evidence: Evidence, kind: Kind, truth: Truth, folds: Indices, coverage: float
+) -> tuple[CrossValidation | None, dict[str, Judgement]]:
+    """With nothing, if there is too little to fit on."""
+    if truth.erring_problems >= 2 * LEAST_ERRING_GROUPS:
+        with suppress(SlipfinderError):  # no step is right before a first slip
+            validation = CrossValidation(evidence, kind, truth, folds, coverage)
+            judged = {"calibrated": validation.judged()}
+            if evidence.checks:
+                judged["checked"] = validation.judged(evidence.checks)
+            return validation, judged
+    return None, {}
 
 
 def _counts(traces: Sequence[Trace], truth: Truth) -> Counts:

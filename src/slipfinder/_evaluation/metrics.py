@@ -52,6 +52,23 @@ class Subset(TypedDict):
     gain: Estimates
     beats_baseline: dict[str, bool]
     calibrated_over_first_slip: NotRequired[Estimate]
+    checked_over_calibrated: NotRequired[Estimate]
+
+
+class Spent(TypedDict):
+    share_of_steps: float | None
+    tokens: float | None  # per trace
+    found: Estimate
+
+
+class CheckMetrics(TypedDict):
+    unfitted: Estimate
+    each: dict[str, Spent]
+    adds: Estimates
+    all: Spent
+    least_sure: dict[str, Spent]  # by the percentage of steps that are checked
+    at_random: dict[str, Spent]
+    below: Figures
 
 
 class LocalizationMetrics(Counts, Limits, StepMetrics, NullMetrics):
@@ -62,6 +79,7 @@ class LocalizationMetrics(Counts, Limits, StepMetrics, NullMetrics):
     localization: dict[str, Subset]
     verdicts: dict[str, Json]
     signals: Estimates
+    checks: CheckMetrics | None
 
 
 class RepairMetrics(TypedDict):

@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,17 @@ from slipfinder._errors import SlipfinderError, SlipfinderWarning
 from slipfinder._files import read_json, write_json
 from slipfinder._localize import hazard
 from slipfinder._localize.evidence import Evidence, Matrix
-from slipfinder._localize.features import FEATURES, columns_needed, feature_names, features
+from slipfinder._localize.features import (
+    FEATURES,
+    columns_needed,
+    feature_names,
+    features,
+    unfitted,
+)
+from slipfinder._localize.probes import Probes, fit_probes, with_probes
 from slipfinder._localize.truth import Truth
 from slipfinder._trace import Trace, kind_of
 
-_INNER_FOLDS = 5
 _LEAST_CLEAN = 5
 
 
@@ -32,27 +38,37 @@ class Calibration:
     models: Sequence[str] = ()
     traces: int = 0
     longest: int = 0
+    checks: Sequence[str] = ()
+    probes: Probes = field(default_factory=dict)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_json(Path(path), {"version": 1, "kind": "slipfinder calibration", **asdict(self)})
+        stored = {"version": 2, "kind": "slipfinder calibration", **asdict(self)}
+        if not self.checks:  # so that the first release reads it too
+            stored["version"] = 1
+            del stored["checks"], stored["probes"]
+        write_json(Path(path), stored)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Calibration":
-        stored = read_json(Path(path))
+        stored = read_json(Path(path), newest=2)
         try:
+            checks = tuple(map(str, stored.get("checks", ())))
+            probes = {str(k): list(map(float, v)) for k, v in stored.get("probes", {}).items()}
             weights = {str(name): float(weight) for name, weight in stored["weights"].items()}
             shares = float(stored["threshold"]), float(stored["coverage"])
             sizes = int(stored["traces"]), int(stored["longest"])
             if "intercept" not in weights or not weights.keys() - {"intercept"}:
                 raise ValueError("it lacks its weights")
-            if unknown := weights.keys() - {"intercept", *FEATURES}:
+            of_checks = [
+                name for name in weights if name.startswith(tuple(f"{c}." for c in checks))
+            ]
+            if unknown := weights.keys() - {"intercept", *FEATURES, *of_checks}:
                 raise ValueError(f"it weighs '{min(unknown)}', which this slipfinder does not know")
-            if not all(map(math.isfinite, weights.values())) or not all(
-                0 <= s <= 1 for s in shares
-            ):
+            numbers = [*weights.values(), *(weight for each in probes.values() for weight in each)]
+            if not all(map(math.isfinite, numbers)) or not all(0 <= s <= 1 for s in shares):
                 raise ValueError("a number is out of range")
             models = tuple(map(str, stored["models"]))
-            return cls(weights, *shares, str(stored["signal"]), models, *sizes)
+            return cls(weights, *shares, str(stored["signal"]), models, *sizes, checks, probes)
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise SlipfinderError(
@@ -65,14 +81,18 @@ def weighed(calibration: Calibration) -> list[str]:
     return [name for name in calibration.weights if name != "intercept"]
 
 
-def predict(calibration: Calibration, evidence: Evidence) -> Matrix:
-    return hazard.p_right(calibration.weights, features(evidence, weighed(calibration)))
+def predict(calibration: Calibration | None, evidence: Evidence) -> Matrix:
+    """Each step's chance of being right, if all before it are."""
+    if calibration is None:
+        return unfitted(evidence)
+    columns = features(with_probes(evidence, calibration.probes), weighed(calibration))
+    return hazard.p_right(calibration.weights, columns)
 
 
 def fit(evidence: Evidence, names: Sequence[str], truth: Truth, coverage: float) -> Calibration:
     """The threshold comes from held-out predictions, since fitted ones flatter the model."""
     columns, at_risk = features(evidence, names), hazard.steps_at_risk(evidence, truth.first)
-    folds = hazard.deal_folds(truth.groups, truth.erring, _INNER_FOLDS, seed=0)
+    folds = hazard.deal_folds(truth.groups, truth.erring, hazard.INNER_FOLDS, seed=0)
     predicted = hazard.held_out(columns, at_risk, truth.first, folds)
     threshold = hazard.conformal_threshold(predicted, truth.first, coverage)
     return Calibration(hazard.fit(columns, at_risk, truth.first), threshold, coverage)
@@ -81,7 +101,7 @@ def fit(evidence: Evidence, names: Sequence[str], truth: Truth, coverage: float)
 def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibration:
     if not 0 < coverage < 1:
         raise SlipfinderError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage}")
-    truth, names = Truth.of(traces), feature_names(kind_of(traces))
+    truth, kind = Truth.of(traces), kind_of(traces)
     if (erring := truth.erring_problems) < hazard.LEAST_ERRING_GROUPS:
         raise SlipfinderError(
             f"a calibration needs errors in at least {hazard.LEAST_ERRING_GROUPS} different "
@@ -93,7 +113,10 @@ def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibrat
             "clean; label a fair sample, with 'first_error': null for the clean ones"
         )
         warnings.warn(message, SlipfinderWarning, stacklevel=3)
-    fitted = fit(Evidence.of(traces, signal, columns_needed(names)), names, truth, coverage)
+    evidence = Evidence.of(traces, signal, columns_needed(feature_names(kind)))
+    evidence, probes = fit_probes(evidence, truth, train=np.ones(len(traces), dtype=bool))
+    fitted = fit(evidence, feature_names(kind, evidence.check_columns()), truth, coverage)
+    fitted = replace(fitted, checks=tuple(evidence.checks), probes=probes)
     if fitted.threshold == 1:
         message = f"too few erring traces for {coverage:.0%} coverage, so every step is a candidate"
         warnings.warn(message, SlipfinderWarning, stacklevel=3)

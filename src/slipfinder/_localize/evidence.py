@@ -17,15 +17,42 @@ _MOST_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
+class Checked:
+    """One check's findings."""
+
+    numbers: Mapping[str, Matrix]
+    tokens: Matrix  # NaN where a step was not checked
+    states: NDArray[np.object_]  # a vector, or None
+
+    def rows(self, chosen: Flags) -> "Checked":
+        numbers = {key: column[chosen] for key, column in self.numbers.items()}
+        return Checked(numbers, self.tokens[chosen], self.states[chosen])
+
+    def only(self, steps: Flags) -> "Checked":
+        """As if no other steps had been checked."""
+        numbers = {key: np.where(steps, column, np.nan) for key, column in self.numbers.items()}
+        return Checked(numbers, np.where(steps, self.tokens, np.nan), self.states)
+
+    @property
+    def has_states(self) -> Flags:
+        return np.asarray(np.vectorize(lambda vector: vector is not None)(self.states))
+
+
+@dataclass(frozen=True)
 class Evidence:
     confidence: Matrix  # the chosen signal
     doubted: Flags  # traces that were not read whole, and so cannot be called clean
-    columns: Mapping[str, Matrix] = field(default_factory=dict)  # whatever else is known, by name
+    columns: Mapping[str, Matrix] = field(default_factory=dict)  # other signals, by name
+    checks: Mapping[str, "Checked"] = field(default_factory=dict)
 
     @classmethod
     def of(cls, traces: Sequence[Trace], signal: str, names: Iterable[str] = ()) -> "Evidence":
         doubted = np.array([bool(trace.doubts) for trace in traces])
-        return cls(_signal(traces, signal), doubted, {n: _signal(traces, n) for n in names})
+        checks = sorted({name for trace in traces for step in trace.steps for name in step.checks})
+        columns = {name: _signal(traces, name) for name in names}
+        return cls(
+            _signal(traces, signal), doubted, columns, {n: _checked(traces, n) for n in checks}
+        )
 
     @property
     def present(self) -> Flags:
@@ -37,7 +64,13 @@ class Evidence:
 
     def rows(self, chosen: Flags) -> "Evidence":
         columns = {name: column[chosen] for name, column in self.columns.items()}
-        return Evidence(self.confidence[chosen], self.doubted[chosen], columns)
+        checks = {name: checked.rows(chosen) for name, checked in self.checks.items()}
+        return Evidence(self.confidence[chosen], self.doubted[chosen], columns, checks)
+
+    def check_columns(self) -> dict[str, Matrix]:
+        """Named as `reverse.previous`, with NaN where a step has no such number."""
+        checks = self.checks.items()
+        return {f"{n}.{key}": column for n, c in checks for key, column in c.numbers.items()}
 
 
 def shared_signals(traces: Sequence[Trace]) -> list[str]:
@@ -57,6 +90,20 @@ def padded(rows: Sequence[Sequence[float | None]]) -> Matrix:
     values = np.array([value for row in rows for value in row], dtype=float)
     matrix[np.arange(lengths.max()) < lengths[:, None]] = values
     return matrix
+
+
+def _checked(traces: Sequence[Trace], name: str) -> Checked:
+    rows = [[step.checks.get(name) for step in trace.steps] for trace in traces]
+    keys = sorted({key for row in rows for found in row if found for key in found.numbers})
+    numbers = {
+        k: padded([[f.numbers.get(k) if f else None for f in row] for row in rows]) for k in keys
+    }
+    tokens = padded([[found.tokens if found else None for found in row] for row in rows])
+    states = np.full(tokens.shape, None)
+    for index, row in enumerate(rows):
+        for position, found in enumerate(row):
+            states[index, position] = found.states if found else None
+    return Checked(numbers, tokens, states)
 
 
 def _signal(traces: Sequence[Trace], name: str) -> Matrix:

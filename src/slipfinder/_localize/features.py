@@ -11,6 +11,7 @@ from slipfinder._localize.evidence import Evidence, Matrix
 from slipfinder._trace import Kind
 
 _CLIP = 1e-4
+_MISSING = ":missing"  # after a check's column: whether the step lacks that number
 
 
 def logit(probability: Matrix) -> Matrix:
@@ -51,14 +52,41 @@ _OF_TEXT: dict[str, Callable[[Evidence], Matrix]] = {
 FEATURES = _OF_VALUES | _OF_TEXT
 
 
-def feature_names(kind: Kind) -> list[str]:
-    return list(_OF_TEXT if kind == "text" else _OF_VALUES)
+def feature_names(kind: Kind, checks: Iterable[str] = ()) -> list[str]:
+    """`checks` are columns. With any, a chain's step is judged from the steps up to it alone."""
+    of_checks = [name for column in checks for name in (column, column + _MISSING)]
+    own = _OF_TEXT if kind == "text" else _OF_VALUES
+    return [name for name in own if not (of_checks and name == "lowest_later")] + of_checks
 
 
 def columns_needed(names: Iterable[str]) -> list[str]:
     """The columns of the evidence that these features read."""
-    return [name.removeprefix("surprise_") for name in names if name.startswith("surprise_")]
+    return [
+        name.removeprefix("surprise_")
+        for name in names
+        if name in ("surprise_all", "surprise_signs")
+    ]
 
 
 def features(evidence: Evidence, names: Iterable[str]) -> dict[str, Matrix]:
-    return {name: FEATURES[name](evidence) for name in names}
+    columns = evidence.check_columns()
+
+    def of_a_check(name: str) -> Matrix:
+        column = columns.get(name.removesuffix(_MISSING), np.nan * evidence.confidence)
+        return 1.0 * np.isnan(column) if name.endswith(_MISSING) else np.nan_to_num(logit(column))
+
+    return {
+        name: FEATURES[name](evidence) if name in FEATURES else of_a_check(name) for name in names
+    }
+
+
+def unfitted(evidence: Evidence) -> Matrix:
+    """With no labels: the odds of a step's confidence, times those of each check's best number."""
+    p_right = evidence.confidence
+    for checked in evidence.checks.values():
+        if checked.numbers:
+            best = np.fmax.reduce([*checked.numbers.values()])
+            prior, chance = np.clip(p_right, _CLIP, 1 - _CLIP), np.minimum(best, 1 - _CLIP)
+            fused = prior * chance / (prior * chance + (1 - prior) * (1 - chance))
+            p_right = np.where(np.isnan(best), p_right, fused)
+    return p_right

@@ -11,6 +11,7 @@ from slipfinder._localize.verdict import mass_before, shares
 
 Weights = Mapping[str, float]
 LEAST_ERRING_GROUPS = 5
+INNER_FOLDS = 5
 _LEAST_SPREAD = 0.1  # or a feature that barely varies would get a huge weight
 
 

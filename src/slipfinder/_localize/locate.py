@@ -14,9 +14,9 @@ from slipfinder._localize.features import columns_needed
 from slipfinder._localize.scores import position_means, residuals, suspects
 from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
 from slipfinder._localize.verdict import judge
-from slipfinder._trace import Token, Trace
+from slipfinder._trace import Step, Token, Trace
 
-METHODS = ("first-slip", "calibrated", "detrended", "raw")
+METHODS = ("first-slip", "calibrated", "checked", "detrended", "raw")
 _UNCALIBRATED_SHARE = 0.9
 
 
@@ -26,6 +26,7 @@ class LocatedStep:
     confidence: float
     p_first_slip: float
     weakest: Token | None = None  # with `text`, `probability` and `alternatives`
+    checks: dict[str, float] = field(default_factory=dict)  # such as `reverse.previous`
 
 
 @dataclass(frozen=True)
@@ -52,21 +53,48 @@ def _signal_name(signal: str) -> str:
     return "confidence" if signal == "result" else signal  # in text, the two are one
 
 
+def _agree(method: str, calibration: Calibration | None, checks: Sequence[str]) -> None:
+    if (method == "checked") != bool(checks):
+        raise SlipfinderError("the method 'checked' and --check go together")
+    if method != "checked" and (method == "calibrated") != bool(calibration):
+        raise SlipfinderError(
+            "the method 'calibrated' and a calibration go together; "
+            "make one with 'slipfinder calibrate'"
+        )
+    if calibration and set(calibration.checks) != set(checks):
+        fitted = ", ".join(calibration.checks) or "none"
+        raise SlipfinderError(f"give the checks that the calibration was fitted with: {fitted}")
+    if "probe" in checks and not calibration:
+        raise SlipfinderError(
+            "a probe has to be fitted first, by 'slipfinder calibrate --check probe'"
+        )
+
+
+def _numbers(step: Step) -> dict[str, float]:
+    return {f"{n}.{key}": p for n, found in step.checks.items() for key, p in found.numbers.items()}
+
+
+def _notes(trace: Trace) -> list[str]:
+    findings = (
+        (n, found) for n, step in enumerate(trace.steps, 1) for found in step.checks.values()
+    )
+    return [f"Step {number}: {found.note}" for number, found in findings if found.note]
+
+
 class Locator:
     def __init__(
         self,
         method: str | None = None,
         calibration: Calibration | None = None,
         signal: str | None = None,
+        checks: Sequence[str] = (),
     ) -> None:
-        self.method = method or ("calibrated" if calibration else "first-slip")
+        self.method = method or (
+            "checked" if checks else "calibrated" if calibration else "first-slip"
+        )
         if self.method not in METHODS:
             raise SlipfinderError(f"unknown method '{method}'; {suggest(self.method, METHODS)}")
-        if (self.method == "calibrated") != bool(calibration):
-            raise SlipfinderError(
-                "the method 'calibrated' and a calibration go together; "
-                "make one with 'slipfinder calibrate'"
-            )
+        _agree(self.method, calibration, checks)
         if calibration and signal and _signal_name(signal) != _signal_name(calibration.signal):
             raise SlipfinderError(
                 f"the calibration was fitted on the signal '{calibration.signal}'"
@@ -90,7 +118,7 @@ class Locator:
             )
         evidence = Evidence.of([trace], self.signal, needed)
         confidence = evidence.confidence
-        p_right = predict(fitted, evidence) if fitted else confidence
+        p_right = predict(fitted, evidence)
         threshold = fitted.threshold if fitted else _UNCALIBRATED_SHARE
         judged = judge(p_right, evidence.doubted, threshold, bool(fitted))
         chosen = judged.candidates[0]
@@ -108,10 +136,13 @@ class Locator:
             verdict=verdict,
             p_clean=float(judged.p_clean[0]),
             candidates=(np.flatnonzero(chosen) + 1).tolist(),
-            steps=[LocatedStep(step.text, value, p, step.weakest) for step, value, p in rows],
+            steps=[
+                LocatedStep(step.text, value, p, step.weakest, _numbers(step))
+                for step, value, p in rows
+            ],
             method=self.method,
             calibrated=bool(fitted),
-            notes=[*trace.doubts, *trace.notes, *self._misfits(trace)],
+            notes=[*trace.doubts, *trace.notes, *_notes(trace), *self._misfits(trace)],
         )
 
     def _published(self, confidence: Matrix) -> Matrix:

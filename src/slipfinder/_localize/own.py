@@ -20,7 +20,8 @@ class Localizer(Protocol):
         """A number for each row. The highest of a trace is its suspect.
 
         `steps` has a row per step, with `trace` (a number), `step` (from 1), `confidence`,
-        `residual`, and a column for each other signal. It holds no text and no label.
+        `residual`, and a column for each other signal and each number of a check. It holds no
+        text and no label.
         """
 
 
@@ -29,6 +30,7 @@ def long_table(evidence: Evidence, **more: Matrix) -> "pd.DataFrame":
 
     rows, positions = np.nonzero(evidence.present)
     named = {"confidence": evidence.confidence, **more, **evidence.columns}
+    named |= evidence.check_columns()
     columns = {name: matrix[rows, positions] for name, matrix in named.items()}
     return pd.DataFrame({"trace": rows, "step": positions + 1, **columns})
 

@@ -9,7 +9,7 @@ from slipfinder._localize.evidence import Flags, Indices, Matrix
 from slipfinder._localize.scores import first_slip, suspects
 
 LIKELY = 0.5
-SOUND_STEP = 0.9  # a chain of such steps is not blamed for its length
+SOUND_STEP = 0.9  # uncalibrated, a chain of such steps is not blamed for its length
 LEAD = 1.5  # how much likelier than the runner-up a suspect has to be
 
 
@@ -40,9 +40,10 @@ def judge(
     picks, p_clean = suspects(scores), np.nanprod(p_right, axis=1)
     ranked = np.sort(np.pad(share, ((0, 0), (1, 0))), axis=1)
     leads = ranked[:, -1] >= LEAD * ranked[:, -2]
+    clean = p_clean >= LIKELY
     if not calibrated:  # raw confidences add up to doubt too fast, so one step must carry it
         leads &= p_right[np.arange(len(picks)), picks - 1] < LIKELY
-    clean = (p_clean >= LIKELY) | (np.nanmin(p_right, axis=1) >= SOUND_STEP)
+        clean |= np.nanmin(p_right, axis=1) >= SOUND_STEP
     verdicts = np.select([clean & ~doubted, leads & ~clean], ["clean", "slip"], "unclear")
     candidates = (mass_before(share) <= threshold + 1e-12) & ~np.isnan(p_right)
     return Judgement(np.exp(scores), p_clean, picks, verdicts, candidates)

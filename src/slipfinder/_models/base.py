@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from slipfinder._choices import Distribution
 from slipfinder._files import Json
 from slipfinder._trace import Token
@@ -53,11 +56,32 @@ class Generate(NamedTuple):
     temperature: float = 0.0  # greedy
     seed: int = 0
     stop: tuple[str, ...] = ()
+    logprobs: bool = True  # a server may refuse them
 
 
 class Score(NamedTuple):
     prompt: Prompt
     text: str
+
+
+class Inspect(NamedTuple):
+    """The hidden states at a text's last tokens."""
+
+    prompt: Prompt
+    depths: tuple[float, ...]  # of the layers, from 0 to 1
+    tokens: int
+
+
+class Rate(NamedTuple):
+    """What a reward model's two classes say at a text's last token."""
+
+    prompt: Prompt
+    parts: tuple[str, ...] = ()  # of the prompt's text, if they are to be tokenized apart
+
+
+class Numbers(NamedTuple):
+    values: NDArray[np.float32]
+    context_tokens: int
 
 
 class Passage(NamedTuple):
@@ -78,6 +102,10 @@ class Model(Protocol):
     def generate(self, requests: Sequence[Generate]) -> Iterable[Passage]: ...
 
     def score(self, requests: Sequence[Score]) -> Iterable[Passage]: ...
+
+    def inspect(self, requests: Sequence[Inspect]) -> Iterable[Numbers]: ...
+
+    def rate(self, requests: Sequence[Rate]) -> Iterable[Numbers]: ...
 
     def render(self, prompt: Prompt) -> str:
         """The prompt as one text, thinking off."""

@@ -33,6 +33,7 @@ class Engine:
         self.budget = budget  # bytes of cache
         self.pass_tokens = pass_tokens  # the most tokens in one forward pass
         self.computed = 0  # tokens through the model so far
+        self.layers: tuple[int, ...] = ()  # whose hidden states are given in place of the logits
 
     def width(self, own_tokens: int) -> int:
         """How many sequences fit the budget together, if each adds this many tokens."""
@@ -60,6 +61,7 @@ class Engine:
     def forward(self, ids: Sequence[Sequence[int]], **options: Any) -> Any:
         """The model's output; or None, with `pass_tokens` halved, if memory ran out."""
         size = len(ids) * len(ids[0])
+        options |= {"output_hidden_states": True} if self.layers else {}
         try:
             output = self.model(input_ids=torch.tensor(ids, device=self.model.device), **options)
         except RuntimeError as error:
@@ -73,6 +75,10 @@ class Engine:
             self.pass_tokens = min(size, self.pass_tokens) // 2
             return None
         self.computed += size
+        if self.layers:
+            keep = options["logits_to_keep"]
+            kept = slice(-keep, None) if isinstance(keep, int) else keep
+            output.logits = torch.cat([output.hidden_states[n][:, kept] for n in self.layers], -1)
         return output
 
 

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -14,8 +15,17 @@ from slipfinder._choices import Distribution
 from slipfinder._config.models import Compute, LocalSettings
 from slipfinder._errors import SlipfinderError, TooLongError
 from slipfinder._files import Json, encodable
-from slipfinder._models import passages
-from slipfinder._models.base import Generate, NextToken, Passage, Prompt, Score
+from slipfinder._models import passages, states
+from slipfinder._models.base import (
+    Generate,
+    Inspect,
+    NextToken,
+    Numbers,
+    Passage,
+    Prompt,
+    Rate,
+    Score,
+)
 from slipfinder._models.choose import (
     cache_budget,
     choose_device,
@@ -47,6 +57,8 @@ class LocalModel:
         self.top_k, self.all_logits = min(top_k, config.vocab_size), all_logits
         self.batch_size = compute.batch_size
         self.origin: Json = {}
+        self.folder = Path(model.name_or_path)
+        self.only_rates = False  # a reward model may have no output layer for text
         self._opening = lru_cache(4096)(partial(render, tokenizer))
         # A chat template writes the start token itself; plain text still needs it.
         marked, bare = (tokenizer.encode("a", add_special_tokens=add) for add in (True, False))
@@ -86,6 +98,7 @@ class LocalModel:
     @torch.inference_mode()
     def next_token(self, requests: Sequence[NextToken]) -> Iterator[Distribution]:
         """Answers come as their passes end, so that progress shows within a large batch."""
+        self._need_text()
         encoded = self.encode([self.render(request.prompt) for request in requests])
         ready, given, texts = dict[int, Distribution](), 0, self.vocabulary.texts
         for places, values in self.engine.logits(list(map(Request, encoded))):
@@ -111,10 +124,18 @@ class LocalModel:
         yield from (ready[index] for index in sorted(ready))
 
     def generate(self, requests: Sequence[Generate]) -> list[Passage]:
+        self._need_text()
         return passages.generate(self, requests)
 
     def score(self, requests: Sequence[Score]) -> list[Passage]:
+        self._need_text()
         return passages.score(self, requests)
+
+    def inspect(self, requests: Sequence[Inspect]) -> list[Numbers]:
+        return states.inspect(self, requests)
+
+    def rate(self, requests: Sequence[Rate]) -> list[Numbers]:
+        return states.rate(self, requests)
 
     def describe(self) -> Json:
         device = self.model.device
@@ -126,6 +147,13 @@ class LocalModel:
             "parameters": self.model.num_parameters(),
             "tokens_computed": self.engine.computed,
         }
+
+    def _need_text(self) -> None:
+        if self.only_rates:
+            raise SlipfinderError(
+                f"model '{self.origin['model']}' is a reward model, and predicts no text; "
+                "give it to the check 'verifier'"
+            )
 
 
 def _kernels(device: torch.device) -> list[str]:
@@ -159,9 +187,14 @@ def load(settings: LocalSettings, compute: Compute, **stored: Any) -> LocalModel
         cause = str(error).partition("\n")[0]
         raise SlipfinderError(f"model '{name}' does not load as a causal model: {cause}") from error
     model, report = loaded
-    if missing := sorted(report["missing_keys"]):  # transformers would fill them with noise
-        raise SlipfinderError(f"model '{name}' lacks {len(missing)} weights, such as {missing[0]}")
+    missing = set(report["missing_keys"])  # transformers would fill them with noise
+    has_head = any(key.startswith("score.") for key in report["unexpected_keys"])
+    if missing and not (has_head and missing == {"lm_head.weight"}):
+        raise SlipfinderError(
+            f"model '{name}' lacks {len(missing)} weights, such as {min(missing)}"
+        )
     local = LocalModel(model, tokenizer, compute, **stored)
     commit = folder.name if folder.parent.name == "snapshots" else None
+    local.only_rates = has_head
     local.origin = {"model": settings.title, "revision": commit}
     return local

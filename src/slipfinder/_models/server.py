@@ -15,7 +15,16 @@ from slipfinder._choices import Distribution
 from slipfinder._config.models import Compute, ServedSettings
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json
-from slipfinder._models.base import Generate, NextToken, Passage, Prompt, Score
+from slipfinder._models.base import (
+    Generate,
+    Inspect,
+    NextToken,
+    Numbers,
+    Passage,
+    Prompt,
+    Rate,
+    Score,
+)
 from slipfinder._trace import Token
 from slipfinder._values import Partial, Values, following
 
@@ -45,6 +54,12 @@ class ServedModel:
 
     def score(self, requests: Sequence[Score]) -> list[Passage]:
         raise SlipfinderError("scoring given text needs a local model, not a server")
+
+    def inspect(self, requests: Sequence[Inspect]) -> list[Numbers]:
+        raise SlipfinderError("a probe reads hidden states, so it needs a local model")
+
+    def rate(self, requests: Sequence[Rate]) -> list[Numbers]:
+        raise SlipfinderError("a reward model with a head of its own has to be a local model")
 
     def render(self, prompt: Prompt) -> str:
         return prompt.transcript()
@@ -101,11 +116,11 @@ class ServedModel:
         self._fit_for_chat.add(prompt.chat)
 
     def _passage(self, request: Generate) -> Passage:
-        prompt, limit, temperature, seed, stop = request
+        prompt, limit, temperature, seed, stop, logprobs = request
         options: Json = {"max_tokens": limit, "temperature": temperature, "seed": seed}
         options |= {"stop": list(stop)} if stop else {}
         patience = self.compute.timeout + limit  # a second more for each token
-        choice, usage = self._complete(prompt, timeout=patience, **options)
+        choice, usage = self._complete(prompt, logprobs, timeout=patience, **options)
         text = (choice.get("message") or {}).get("content") or choice.get("text") or ""
         tokens = tuple(
             Token(name, math.exp(logprob), tuple((t, math.exp(p)) for t, p in top if t != name))
@@ -119,8 +134,11 @@ class ServedModel:
             choice.get("finish_reason") == "stop",
         )
 
-    def _complete(self, prompt: Prompt, **options: Any) -> tuple[Json, Json]:
-        """The server's continuation, with logprobs, and its count of tokens."""
+    def _complete(self, prompt: Prompt, logprobs: bool, **options: Any) -> tuple[Json, Json]:
+        """The server's continuation, and its count of tokens."""
+        if logprobs:
+            chat = {"logprobs": True, "top_logprobs": self.top_k}
+            options |= chat if prompt.chat else {"logprobs": self.top_k}
         response = self._send(prompt, options | {"model": self.settings.name})
         try:
             return dict(response["choices"][0]), dict(response.get("usage") or {})
@@ -132,7 +150,7 @@ class ServedModel:
             if prompt.chat:
                 return self._chat(prompt, options)
             create = self._client.completions.with_raw_response.create
-            raw = create(prompt=prompt.paragraphs(), logprobs=self.top_k, **options)
+            raw = create(prompt=prompt.paragraphs(), **options)
             return dict(json.loads(raw.text))
         except (openai.AuthenticationError, openai.PermissionDeniedError):
             raise self._refusal(f"it refuses the key in ${self.settings.key_env}") from None
@@ -152,7 +170,7 @@ class ServedModel:
             messages.append({"role": "assistant", "content": prompt.prefill})
             extra |= {"continue_final_message": True, "add_generation_prompt": False}
         raw = self._client.chat.completions.with_raw_response.create(
-            messages=messages, logprobs=True, top_logprobs=self.top_k, extra_body=extra, **options
+            messages=messages, extra_body=extra, **options
         )
         return dict(json.loads(raw.text))
 
@@ -160,7 +178,7 @@ class ServedModel:
         """The likeliest next tokens, best first, and the length of the prompt."""
         for _ in range(_DRAWS):
             # Some servers apply the temperature to their logprobs. At 1, it changes nothing.
-            choice, usage = self._complete(prompt, max_tokens=1, temperature=1)
+            choice, usage = self._complete(prompt, True, max_tokens=1, temperature=1)
             logprobs = choice.get("logprobs") or {}
             if choice.get("finish_reason") != "stop" or any(logprobs.values()):
                 break

@@ -54,8 +54,12 @@ def solve(
     chosen = Policy.parse(policy or ("escalate" if stronger else "reverse" if reverse else "alone"))
     given = {"stronger": stronger, "threshold": threshold, "budget": budget, "seed": seed}
     settings = validated(Repair, given | {"policies": [chosen.name]})
-    if chosen.uses_labels or (chosen.kind == "reverse" and not reverse):
-        need = "labels" if chosen.uses_labels else "a task with a reverse line"
+    needs = {
+        "labels": chosen.uses_labels,
+        "a task with a reverse line": chosen.kind == "reverse" and not reverse,
+        "a study, which fits its localizer": chosen.kind == "located",
+    }
+    if need := next(filter(needs.get, needs), None):
         raise SlipfinderError(f"the policy '{chosen.name}' needs {need}")
     if not problem.inputs:
         raise SlipfinderError("the problem has no inputs, so it has no steps")

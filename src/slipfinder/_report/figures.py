@@ -23,11 +23,15 @@ def localization(axes: Axes, metrics: Metrics) -> None:
     if not erring["n"]:
         return nothing(axes, "No chain errs.")
     ranked = sorted(erring["intervals"].items(), key=lambda item: item[1]["value"])
-    labels = {True: "Uses confidence", False: "Baseline"}
+    looks = {
+        "With checks": (BLUE, BLUE, ""),
+        "Confidence alone": ("#8fb9e3", BLUE, ""),
+        "Baseline": ("white", "#b9bec6", "////"),
+    }
+    labels = dict(zip(looks, looks, strict=True))
     for row, (name, at) in enumerate(ranked):
-        ours = name in erring["gain"]
-        fill, edge, hatch = ("#8fb9e3", BLUE, "") if ours else ("white", "#b9bec6", "////")
-        label = labels.pop(ours, None)
+        look = [*looks][0 if name == "checked" else 1 if name in erring["gain"] else 2]
+        (fill, edge, hatch), label = looks[look], labels.pop(look, None)
         axes.barh(row, at["value"], 0.66, color=fill, edgecolor=edge, hatch=hatch, label=label)
         if at["low"] is not None:
             axes.plot([at["low"], at["high"]], [row, row], color=INK, lw=1.2, marker="|")

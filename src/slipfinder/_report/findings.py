@@ -22,7 +22,8 @@ def findings(metrics: Metrics) -> list[Finding]:
         return [Finding(question, "This run cannot tell.", " ".join(limits.values()))]
     return [
         Finding(question, *_finds(metrics)),
-        Finding("When should it not be trusted?", *_trust(metrics)),
+        *([Finding("What do checks add?", *_checks(metrics))] if metrics["checks"] else []),
+        Finding("When should confidence alone not be trusted?", *_trust(metrics)),
         Finding("Does repair pay?", *repair.answer(metrics)),
     ]
 
@@ -40,7 +41,8 @@ def _finds(metrics: Metrics) -> tuple[str, str]:
     else:
         lead, verb = "Not shown.", "is not clearly ahead of"
     text = (
-        f"With no labels, first-slip finds it in {share(erring['intervals']['first-slip'])} of "
+        f"From confidence alone and with no labels, first-slip finds it in "
+        f"{share(erring['intervals']['first-slip'])} of "
         f"{count(erring['n'], 'erring chain')}. That {verb} the strongest baseline, {baseline} "
         f"at {percent(erring['first'][baseline])}: {points(gain)}."
     )
@@ -53,6 +55,22 @@ def _finds(metrics: Metrics) -> tuple[str, str]:
         lead = "No signal shown." if lead != "Only with a calibration." else lead
         text += " First-slip is not shown to do better than on shuffled confidences."
     return lead, text
+
+
+def _checks(metrics: Metrics) -> tuple[str, str]:
+    checks, erring = metrics["checks"], metrics["localization"]["all"]
+    assert checks
+    gain, verdicts = erring["checked_over_calibrated"], metrics["verdicts"]["checked"]
+    lead = "Nothing that is shown."
+    if above_zero(gain):
+        lead = f"They find {percent(erring['first']['checked'])} of first slips."
+    return lead, (
+        f"With {', '.join(checks['each'])}, the localizer 'checked' finds "
+        f"{share(erring['intervals']['checked'])}: {points(gain)} on confidence alone, for "
+        f"{checks['all']['tokens']:.0f} more tokens per chain. It says unclear on "
+        f"{percent(1 - verdicts['answered']['value'])} of chains, and its F1 is "
+        f"{decimal(verdicts['f1']['value'])}."
+    )
 
 
 def _trust(metrics: Metrics) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from slipfinder._config.policies import WAYS, Policy
+from slipfinder._config.policies import REPAIRS, Policy
 from slipfinder._evaluation.metrics import Metrics
 from slipfinder._report.style import BLUE, GREEN, GREY, ORANGE, nothing
 
@@ -29,7 +29,7 @@ def repair(axes: Axes, metrics: Metrics) -> None:
     for name, at in policies.items():
         if Policy.parse(name).votes or name == "greedy-redo":  # it lies on top of "none"
             continue
-        look = [*_LOOKS][2 if at["uses_labels"] else name not in WAYS]
+        look = [*_LOOKS][2 if at["uses_labels"] else name not in REPAIRS]
         spot = at["cost"], at["accuracy"]
         if at["accuracy_low"] is not None:
             axes.vlines(

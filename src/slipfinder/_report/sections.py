@@ -26,6 +26,13 @@ def sections(m: Metrics) -> list[Section]:
     found = [_trend(m)]
     if errs:
         found += [_localization(m), _dip(m)]
+    if answers and m["checks"]:
+        how = (
+            "Each row is the localizer 'checked', fitted on other problems with only that "
+            "evidence. To check only the least sure steps, give a check the row's confidence "
+            "as 'below'."
+        )
+        found.append(Section("With checks", None, how, "", tables.checks(m)))
     if answers:
         found += [_selective(m), _reliability(m)]
     if errs:
@@ -48,8 +55,9 @@ def _trend(m: Metrics) -> Section:
 
 def _localization(m: Metrics) -> Section:
     how = (
-        "Each method names one step per chain. Solid bars use confidence; hatched bars guess "
-        "without it. Whiskers are 95% intervals; the paired differences decide who is ahead."
+        "Each method names one step per chain. Light bars use confidence alone, a dark one uses "
+        "checks too, and hatched bars guess. Whiskers are 95% intervals; the paired differences "
+        "decide who is ahead."
     )
     return Section("Finding the first slip", "localization", how, "", tables.localization(m))
 

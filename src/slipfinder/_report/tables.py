@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from slipfinder._evaluation.metrics import Metrics
+from slipfinder._evaluation.metrics import Metrics, Spent
 from slipfinder._localize.locate import METHODS
 from slipfinder._report.words import NONE, decimal, percent, ranged
 
@@ -17,9 +17,15 @@ class Table(NamedTuple):
     is_prose: bool = False  # and so wrapped, and never folded away
 
 
+def _method(name: str) -> str:
+    return "checked (with checks)" if name == "checked" else name
+
+
 def side_by_side(runs: Mapping[str, Metrics]) -> Table:
     gains = (m["localization"]["all"]["gain"] for m in runs.values())
-    own = dict.fromkeys(name for gain in gains for name in gain if name not in METHODS)
+    own = dict.fromkeys(
+        name for gain in gains for name in gain if name not in METHODS or name == "checked"
+    )
 
     def column(m: Metrics) -> dict[str, str]:
         erring = m["localization"]["all"]
@@ -35,7 +41,7 @@ def side_by_side(runs: Mapping[str, Metrics]) -> Table:
             "Step AUROC, raw": ranged(m["auroc_intervals"]["raw"]),
             "Step AUROC, de-trended": ranged(m["auroc_intervals"]["detrended"]),
             **{
-                f"First slip found: {name}": ranged(found[name]) if name in found else NONE
+                f"First slip found: {_method(name)}": ranged(found[name]) if name in found else NONE
                 for name in ("first-slip", "calibrated", "detrended", *own)
             },
             "Strongest baseline": f"{baseline}, {ranged(found[baseline])}" if erring["n"] else NONE,
@@ -71,7 +77,7 @@ def localization(m: Metrics) -> list[Table]:
     subsets = {f"{SUBSETS[k]} ({at['n']:,})": at for k, at in m["localization"].items() if at["n"]}
     erring = m["localization"]["all"]
     first = [
-        [name, *(ranged(at["intervals"][name]) for at in subsets.values())]
+        [_method(name), *(ranged(at["intervals"][name]) for at in subsets.values())]
         for name in erring["first"]
     ]
     gains = []
@@ -92,6 +98,29 @@ def localization(m: Metrics) -> list[Table]:
         rows = [[name, ranged(found)] for name, found in m["signals"].items()]
         tables.append(Table("first-slip on each signal", ["Signal", "First slip found"], rows))
     return tables
+
+
+def checks(m: Metrics) -> list[Table]:
+    found, alone = m["checks"], m["localization"]["all"]["intervals"]["calibrated"]
+    assert found
+
+    def cells(spent: Spent) -> list[str]:
+        return [percent(spent["share_of_steps"]), f"{spent['tokens']:.0f}", ranged(spent["found"])]
+
+    header, budget = ["Steps checked", "Tokens per chain", "First slip found"], []
+    for key, spent in found["least_sure"].items():
+        budget.append([f"Confidence under {found['below'][key]:.3f}", *cells(spent)])
+        budget += [["At random", *cells(found["at_random"][key])]] if found["at_random"] else []
+    budget = [["None: confidence alone", "0%", "0", ranged(alone)], *budget]
+    budget.append(["All that were checked", *cells(found["all"])])
+    budget.append(["The same, with no labels", *cells(found["all"])[:2], ranged(found["unfitted"])])
+    each = [
+        [name, *cells(at), ranged(found["adds"][name], "+")] for name, at in found["each"].items()
+    ]
+    return [
+        Table("First slips found against tokens spent", ["Which steps", *header], budget),
+        Table("Each check, with confidence", ["Check", *header, "Adds to all the others"], each),
+    ]
 
 
 def dip(m: Metrics) -> list[Table]:

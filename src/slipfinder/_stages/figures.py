@@ -11,6 +11,7 @@ from slipfinder._stages.stages import Figures
 
 def read_metrics(located: AnyJob, repair: AnyJob, left_out: int = 0) -> Metrics:
     stored = read_json(located.outputs[0]) | read_json(repair.outputs[0])["metrics"]
+    stored.pop("calibrations")
     metrics: Metrics = stored | {"left_out": left_out}
     return metrics
 

@@ -1,12 +1,16 @@
 """From params to jobs. Planning imports no torch and needs no network."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from slipfinder._config.models import BACKENDS, LocalSettings, ServedSettings
-from slipfinder._config.params import FileRun, Params, Run, TaskRun
+from slipfinder._checks.base import CHECKS
+from slipfinder._checks.checker import asks_a_model
+from slipfinder._config.models import BACKENDS, LocalSettings, ModelSettings, ServedSettings
+from slipfinder._config.params import CheckSettings, FileRun, Params, Run, TaskRun
 from slipfinder._config.policies import Policy
 from slipfinder._datasets import DATASETS
 from slipfinder._errors import SlipfinderError, suggest
@@ -19,6 +23,7 @@ from slipfinder._localize.own import LOCALIZERS
 from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
 from slipfinder._stages import stages
 from slipfinder._tasks.build import TASKS, check_task, draw, make_scaffold, make_task
+from slipfinder._tasks.inverses import inverses_of
 from slipfinder._tasks.reverse import reverse_line
 
 _TEMPLATES = Path(__file__).parents[1] / "_report" / "templates"
@@ -27,7 +32,7 @@ _INERT = (
     *("_errors", "_progress", "_datasets", "_lineage", "_stages.stages", "_stages.gate"),
     *("_config.base", "_config.models", "_config.params", "_models.hub"),
 )
-_FREE_TEXT = ("_models.passages",)  # which a scaffold never calls
+_NOT_SCAFFOLDED = ("_models.passages", "_models.states", "_stages.located")  # which it never calls
 
 
 class Plan:
@@ -66,7 +71,12 @@ class Plan:
             own = [plugin_code(LOCALIZERS, each) for each in analysis.localizers]
         means = self._add(name, stages.Means(signal=signal), [traces])
         residuals = self._add(name, stages.Residuals(signal=signal), [traces, means])
-        located = self._add(name, stages.Localize(**dict(analysis)), [traces, residuals], own)
+        with _at(f"runs.{name}.checks"):
+            checks = [shard for check in run.checks for shard in self._check(check, run, traces)]
+        needs = [traces, *checks, residuals]
+        located = self._add(
+            name, stages.Localize(**dict(analysis)), needs, own, unused=("_models",)
+        )
 
         task = run.task if isinstance(run, TaskRun) else None
         shards = self._redo(name, run, traces, located) if isinstance(run, TaskRun) else []
@@ -95,13 +105,37 @@ class Plan:
                     task=run.task, prompt=prompt, seed=run.seed, depth=depth, start=start, stop=stop
                 )
                 chains = self._add(f"d{depth}-{start}", drawn, more_code=rule)
-                shards += [chains, self._add(chains.label, decode, [chains], unused=_FREE_TEXT)]
+                shards += [
+                    chains,
+                    self._add(chains.label, decode, [chains], unused=_NOT_SCAFFOLDED),
+                ]
         if shards[-1].params.model != model and isinstance(model, ServedSettings):
             self.notes.append(
                 f"Run {name} shares another run's shards, since they name the same model. If their "
                 "servers differ, give each model its own revision."
             )
         return self._add(name, stages.Traces(task=run.task, model_name=model.title), shards, rule)
+
+    def _check(self, check: CheckSettings, run: Run, traces: AnyJob) -> list[AnyJob]:
+        model = (check.model or run.model) if asks_a_model(check.plugin) else None
+        if asks_a_model(check.plugin) and (
+            not model or (check.name == "verifier" and not check.model)
+        ):
+            raise SlipfinderError(f"give the check '{check.name}' a model")
+        params = stages.Check(check=check.plugin, below=check.below, most=check.most, model=model)
+        code, label = plugin_code(CHECKS, check.plugin), re.sub(r"[^A-Za-z0-9_]", "_", check.name)
+        if check.name == "reverse":
+            inverses = []
+            if isinstance(run, TaskRun):
+                inverses = inverses_of(make_task(run.task.model_dump()), run.prompt.reverse)
+            if not inverses:
+                raise SlipfinderError("'reverse' needs a task with a reverse line; try 'again'")
+            params = params.model_copy(update={"inverses": tuple(inverses)})
+        if isinstance(run, FileRun):
+            parts = (params.model_copy(update={"part": (n, run.shards)}) for n in range(run.shards))
+            return [self._add(f"{label}-part{n}", p, [traces], code) for n, p in enumerate(parts)]
+        decoded = traces.upstream("decode")
+        return [self._add(f"{label}-{d.label}", params, [*d.needs, d], code) for d in decoded]
 
     def _redo(self, name: str, run: TaskRun, traces: AnyJob, located: AnyJob) -> list[AnyJob]:
         settings, rule, shards = self.params.repair, plugin_code(TASKS, run.task), []
@@ -111,10 +145,13 @@ class Plan:
         if names != set(settings.policies):
             self.notes.append(f"Run {name} has no reverse line, so 'alone' runs for 'reverse'.")
         policies = sorted(map(Policy.parse, names), key=lambda policy: policy[1:])
-        # Policies in one job share their prefixes. Those that load a second model run apart.
-        for stronger in dict.fromkeys([None, settings.stronger]):
-            if not (group := [p for p in policies if p.needs_stronger == bool(stronger)]):
-                continue
+        # Policies in one job share their prefixes. Those that load a second model run apart, and
+        # so does `located`, which any change to the analysis reruns.
+        groups = defaultdict(list)
+        for policy in policies:
+            groups[policy.kind == "located", policy.needs_stronger].append(policy)
+        for (follows, escalates), group in sorted(groups.items()):
+            stronger = _checking_model(run) if follows else settings.stronger if escalates else None
             redo = stages.Redo(
                 task=run.task,
                 model=run.model,
@@ -122,12 +159,15 @@ class Plan:
                 top_k=self.params.decode.top_k,
                 policies=["none", *(policy.name for policy in group)],
                 reverse=reverse if any(policy.kind == "reverse" for policy in group) else None,
-                **settings.model_dump(exclude={"policies", "stronger"}),
+                **settings.model_dump(exclude={"policies", "stronger", "check_below"}),
+                check_below=settings.check_below if follows else None,
             )
             for decode in traces.upstream("decode"):
+                checks = [check for check in located.upstream("check") if decode in check.needs]
+                needs = [*decode.needs, decode, *([*checks, located] if follows else [])]
                 with _at("repair"):
-                    needs = [*decode.needs, decode]
-                    shards.append(self._add(decode.label, redo, needs, rule, unused=_FREE_TEXT))
+                    unused = () if follows else _NOT_SCAFFOLDED
+                    shards.append(self._add(decode.label, redo, needs, rule, unused=unused))
                 shards[-1].gates.append(located)
         return shards
 
@@ -146,7 +186,9 @@ class Plan:
         if run.model:
             for shard in range(run.shards):
                 part = stages.Score(model=run.model, shard=shard, shards=run.shards, **source)
-                shards.append(self._add(f"part{shard}", part, files=files))
+                shards.append(
+                    self._add(f"part{shard}", part, files=files, unused=("_models.states",))
+                )
             source["model_name"] = run.model.title
         return self._add(name, stages.Traces(**source), shards, files=files)
 
@@ -174,6 +216,14 @@ class Plan:
         code = digest([[code_hash(module, skip=skip) for module in modules], more_code])
         job = Job(label, params, code, tuple(needs), files, self.params.compute)
         return self.jobs.setdefault((job.stage, job.name), job)  # runs share equal shards
+
+
+def _checking_model(run: TaskRun) -> ModelSettings | None:
+    """The model that the run's checks use beside its own."""
+    others = {c.model for c in run.checks if c.model and c.model.title != run.model.title}
+    if len(others) > 1:
+        raise SlipfinderError("params.yaml: 'located' can load only one model beside the run's own")
+    return next(iter(others), None)
 
 
 @contextmanager

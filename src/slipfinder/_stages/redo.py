@@ -1,14 +1,16 @@
 """Apply the repair policies to one shard's stored chains."""
 
+from collections.abc import Callable
+
 from slipfinder._config.policies import Policy
-from slipfinder._decoding.cost import Meter, Seen, preambles
+from slipfinder._decoding.cost import Meter, preambles
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import Program, run_all
 from slipfinder._decoding.storage import read_shard
 from slipfinder._files import Json, write_json
 from slipfinder._lineage.job import Job
 from slipfinder._models.load import load_model
-from slipfinder._repair.policies import Suspects, apply, question
+from slipfinder._repair.policies import Outcome, Suspects, apply, question
 from slipfinder._repair.ways import WAYS, Case
 from slipfinder._stages.gate import is_skipped
 from slipfinder._stages.stages import Redo
@@ -30,12 +32,16 @@ def run(job: Job[Redo]) -> Json:
     decoder, stronger, reverse = decoders["model"], decoders.get("stronger"), settings.reverse
     shared = preambles(decoders.values(), [reverse.worked] if reverse else [])
 
+    program = _policy_program(job, decoders, {name: steps for name, (_, steps) in chains.items()})
     programs = {}
     for name, (problem, steps) in chains.items():
         seed = f"{settings.seed}/{name}"
         case = Case(decoder, problem, seed, settings.temperature, reverse, stronger)
         for policy in policies:
-            programs[name, policy.name] = _measured(policy, case, steps, shared, settings)
+            meter = Meter(shared)
+            if policy.kind != "stronger":
+                meter.replay(case, steps)
+            programs[name, policy.name] = _measured(program(policy, name, case, meter), case, meter)
     copies = 2 + len(policies) // 4 + max(policy.votes for policy in policies) // 3
     own = decoder.own_characters([problem for problem, _ in chains.values()]) * copies
     width = min(each.model.width(own) for each in decoders.values()) * len(policies)
@@ -50,17 +56,27 @@ def run(job: Job[Redo]) -> Json:
     return facts.pop("model") | facts
 
 
-def _measured(
-    policy: Policy, case: Case, steps: Steps, shared: Seen, settings: Redo
-) -> Program[Json]:
-    meter = Meter(shared)
-    if policy.kind != "stronger":
-        meter.replay(case, steps)
-    if policy.uses_labels:
-        suspects = _true_slips(make_task(settings.task.model_dump()), case.problem)
-        program = question(case, steps, suspects, WAYS[policy.kind], settings.budget)
-    else:
-        program = apply(policy, case, steps, settings.threshold, settings.budget)
+def _policy_program(
+    job: Job[Redo], decoders: dict[str, Decoder], chains: dict[str, Steps]
+) -> Callable[[Policy, str, Case, Meter], Program[Outcome]]:
+    settings, task = job.params, make_task(job.params.task.model_dump())
+    if "located" in settings.policies:
+        from slipfinder._stages.located import Located
+
+        located = Located(job, decoders, chains)
+
+    def program(policy: Policy, name: str, case: Case, meter: Meter) -> Program[Outcome]:
+        if policy.kind == "located":
+            return located.program(name, case, meter)
+        if policy.uses_labels:
+            suspects = _true_slips(task, case.problem)
+            return question(case, chains[name], suspects, WAYS[policy.kind], settings.budget)
+        return apply(policy, case, chains[name], settings.threshold, settings.budget)
+
+    return program
+
+
+def _measured(program: Program[Outcome], case: Case, meter: Meter) -> Program[Json]:
     outcome = yield from meter.watch(program)
     return {
         "values": values_of(outcome.steps),

@@ -33,6 +33,7 @@ def run(job: Job[Report]) -> None:
         runs[traces.name] = RunResult(metrics, chains, ran)
         for shard in repair.upstream("redo"):
             ran = [*ran, *filter(None, [records[shard]["ran"].get("stronger")])]
+        ran = [*ran, *(records[c]["ran"] for c in located.upstream("check") if c.params.models)]
         facts = {tuple(str(shard.get(fact) or "n/a") for fact in _FACTS) for shard in ran}
         models += [[traces.name, *row] for row in sorted(facts)]
     header = ["Run", "Model", "Revision", "Device", "Precision", "Engine"]

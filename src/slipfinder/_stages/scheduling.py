@@ -135,7 +135,9 @@ class Scheduler:
         return self.plan.job(stage, wildcards.get("name", stage))
 
     def _inputs(self, job: AnyJob, stage: str | None) -> list[str]:
-        needs = [need for need in (*job.needs, *job.gates) if stage in (None, need.stage)]
+        needs = [
+            need for need in dict.fromkeys((*job.needs, *job.gates)) if stage in (None, need.stage)
+        ]
         paths = [str(path) for need in needs for path in (*need.outputs, need.record)]
         if self.disk.fault(job) or self._is_forced(job):
             return paths

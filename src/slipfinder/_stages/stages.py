@@ -14,6 +14,7 @@ from slipfinder._config.models import ModelSettings
 from slipfinder._datasets import dataset_path
 from slipfinder._files import Json
 from slipfinder._lineage.job import Layout, Stage
+from slipfinder._tasks.inverses import Inverse
 from slipfinder._tasks.reverse import ReverseLine
 
 FIGURES = ("trend", "localization", "dip", "selective", "reliability", "repair")
@@ -62,6 +63,18 @@ class Traces(Sourced):
     model_name: str = ""
 
 
+class Check(Stage):
+    """One check, on a shard of chains or on part of a file's traces."""
+
+    layout = Layout("checks", (".parquet",), ("chains", "decode", "traces"), is_shard=True)
+    check: Plugin
+    below: float | None
+    most: int | None
+    model: ModelSettings | None = None
+    inverses: tuple[Inverse, ...] = ()
+    part: tuple[int, int] | None = None  # which, of how many
+
+
 class Means(Stage):
     layout = Layout("means", (".parquet",), ("traces",))
     signal: str
@@ -73,11 +86,11 @@ class Residuals(Stage):
 
 
 class Localize(Stage, params.Analysis):
-    layout = Layout("localization", (".json", ".parquet"), ("traces", "residuals"))
+    layout = Layout("localization", (".json", ".parquet"), ("traces", "check", "residuals"))
 
 
 class Redo(Stage):
-    layout = Layout("redone", (".json",), ("chains", "decode", "localize"), is_shard=True)
+    layout = Layout("redone", (".json",), ("chains", "decode", "check", "localize"), is_shard=True)
     task: Plugin
     model: ModelSettings
     stronger: ModelSettings | None
@@ -88,6 +101,7 @@ class Redo(Stage):
     budget: int
     temperature: float
     seed: int
+    check_below: float | None = None  # for the policy `located`
 
 
 class Repair(Stage):
@@ -118,5 +132,18 @@ class Report(Stage):
     notes: list[str]  # where the plan departs from the params
 
 
-_IN_ORDER = Chains, Decode, Score, Traces, Means, Residuals, Localize, Redo, Repair, Figures, Report
+_IN_ORDER = (
+    Chains,
+    Decode,
+    Score,
+    Traces,
+    Check,
+    Means,
+    Residuals,
+    Localize,
+    Redo,
+    Repair,
+    Figures,
+    Report,
+)
 STAGES = {stage.__name__.lower(): stage.layout for stage in _IN_ORDER}

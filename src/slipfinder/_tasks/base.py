@@ -24,7 +24,8 @@ class Task(Protocol):
     """A family of problems in which each step turns the previous value into the next.
 
     A task may also have `reverse`: a line, with {value} and {input}, that the previous value
-    completes. Repair uses it to check a step backwards.
+    completes. Repair uses it to check a step backwards. So does the check `reverse`, unless the
+    task has `inverses`: pairs of such a line and what completes it, 'previous' or 'input'.
     """
 
     @property

@@ -13,6 +13,7 @@ class Totals:
     question = "Start with {start} and add, one at a time: {inputs}."
     line = "Step {step}: {previous} + {input} = "
     reverse = "Step {step}: {value} - {input} = "
+    inverses = (("{value} - {previous} = ", "input"), ("{value} - {input} = ", "previous"))
 
     def __post_init__(self) -> None:
         if not 1 <= self.digits <= 12:

@@ -18,8 +18,12 @@ def final_answer(text: str) -> str | None:
     if stated := " ".join(_DRESS.sub("", stated).lower().split()).strip(".!* "):
         quantity = _QUANTITY.fullmatch(stated.rpartition("= ")[2])
         return _plain(quantity[1]) if quantity else stated
-    numbers = _NUMBER.findall(text)
-    return _plain(numbers[-1]) if numbers else None
+    return next(reversed(numbers_in(text)), None)
+
+
+def numbers_in(text: str) -> list[str]:
+    """Without a step's or a list's own numbering."""
+    return list(map(_plain, _NUMBER.findall(NUMBERING.sub("", text))))
 
 
 def _boxed(text: str) -> str:

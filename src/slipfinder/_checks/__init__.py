@@ -1,0 +1,1 @@
+"""More evidence about a step than its confidence. No check sees a label or a rule."""

@@ -1,0 +1,51 @@
+"""Does the step come out the same when it is asked alone, reworded or sampled again?"""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import Field
+
+from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._decoding.driver import Program, ask, together
+from slipfinder._decoding.picks import support
+from slipfinder._decoding.writers import ChainWriter, TextWriter
+from slipfinder._models.base import Generate
+from slipfinder._text.answer import numbers_in
+
+
+@dataclass(frozen=True)
+class Again:
+    question: str | None = None  # other templates, for a scaffolded step
+    line: str | None = None
+    samples: Annotated[int, Field(ge=1, le=100)] = 4  # of a step in free text
+    max_tokens: Annotated[int, Field(ge=1)] = 96
+
+    def check(self, step: CheckedStep) -> Program[Found]:
+        return (yield from self._alone(step, step.writer) if step.writer else self._sampled(step))
+
+    def _alone(self, step: CheckedStep, writer: ChainWriter) -> Program[Found]:
+        problem, decoders = writer.alone(step.steps, len(step.steps)), {"alone": writer.decoder}
+        if self.question or self.line:
+            own, decoders["reworded"] = writer.decoder.scaffold, copy.copy(writer.decoder)
+            wording = {"question": self.question or own.question, "line": self.line or own.line}
+            decoders["reworded"].scaffold = replace(own, **wording)  # type: ignore[arg-type]
+        value, found = str(step.steps[-1].value), {}
+        for name, decoder in decoders.items():
+            found[name] = yield from support(decoder, decoder.before_value(problem, ()), value)
+        return found
+
+    def _sampled(self, step: CheckedStep) -> Program[Found]:
+        """How many samples of the step arrive at its last number."""
+        if not (numbers := numbers_in(step.text)):
+            return {}
+        writer = TextWriter(step.model, step.problem)
+        prompt, stop = writer.prompt(step.steps[:-1]), "\n\n" if "\n" in step.text else "\n"
+        requests = (
+            Generate(prompt, self.max_tokens, writer.temperature, seed, (stop,))
+            for seed in range(self.samples)
+        )
+        samples = yield from together([ask(step.model.generate, request) for request in requests])
+        stated = [found for sample in samples if (found := numbers_in(sample.text))]
+        agree = sum(numbers[-1] in found for found in stated)
+        return {"sampled": (agree + 0.5) / (len(stated) + 1)}  # few samples prove nothing

@@ -1,0 +1,23 @@
+"""Ask a model whether the step follows."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._decoding.driver import Program
+
+
+@dataclass(frozen=True)
+class Judge:
+    # The question comes last, so that a trace's steps share all that is before it.
+    question: str = "Is the last step correct? Answer Yes or No."
+    max_tokens: Annotated[int, Field(ge=1)] = 4
+    logprobs: bool = True
+
+    def check(self, step: CheckedStep) -> Program[Found]:
+        solution = "\n\n".join([*step.before, step.text])
+        text = f"Problem:\n{step.problem}\n\nSolution so far:\n{solution}\n\n{self.question}"
+        chance = yield from step.ask(text, self.max_tokens, self.logprobs)
+        return {} if chance is None else {"yes": chance}

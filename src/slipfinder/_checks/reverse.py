@@ -1,0 +1,24 @@
+"""Does the step undo? The model is asked for what went into it, given what came out."""
+
+from dataclasses import dataclass
+
+from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._decoding.driver import Program
+from slipfinder._decoding.picks import support
+from slipfinder._models.base import Prompt
+
+
+@dataclass(frozen=True)
+class Reverse:
+    enough: float = 0.8  # once a line has this support, the others are spared
+
+    def check(self, step: CheckedStep) -> Program[Found]:
+        assert step.writer
+        writer, number, found = step.writer, len(step.steps), {}
+        previous, value = writer.previous(step.steps, number), str(step.steps[-1].value)
+        for inverse in step.inverses:
+            text, answer = inverse.ask(writer.problem, number, previous, value)
+            found[inverse.gives] = yield from support(writer.decoder, Prompt.plain(text), answer)
+            if found[inverse.gives] >= self.enough:
+                break
+        return found

@@ -1,0 +1,38 @@
+"""A process reward model's score for the step, in the convention that it was trained with."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._choices import Options
+from slipfinder._decoding.driver import Program, ask
+from slipfinder._models.base import NextToken, Prompt, Rate
+from slipfinder._values import Partial
+
+_QWEN_SYSTEM = r"Please reason step by step, and put your final answer within \boxed{}."
+
+
+@dataclass(frozen=True)
+class Verifier:
+    convention: Literal["trl", "qwen", "rlhflow"] = "trl"
+    separator: str | None = None  # after each step, for trl and qwen
+
+    def check(self, step: CheckedStep) -> Program[Found]:
+        texts = [*step.before, step.text]
+        if self.convention == "rlhflow":
+            return {"score": (yield from _plus_or_minus(step, texts))}
+        if self.convention == "qwen":
+            marked = "".join(text + (self.separator or "<extra_0>") for text in texts)
+            request = Rate(Prompt((("system", _QWEN_SYSTEM), ("user", step.problem)), marked))
+        else:
+            parts = step.problem, *(part for t in texts for part in (t, self.separator or "\n"))
+            request = Rate(Prompt.plain("".join(parts)), parts)
+        return {"score": float((yield from ask(step.model.rate, request)).values[1])}
+
+
+def _plus_or_minus(step: CheckedStep, texts: list[str]) -> Program[float]:
+    asked = [f"{step.problem} {texts[0]}", *texts[1:]]
+    turns = [turn for text in asked for turn in (("user", text), ("assistant", "+"))]
+    request = NextToken(Prompt(tuple(turns[:-1])), Partial(("+", "-")))
+    options = Options((yield from ask(step.model.next_token, request)), can_end=False)
+    return float(options.softmax()[options.pieces.index("+")]) if "+" in options.pieces else 0.0

@@ -1,0 +1,57 @@
+"""What each check adds, and what a share of the checks would buy."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from slipfinder._evaluation.bootstrap import Bootstrap, number
+from slipfinder._evaluation.crossval import CrossValidation
+from slipfinder._evaluation.metrics import CheckMetrics, Spent
+from slipfinder._localize.evidence import Flags, Matrix
+from slipfinder._localize.features import unfitted
+from slipfinder._localize.scores import first_slip, suspects
+
+_SHARES = (0.1, 0.25, 0.5)  # of all steps
+
+
+def check_metrics(validation: CrossValidation, boot: Bootstrap, seed: int) -> CheckMetrics:
+    evidence, truth = validation.evidence, validation.truth
+    names, present = list(evidence.checks), evidence.present
+    checked = np.any([~np.isnan(each.tokens) for each in evidence.checks.values()], axis=0)
+
+    def hits(checks: Collection[str], steps: Flags | None = None) -> Matrix:
+        return np.asarray(1.0 * (validation.judged(checks, steps).suspects == truth.first))
+
+    def spent(checks: Collection[str], steps: Flags) -> Spent:
+        tokens = np.array([evidence.checks[name].only(steps).tokens for name in checks])
+        return {
+            "share_of_steps": number((~np.isnan(tokens)).any(axis=0).sum() / present.sum()),
+            "tokens": number(np.nansum(tokens) / len(present)),
+            "found": boot.mean(hits(checks, steps), truth.erring),
+        }
+
+    metrics: CheckMetrics = {
+        "unfitted": boot.mean(
+            suspects(first_slip(unfitted(evidence))) == truth.first, truth.erring
+        ),
+        "each": {name: spent([name], present) for name in names},
+        "adds": {},
+        "least_sure": {},
+        "at_random": {},
+        "below": {},
+        "all": spent(names, present),
+    }
+    with_all = hits(names)
+    for name in names:
+        others = [other for other in names if other != name]
+        metrics["adds"][name] = boot.mean(with_all - hits(others), truth.erring)
+    chance = np.random.default_rng(seed).random(present.shape)
+    for share in _SHARES:
+        if share * present.sum() < checked.sum():
+            key, below = f"{share:.0%}"[:-1], np.nanquantile(evidence.confidence, share)
+            metrics["below"][key] = number(below)
+            metrics["least_sure"][key] = spent(names, evidence.confidence < below)
+            if checked.sum() == present.sum():  # else the other steps' findings are unknown
+                drawn = chance < np.quantile(chance[present], share)
+                metrics["at_random"][key] = spent(names, drawn)
+    return metrics

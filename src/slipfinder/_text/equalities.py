@@ -1,0 +1,156 @@
+"""The equalities between numbers in a text, and whether each holds.
+
+A false alarm costs more than a miss. So whatever is not understood is passed over, and an equality
+holds if it does under any usual reading: rounded, in other units, or as a percentage.
+"""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from itertools import pairwise
+
+from slipfinder._text.expression import (
+    CHANGES_A_NUMBER,
+    Expression,
+    conversions,
+    in_common_units,
+    parse,
+)
+from slipfinder._text.lexer import Lexeme, lexemes
+
+MOST_CHARACTERS = 20_000  # a longer text is passed over
+_REACH = 150  # lexemes on one side of an equals sign
+_ROUGHLY = Fraction(1, 10)
+# Here an equality is not meant to hold in plain arithmetic.
+_NOT_ASSERTED = re.compile(
+    r"\b(?:p?mod|modulo|base[ -]?\d+|binary|contradict\w*|impossible|false|incorrect|wrong|mistake"
+    r"|not (?:true|equal|correct|possible|valid)|does(?: not|n't) (?:hold|work|satisfy))\b"
+    r"|≡|\\equiv",
+    re.IGNORECASE,
+)
+
+
+def equalities(text: str) -> Iterator[tuple[str, bool]]:
+    """Each as it was read, and whether it holds."""
+    if len(text) > MOST_CHARACTERS or _NOT_ASSERTED.search(text):
+        return
+    tokens = lexemes(text)
+    edges = [-1, *(at for at, token in enumerate(tokens) if token.kind == "equals"), len(tokens)]
+    parts = [tokens[start + 1 : stop] for start, stop in pairwise(edges)]
+    for number, (before, after) in enumerate(pairwise(parts)):
+        left = _left_side(before, in_chain=number > 0)
+        if left and (right := _right_side(after)):
+            sign = tokens[edges[number + 1]].text
+            with suppress(ArithmeticError):
+                yield f"{left.text} {sign} {right.text}", _holds(left, right, sign == "≈")
+
+
+def _left_side(part: Sequence[Lexeme], in_chain: bool) -> Expression | None:
+    """The longest arithmetic that ends at the sign, if nothing unread leads up to it."""
+    stops = (at + 1 for at, token in enumerate(part) if token.kind == "stop")
+    if len(part) - (first := max(stops, default=0)) > _REACH:
+        return None
+    for start in range(first, len(part)):
+        if found := parse(part[start:]):
+            # A lone number is a name or a rate, as in "1 box = 12", unless a chain led to it.
+            is_bare = part[-1].kind != "word"
+            is_sum = found.operands[1:] or (
+                is_bare and ("/" in found.text or (in_chain and not start))
+            )
+            return found if is_sum and _begins(part, start) else None
+    return None
+
+
+def _begins(part: Sequence[Lexeme], start: int) -> bool:
+    if not start:
+        return True
+    lead, first = part[start - 1], part[start]
+    if lead.text == "(":  # unless it holds a function's argument
+        return start < 2 or not lead.joined or part[start - 2].kind in ("stop", "money")
+    if lead.kind == "word":
+        binds = lead.text.lower() in ("of", "and") or CHANGES_A_NUMBER.fullmatch(lead.text)
+        return len(lead.text) > 1 and not (binds or first.joined or first.text in ("+", "-"))
+    return lead.kind == "stop"
+
+
+def _right_side(part: Sequence[Lexeme]) -> Expression | None:
+    """The longest arithmetic that starts at the sign, if nothing unread goes on from it."""
+    end = next((at for at, token in enumerate(part) if token.kind == "stop"), len(part))
+    for stop in range(end if end <= _REACH else 0, 0, -1):
+        if found := parse(part[:stop]):
+            return found if stop == end or _ends(part[stop - 1], part[stop]) else None
+    return None
+
+
+def _ends(last: Lexeme, then: Lexeme) -> bool:
+    if last.kind == "money" or then.text == ")" or (then.text == "(" and not then.joined):
+        return True  # a dollar sign there closes a formula
+    if then.kind == "word":
+        is_prose = last.kind == "word" or then.text in ("because", "so", "since", "but")
+        return is_prose and then.text.lower() not in ("times", "than")
+    return then.kind == "number" and last.kind == "word" and last.text not in ("and", "of")
+
+
+def _holds(left: Expression, right: Expression, roughly: bool) -> bool:
+    operands, split = [*left.operands, *right.operands], len(left.operands)
+    written = [operand.value for operand in operands]
+    ours, theirs = left.value(written[:split]), right.value(written[split:])
+    if right.operands[1:] and ours == written[split] and right.text[0] != "(":
+        # A running total, as in 2 + 3 = 5 * 2 = 10.
+        return True
+    if any(operand.percent for operand in operands) and _adds_a_percentage(left):
+        return True
+    slack = _slack(left) + _slack(right) + (abs(theirs) * _ROUGHLY if roughly else 0)
+    if not right.operands[1:]:
+        slack += _rounding(ours, right)
+    factors = {Fraction(1), *conversions(operands)}
+    factors |= {Fraction(100)} if any(operand.percent for operand in operands) else set()
+    factors |= {1 / factor for factor in factors}
+    # With a factor, a result that is rounded to a whole number would match too much.
+    half = 1 if right.operands[0].places else Fraction(1, 2)
+    return (
+        abs(ours - theirs) <= slack
+        or any(
+            abs(ours * factor - theirs) <= _rounding(ours * factor, right) * half
+            for factor in factors
+        )
+        or any(left.value(n[:split]) == right.value(n[split:]) for n in in_common_units(operands))
+    )
+
+
+def _rounding(exact: Fraction, result: Expression) -> Fraction:
+    """Under one in the last written place, if the exact value does not fit in those places."""
+    operand = result.operands[0]
+    unit = Fraction(1, 10 ** (operand.places or 2 * operand.percent))
+    fits = (exact / unit).denominator == 1 or operand.value % unit != 0
+    return Fraction(0) if fits else unit * Fraction(999, 1000)
+
+
+def _slack(expression: Expression) -> Fraction:
+    """How far its value can be off, if its long decimals were themselves rounded."""
+    numbers = [operand.value for operand in expression.operands]
+    slack = Fraction(0)
+    for at, operand in enumerate(expression.operands if numbers[1:] else ()):
+        if operand.places >= 2:
+            moved = [
+                *numbers[:at],
+                numbers[at] + Fraction(1, 10**operand.places),
+                *numbers[at + 1 :],
+            ]
+            slack += abs(expression.value(moved) - expression.value(numbers))
+    return slack
+
+
+def _adds_a_percentage(expression: Expression) -> bool:
+    """As in 50 + 10%, which means 55."""
+    return any(
+        isinstance(node, ast.BinOp)
+        and isinstance(node.op, ast.Add | ast.Sub)
+        and isinstance(node.right, ast.Name)
+        and expression.operands[int(node.right.id[1:])].percent
+        and not expression.operands[0].percent
+        and expression.operands[0].value != 1
+        for node in ast.walk(expression.tree)
+    )

@@ -1,0 +1,77 @@
+"""Prose with arithmetic in it, as tokens. LaTeX and words for signs become plain signs."""
+
+import re
+from fractions import Fraction
+from typing import NamedTuple
+
+_GROUP = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
+_PLAIN = [
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"<<[^<>]*>>", ""),  # GSM8K's calculator notes
+        (r"(?<=\d)\s?(?:\{,\}|,\\!|\\,)(?=\d{3})", ","),
+        (r"(?<=\d)\s?\*\*\s?(?=\d)", "^"),
+        (r"\*\*|\\(?:left|right|[bB]igg?|displaystyle)\b|\\!|`", ""),
+        (r"(?:\\\\|\n)\s*&?\s*(?==|\\approx|≈)", " "),  # a chain that goes on in the next line
+        (r"\\\\|\\(?:begin|end)\{\w+\*?\}", "\n"),
+        (r"\\[()\[\]]|\$\$", " ; "),
+        (r"\\[,;: ]|&|\\q?quad", " "),
+        (rf"\\(?:text\w*|math\w\w|mbox)\s*{_GROUP}", r" \1 "),
+        (rf"\\boxed{_GROUP}", r"\1"),
+        (r"(\d) ?\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1 \2/\3"),  # a mixed number
+        (rf"\\[dt]?frac{_GROUP}\s*{_GROUP}", r"((\1)/(\2))"),
+        (rf"\\[dt]?frac{_GROUP}\s*{_GROUP}", r"((\1)/(\2))"),  # one that was inside another
+        (rf"\^{_GROUP}", r"^(\1)"),
+        (r"\\(?:times|cdot)\b|[×·⋅✕]|\b(?:times|multiplied by)\b(?= [\\$(]*\d)", "*"),
+        (r"(?<=[\d)%])x(?=\d)|(?<=[\w)%] )[xX](?= [\\$(]*\.?\d)", "*"),
+        (r"\\div\b|÷|\bdivided by\b", " / "),
+        (r"[−–]|\bminus\b", "-"),
+        (r"\bplus\b", "+"),
+        (r"\\approx\b|~=", "≈"),
+        (r"\\(?=[%$])", ""),
+        (r"\s?\bpercent\b", "%"),
+        (r"(%|\d/\d+\)*) of (?=[$(]*\d)", r"\1 * "),
+        (r"\((?:[^\W\d]{2,}[ ,'’/-]*)+\)", " "),  # a label, as in 5 (apples)
+        (r"(?m)^\s*[-*+•] ", " "),  # a bullet
+        (r"²", "^2"),
+        (r"³", "^3"),
+    )
+]
+_TOKEN = re.compile(
+    r"(?P<other>\d+(?::\d+)+|[<>!=]=+|=>|\d+(?:\.\d+){2,}|\d[\d,]*(?:\.\d*)?(?:\.\.\.|…)|\\[a-zA-Z]+"
+    r"|\d+(?:\.\d+)?[eE][-+]?\d+|\d+,(?:\d{1,2}|\d{4,})(?!\d)|\d+,? \d{3}(?![\d/])"
+    r"|(?<![\d.])0\d+)"
+    r"|(?P<number>(?:\d+ (?=\d+/\d))?(?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d+)?"
+    r"(?:(?<=\d)/\d+(?![\d.,]*[\d^/%]))?)"
+    r"|(?P<word>[^\W\d_]+(?:['’-][^\W\d_]+)*)"
+    r"|(?P<sign>[-+*/^()\[\]%])|(?P<equals>[=≈])|(?P<money>[$€£])|(?P<stop>[.,;:?\n\"“”。，：])"
+    r"|(?P<unknown>\S)"
+)
+_MOST_DIGITS = 200
+
+
+class Lexeme(NamedTuple):
+    kind: str  # number, word, sign, equals, money, stop, or other for what is not understood
+    text: str
+    joined: bool  # to the one before, with no space
+
+    @property
+    def value(self) -> Fraction:
+        return sum((_fraction(part) for part in self.text.replace(",", "").split()), Fraction())
+
+
+def lexemes(text: str) -> list[Lexeme]:
+    for pattern, plain in _PLAIN:
+        text = pattern.sub(plain, text)
+    found = []
+    for match in _TOKEN.finditer(text):
+        kind = "other" if match.lastgroup == "unknown" else str(match.lastgroup)
+        kind = "other" if len(match[0]) > _MOST_DIGITS else kind
+        joined = not text[: match.start()][-1:].isspace()
+        found.append(Lexeme(kind, match[0].replace("[", "(").replace("]", ")"), joined))
+    return found
+
+
+def _fraction(text: str) -> Fraction:
+    top, _, bottom = text.partition("/")
+    return Fraction(top) / int(bottom or 1)

@@ -1,0 +1,117 @@
+"""The check `arithmetic`, on cases worked by hand and against Python's own fractions."""
+
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import slipfinder
+from slipfinder._text.equalities import equalities
+
+
+def verdicts(text):
+    return [holds for _, holds in equalities(text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        ("Step 3: 55 + 37 = {}", "92", "72"),
+        ("2. So she has 3 boxes * 12 pens/box = {} pens left.", "36", "38"),
+        ("It costs $1,200.50 + $99.50 = ${}.", "1,300", "1,400"),
+        ("So $4 \\times 6 = {}$ in all.", "24", "26"),
+        ("\\[ \\frac{{3}}{{4}} \\cdot 12 = \\boxed{{{}}} \\]", "9", "8"),
+        ("\\(1{{,}}234 - 34 \\text{{ eggs}} = {} \\text{{ eggs}}\\)", "1{,}200", "1{,}100"),
+        ("x &= 2^{{3}} + 1 \\\\\n &= {}", "9", "7"),
+        ("10 / 3 = {}", "3.33", "3.43"),
+        ("2 ÷ 3 = {}", "0.66", "0.6611"),
+        ("17 / 5 = {} remainder 2", "3", "5"),
+        ("22/7 * 100 ≈ {}", "310", "400"),
+        ("20% of 50 = {}", "10", "12"),
+        ("15 / 60 * 100 = {}%", "25", "30"),
+        ("2 hours + 30 minutes = {} minutes", "150", "230"),
+        ("5 * 20 cents = ${}", "1", "3"),
+        ("2 1/2 + 1/2 = {}", "3", "4"),
+        ("1/2 / 1/4 = {}", "2", "8"),
+        ("**7 − 10 = {}**", "−3", "3"),
+        ("3 x 4 = {}", "12", "7"),
+        ("2(3 + 4) = {}", "14", "10"),
+        ("- 5 (apples) + 3 (pears) = {} (fruits)", "8", "9"),
+        ("He has 48/2 = <<48/2=24>>{} clips", "24", "42"),
+        ("A = (9 - -7 + -1) = {}.", "15", "14"),
+    ],
+)
+def test_a_right_result_holds_and_a_wrong_one_does_not(text, right, wrong):
+    assert (verdicts(text.format(right)), verdicts(text.format(wrong))) == ([True], [False])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x + 3 = 5",
+        "2m + 55 = 215",
+        "3 + 2 = 1 + y",
+        "1 hour = 60 minutes",
+        "Day 1 = 3 + 4",
+        "half of 10 + 2 = 7",
+        "sqrt(9 + 16) = 5",
+        "\\sqrt{9 + 16} = 5",
+        "5! / 2 = 60",
+        "3:30 + 45 = 4:15",
+        "7 + 8 = 3 (mod 12)",
+        "Then 2 + 2 = 5, a contradiction.",
+        "3 + 4 <= 10 and 3 + 4 != 8",
+        "2 + 3 = 5 * 2 = 10",
+        "50 + 10% = 55",
+        "0.33 * 90 = 30",
+        "1,5 + 1,5 = 3",
+        "1 / 0 = 0",
+        "9^9^9^9 = 1",
+        "__import__('os').getpid() + 1 = 2",
+        "(" * 5000 + "1 + 1 = 3",
+    ],
+)
+def test_what_is_right_or_not_understood_raises_no_alarm(text):
+    assert all(verdicts(text))
+
+
+def test_a_chain_is_checked_link_by_link():
+    assert verdicts("B = (7 - -7 * 4) = (7 - 28) = -21") == [False, True]
+
+
+def joined(children):
+    def join(left, sign, right):
+        value = {"+": left[1] + right[1], "-": left[1] - right[1], "*": left[1] * right[1]}[sign]
+        return f"({left[0]} {sign} {right[0]})", value
+
+    return st.builds(join, children, st.sampled_from("+-*"), children)
+
+
+NUMBERS = st.integers(-99, 99).map(lambda n: (str(n), Fraction(n)))
+
+
+@given(joined(st.recursive(NUMBERS, joined, max_leaves=6)), st.integers(-2, 2))
+def test_whole_numbers_are_exact(expression, error):
+    text, value = expression
+    assert verdicts(f"We get A = {text} = {value + error}.") == [error == 0]
+
+
+@given(st.text("0123456789 +-*/^()=.,%$x\\{}≈", max_size=25))
+def test_no_text_breaks_it(text):
+    assert set(verdicts(text)) <= {True, False}
+
+
+def test_it_overrules_confidence_and_says_why():
+    record = {"steps": ["2 + 2 = 4", "4 + 1 = 6"], "confidences": [0.7, 1.0]}
+    found = slipfinder.locate(record, checks=["arithmetic"])
+    assert (found.method, found.suspect, found.verdict) == ("checked", 2, "slip")
+    assert found.notes == ["Step 2: 4 + 1 = 6 is false."]
+    assert [step.p_first_slip for step in found.steps] == pytest.approx([0.3, 0.7])
+
+
+def test_text_that_nothing_scored_is_never_clean(cli, write):
+    file = write([{"steps": ["2 + 2 = 4", f"4 + 1 = {last}"]} for last in (5, 6)])
+    rows = cli("locate", file, "--check", "arithmetic", "--json").rows()
+    assert [row["verdict"] for row in rows] == ["unclear", "slip"]
+    assert rows[1]["steps"][1]["checks"] == {"arithmetic.holds": 0}

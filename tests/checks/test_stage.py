@@ -1,0 +1,44 @@
+"""Checks and the policy `located` in the DAG, with real Snakemake."""
+
+import json
+from collections import Counter
+
+import pytest
+from support.simulate import records, simulate
+from support.study import Study, append
+
+pytestmark = pytest.mark.slow
+FROM_LOCALIZE = Counter(["localize", "repair", "figures", "render"])
+MINE = """
+class Mine:
+    def check(self, step):
+        answer = yield from step.write(f"Is it {step.text}?", max_tokens=2)
+        return {"short": len(answer) < 3}
+"""
+
+
+def test_adding_or_editing_a_check_reruns_only_that_check(tmp_path, tiny_folder, write):
+    study = Study.tiny(tmp_path / "study", tiny_folder)
+    study.set("runs.a.chains_per_depth", 4)
+    study.set("runs.a.checks", ["reverse"])
+    assert study.jobs()["check"] == 1
+    write(MINE, "study/mine.py")
+    study.set("runs.a.checks", ["reverse", "mine:Mine"])
+    assert study.jobs() == FROM_LOCALIZE + Counter(check=1)
+    assert "check mine_Mine-d3-0" in study.run("slipfinder", "lineage", "reports/report.md")
+    append(study.folder / "mine.py", "CHANGED = 1\n")
+    assert study.planned() == FROM_LOCALIZE + Counter(check=1)
+
+
+def test_a_files_traces_are_checked_whatever_their_ids(tmp_path, tiny_folder, write):
+    study, chains = Study.tiny(tmp_path / "study", tiny_folder), simulate(60, 0)
+    rows = [
+        row | {"id": "same", "steps": [f"1 + 1 = {2 + wrong}" for wrong in chain.label.slips]}
+        for row, chain in zip(records(chains), chains, strict=True)
+    ]
+    write(rows, "study/a.jsonl")
+    study.set("runs.a", {"file": "a.jsonl", "checks": ["arithmetic"]})
+    assert study.jobs()["check"] == 2
+    metrics = json.loads(study.read("reports/metrics.json"))["a"]
+    assert metrics["localization"]["all"]["first"]["checked"] == 1
+    assert "| checked (with checks) | 1.00" in study.read("reports/report.md")
