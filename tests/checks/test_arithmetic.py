@@ -40,6 +40,11 @@ def verdicts(text):
         ("- 5 (apples) + 3 (pears) = {} (fruits)", "8", "9"),
         ("He has 48/2 = <<48/2=24>>{} clips", "24", "42"),
         ("A = (9 - -7 + -1) = {}.", "15", "14"),
+        ("$\\frac12 + \\frac{{1}}{{3}} = \\frac{{{}}}{{6}}$", "5", "4"),
+        ("$7\\times8={} \\Rightarrow x > 0$", "56", "54"),
+        ("$180^\\circ - 110^{{\\circ}} = {}^\\circ$", "70", "60"),
+        ("(a) That is a total of 12 + 15 = {} marbles.", "27", "28"),
+        ("6.02 × 10^23 × 3 = {} × 10^24", "1.8", "2.4"),
     ],
 )
 def test_a_right_result_holds_and_a_wrong_one_does_not(text, right, wrong):
@@ -66,6 +71,18 @@ def test_a_right_result_holds_and_a_wrong_one_does_not(text, right, wrong):
         "50 + 10% = 55",
         "0.33 * 90 = 30",
         "1,5 + 1,5 = 3",
+        "1 + 2 + ... + 9 + 10 = 55",
+        "S &= 1 + 2 + 3 \\\\ &\\quad + 4 + 5 = 15",
+        "(-2)^3 = -8 and -2^2 = -4",
+        "8^2/2 = 32",
+        "6/4 = 3 : 2",
+        "1/3 = 33 1/3%",
+        "11 am + 3 hours = 2 pm",
+        "60 + 8 = 5 feet 8 inches",
+        "$5 m + 3 = 18$ and $3 xy + 2 = 14$",
+        "2 apples + 3 bananas = $7",
+        "So 2/5 = 40 students.",
+        "Step 2 - 14 + 6 = 20",
         "1 / 0 = 0",
         "9^9^9^9 = 1",
         "__import__('os').getpid() + 1 = 2",
@@ -74,6 +91,13 @@ def test_a_right_result_holds_and_a_wrong_one_does_not(text, right, wrong):
 )
 def test_what_is_right_or_not_understood_raises_no_alarm(text):
     assert all(verdicts(text))
+
+
+@pytest.mark.parametrize(
+    "lead", ["\n" * 19_000, "1," * 9000, "(" + "ab" * 40 + " 1)"], ids=["lines", "list", "label"]
+)
+def test_repetitive_text_does_not_stall_it(lead):
+    assert verdicts(f"{lead}; 1 + 1 = 3") == [False]
 
 
 def test_a_chain_is_checked_link_by_link():

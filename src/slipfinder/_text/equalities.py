@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from slipfinder._text.expression import (
     CHANGES_A_NUMBER,
+    UNITS,
     Expression,
     conversions,
     in_common_units,
@@ -23,11 +24,12 @@ from slipfinder._text.lexer import Lexeme, lexemes
 MOST_CHARACTERS = 20_000  # a longer text is passed over
 _REACH = 150  # lexemes on one side of an equals sign
 _ROUGHLY = Fraction(1, 10)
+_WORD = re.compile(r"[^\W\d]")
 # Here an equality is not meant to hold in plain arithmetic.
 _NOT_ASSERTED = re.compile(
-    r"\b(?:p?mod|modulo|base[ -]?\d+|binary|contradict\w*|impossible|false|incorrect|wrong|mistake"
-    r"|not (?:true|equal|correct|possible|valid)|does(?: not|n't) (?:hold|work|satisfy))\b"
-    r"|≡|\\equiv",
+    r"\b(?:p?mod|modulo|base[ -]?\$?\d+|in base|binary|contradict\w*|impossible|false|incorrect"
+    r"|wrong|mistake|fails|not (?:true|equal|correct|possible|valid|the case)"
+    r"|does(?: not|n't) (?:hold|work|satisfy))\b|\? no\b|≡|\\equiv",
     re.IGNORECASE,
 )
 
@@ -41,7 +43,7 @@ def equalities(text: str) -> Iterator[tuple[str, bool]]:
     parts = [tokens[start + 1 : stop] for start, stop in pairwise(edges)]
     for number, (before, after) in enumerate(pairwise(parts)):
         left = _left_side(before, in_chain=number > 0)
-        if left and (right := _right_side(after)):
+        if left and (right := _right_side(after)) and not _is_shorthand(left, right):
             sign = tokens[edges[number + 1]].text
             with suppress(ArithmeticError):
                 yield f"{left.text} {sign} {right.text}", _holds(left, right, sign == "≈")
@@ -70,7 +72,7 @@ def _begins(part: Sequence[Lexeme], start: int) -> bool:
     if lead.text == "(":  # unless it holds a function's argument
         return start < 2 or not lead.joined or part[start - 2].kind in ("stop", "money")
     if lead.kind == "word":
-        binds = lead.text.lower() in ("of", "and") or CHANGES_A_NUMBER.fullmatch(lead.text)
+        binds = lead.text.lower() in ("of", "and", "at") or CHANGES_A_NUMBER.fullmatch(lead.text)
         return len(lead.text) > 1 and not (binds or first.joined or first.text in ("+", "-"))
     return lead.kind == "stop"
 
@@ -90,7 +92,17 @@ def _ends(last: Lexeme, then: Lexeme) -> bool:
     if then.kind == "word":
         is_prose = last.kind == "word" or then.text in ("because", "so", "since", "but")
         return is_prose and then.text.lower() not in ("times", "than")
-    return then.kind == "number" and last.kind == "word" and last.text not in ("and", "of")
+    goes_on = last.text.removesuffix("s") in (*UNITS, "and", "of")  # as in 5 feet 8 inches
+    return then.kind == "number" and last.kind == "word" and not goes_on
+
+
+def _is_shorthand(left: Expression, right: Expression) -> bool:
+    """Whether it says what things come to, as in 2/5 = 40 pupils or 2 pens + 3 pads = $7."""
+    first, result = left.operands[0], right.operands[0]
+    if not left.operands[1:]:
+        return first.value < 1 < result.value and bool(result.unit or _WORD.search(right.text))
+    are_things = _WORD.search(left.text) and not any(each.unit for each in left.operands)
+    return bool(are_things) and result.unit == "dollar" and not {*"*/"} & {*left.text}
 
 
 def _holds(left: Expression, right: Expression, roughly: bool) -> bool:
@@ -122,7 +134,9 @@ def _holds(left: Expression, right: Expression, roughly: bool) -> bool:
 
 def _rounding(exact: Fraction, result: Expression) -> Fraction:
     """Under one in the last written place, if the exact value does not fit in those places."""
-    operand = result.operands[0]
+    operand, *others = result.operands
+    if others and not any(each.places or each.percent for each in result.operands):
+        return Fraction(0)  # a fraction or a sum of whole numbers is not rounded
     unit = Fraction(1, 10 ** (operand.places or 2 * operand.percent))
     fits = (exact / unit).denominator == 1 or operand.value % unit != 0
     return Fraction(0) if fits else unit * Fraction(999, 1000)
@@ -133,7 +147,7 @@ def _slack(expression: Expression) -> Fraction:
     numbers = [operand.value for operand in expression.operands]
     slack = Fraction(0)
     for at, operand in enumerate(expression.operands if numbers[1:] else ()):
-        if operand.places >= 2:
+        if operand.places >= (1 if "10^" in expression.text else 2):
             moved = [
                 *numbers[:at],
                 numbers[at] + Fraction(1, 10**operand.places),

@@ -27,15 +27,17 @@ _MEASURES: tuple[dict[str, float], ...] = (
     {"": 1, "pair": 2, "dozen": 12, "hundred": 100, "thousand": 1e3, "k": 1e3}
     | {"million": 1e6, "billion": 1e9},
 )
-_UNITS = {unit for measure in _MEASURES for unit in measure}
+UNITS = {unit for measure in _MEASURES for unit in measure}
 # Beside a number, these words make it part of something that is not read here.
 CHANGES_A_NUMBER = re.compile(
     r"times|twice|thrice|double|triple|half|halves|thirds?|fourths|than|squared|cubed|root|sqrt"
     r"|power|factorial|choose|log|ln|sin|cos|tan|exp|gcd|lcm|max|floor|ceil|negative|average|mean"
-    r"|less|fewer|off|over|divided|multiplied|subtracted|added|to|into|from|by",
+    r"|less|fewer|off|over|divided|multiplied|subtracted|added|to|into|from|by"
+    r"|o['’]clock|loss|radians|[百千万亿].*",
     re.IGNORECASE,
 )
 _ENDS_A_UNIT = ("because", "so", "since", "means", "then", "but")
+_SHORT_WORDS = ("in", "at", "on", "of", "is", "as", "or", "if", "L", "mL")  # unlike xy or pm
 _MOST_WORDS = 6  # after a number, as its unit
 _MOST_BITS = 4000
 _OPERATORS = {
@@ -82,13 +84,9 @@ def parse(lexemes: Sequence[Lexeme]) -> Expression | None:
             words, money = 0, False
         elif kind == "word":
             unit, words = text.lower().removesuffix("s"), words + 1
-            if (
-                not after_value
-                or words > _MOST_WORDS
-                or not _is_unit(*lexemes[index - 1 : index + 1])
-            ):
+            if not after_value or words > _MOST_WORDS or not _is_unit(lexemes, index):
                 return None
-            if unit in _UNITS and words == 1:
+            if unit in UNITS and words == 1:
                 operands[-1] = operands[-1]._replace(unit=unit)
         elif text == "%" and index and lexemes[index - 1].kind == "number":
             last = operands[-1]
@@ -111,13 +109,17 @@ def parse(lexemes: Sequence[Lexeme]) -> Expression | None:
     return Expression(tree, operands, _as_text(lexemes)) if operands else None
 
 
-def _is_unit(before: Lexeme, word: Lexeme) -> bool:
+def _is_unit(lexemes: Sequence[Lexeme], index: int) -> bool:
     """Whether a word after a number only says what is counted. In 2m, the m may be a variable."""
-    is_known = word.text.removesuffix("s") in _UNITS - {""}
+    before, word = lexemes[index - 1 : index + 1]
+    then = "".join(each.text for each in lexemes[index + 1 : index + 2])
+    is_known = word.text.removesuffix("s") in UNITS - {""}
     if word.joined and before.kind == "number":
         return is_known and len(word.text) > 1
-    if len(word.text) == 1:
-        return is_known or word.text in ("a", "L")
+    if len(word.text) == 1 and before.kind == "number" and then in ("+", "-"):
+        return False
+    if len(word.text) == 1 or (len(word.text) == 2 and before.kind == "number"):
+        return is_known or word.text in _SHORT_WORDS or (word.text == "a" and then.isalpha())
     return word.text.lower() not in _ENDS_A_UNIT and not CHANGES_A_NUMBER.fullmatch(word.text)
 
 

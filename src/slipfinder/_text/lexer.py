@@ -12,39 +12,50 @@ _PLAIN = [
         (r"(?<=\d)\s?(?:\{,\}|,\\!|\\,)(?=\d{3})", ","),
         (r"(?<=\d)\s?\*\*\s?(?=\d)", "^"),
         (r"\*\*|\\(?:left|right|[bB]igg?|displaystyle)\b|\\!|`", ""),
-        (r"(?:\\\\|\n)\s*&?\s*(?==|\\approx|≈)", " "),  # a chain that goes on in the next line
+        (r"(?:[^\S\n]|&|\\[,;:]|(?<!\\)\\ )+", " "),
+        (r" ?\n\s*", "\n"),
+        (r"(?:\\\\\s?|\n)(?==|\\approx|≈)", " "),  # a chain that goes on in the next line
+        (r"\\\\\s?(?:\\q?quad ?)?[-+]|\n\+", " … "),  # perhaps a sum that goes on
         (r"\\\\|\\(?:begin|end)\{\w+\*?\}", "\n"),
-        (r"\\[()\[\]]|\$\$", " ; "),
-        (r"\\[,;: ]|&|\\q?quad", " "),
+        (r"\\[()\[\]]|\$\$|(?<![-+] )\\(?:q?quad|implies|Rightarrow)|[⇒✓]", " ; "),
+        (r"\^\\circ|\^\{\\circ\}|°", " degrees "),
+        (r"\\[dt]?frac ?(\d)(\d)", r"\\frac{\1}{\2}"),
         (rf"\\(?:text\w*|math\w\w|mbox)\s*{_GROUP}", r" \1 "),
         (rf"\\boxed{_GROUP}", r"\1"),
         (r"(\d) ?\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1 \2/\3"),  # a mixed number
         (rf"\\[dt]?frac{_GROUP}\s*{_GROUP}", r"((\1)/(\2))"),
         (rf"\\[dt]?frac{_GROUP}\s*{_GROUP}", r"((\1)/(\2))"),  # one that was inside another
         (rf"\^{_GROUP}", r"^(\1)"),
-        (r"\\(?:times|cdot)\b|[×·⋅✕]|\b(?:times|multiplied by)\b(?= [\\$(]*\d)", "*"),
+        (r"\\(?:times|cdot)(?![a-z])|[×·⋅✕]|\b(?:times|multiplied by)\b(?= [\\$(]*\d)", "*"),
         (r"(?<=[\d)%])x(?=\d)|(?<=[\w)%] )[xX](?= [\\$(]*\.?\d)", "*"),
-        (r"\\div\b|÷|\bdivided by\b", " / "),
+        (r"\\div(?![a-z])|÷|\bdivided by\b", " / "),
         (r"[−–]|\bminus\b", "-"),
         (r"\bplus\b", "+"),
-        (r"\\approx\b|~=", "≈"),
+        (r"\\approx|~=", "≈"),
         (r"\\(?=[%$])", ""),
         (r"\s?\bpercent\b", "%"),
         (r"(%|\d/\d+\)*) of (?=[$(]*\d)", r"\1 * "),
-        (r"\((?:[^\W\d]{2,}[ ,'’/-]*)+\)", " "),  # a label, as in 5 (apples)
-        (r"(?m)^\s*[-*+•] ", " "),  # a bullet
+        (r"\b(total|comes) (?:of|to)\b", r"\1"),
+        (r"\((?:[^\W\d]{2,}\b[ ,'’/-]*)+\)", " "),  # a label, as in 5 (apples)
+        (r"(?m)^ *(?:[-*•]|\(?\w\)(?! [-+])) ", " "),  # a bullet, or the mark of an item
         (r"²", "^2"),
         (r"³", "^3"),
     )
 ]
+_NOT_READ = (
+    r"[<>!=]=+|=>|\\[a-zA-Z]+|\. ?\. ?\.|\b(?:and|or) \$?-",
+    r"\d+(?:(?::| : )\d+)+",  # a time or a ratio
+    r"\d+(?:\.\d+){2,}|\d+,(?:\d{1,2}|\d{4,})(?!\d)|\d+,? \d{3}(?![\d/])",  # other separators
+    r"\d+(?:\.\d+)?[eE][-+]?\d+|(?<![\d.])0\d+|\d+\.\d*\(\d+\)",  # 1e3, 007 and 0.1(6)
+    r"(?<=[/^])\d+/\d+|\d+-\d/\d|\d+ \d+/\d+[%^/]",  # a fraction of unclear extent
+    r"(?:Step|Case|Day|Week|Month|Year) \d+|\(\d\) [-+] \(\d\)",  # numbers that are names
+)
 _TOKEN = re.compile(
-    r"(?P<other>\d+(?::\d+)+|[<>!=]=+|=>|\d+(?:\.\d+){2,}|\d[\d,]*(?:\.\d*)?(?:\.\.\.|…)|\\[a-zA-Z]+"
-    r"|\d+(?:\.\d+)?[eE][-+]?\d+|\d+,(?:\d{1,2}|\d{4,})(?!\d)|\d+,? \d{3}(?![\d/])"
-    r"|(?<![\d.])0\d+)"
+    rf"(?P<other>{'|'.join(_NOT_READ)})"
     r"|(?P<number>(?:\d+ (?=\d+/\d))?(?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d+)?"
     r"(?:(?<=\d)/\d+(?![\d.,]*[\d^/%]))?)"
     r"|(?P<word>[^\W\d_]+(?:['’-][^\W\d_]+)*)"
-    r"|(?P<sign>[-+*/^()\[\]%])|(?P<equals>[=≈])|(?P<money>[$€£])|(?P<stop>[.,;:?\n\"“”。，：])"
+    r"|(?P<sign>[-+*/^()\[\]%])|(?P<equals>[=≈])|(?P<money>[$€£₹¥])|(?P<stop>[.,;:?\n\"“”。，：])"
     r"|(?P<unknown>\S)"
 )
 _MOST_DIGITS = 200
@@ -67,7 +78,7 @@ def lexemes(text: str) -> list[Lexeme]:
     for match in _TOKEN.finditer(text):
         kind = "other" if match.lastgroup == "unknown" else str(match.lastgroup)
         kind = "other" if len(match[0]) > _MOST_DIGITS else kind
-        joined = not text[: match.start()][-1:].isspace()
+        joined = not text[match.start() - 1 : match.start()].isspace()
         found.append(Lexeme(kind, match[0].replace("[", "(").replace("]", ")"), joined))
     return found
 
