@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Named = str | Mapping[str, Any]  # as in params.yaml
 _FLAT = 0.9  # the confidence of a step that nothing has scored
+_UNSCORED = f"It has no confidences, so every step starts at {_FLAT} and is checked."
 
 
 def model_settings(name: str | None, url: str | None, **more: Any) -> Mapping[str, Any] | None:
@@ -48,10 +49,17 @@ def check_settings(given: Sequence[str] | None) -> list[Named]:
 
 def _flat(trace: Trace) -> Trace:
     steps = tuple(replace(step, confidence=_FLAT) for step in trace.steps)
-    doubt = (
-        f"It has no confidences, so every step starts at {_FLAT} and only the checks looked at it."
+    return replace(trace, steps=steps, kind="plain", notes=(_UNSCORED,))
+
+
+def _doubted(trace: Trace) -> Trace:
+    """Without confidences, a trace can be clean only if the checks said something of every step."""
+    numbers = (
+        [p for f in step.checks.values() for p in f.numbers.values()] for step in trace.steps
     )
-    return replace(trace, steps=steps, kind="plain", doubts=(doubt,))
+    if _UNSCORED not in trace.notes or all(set(found) - {0.5} for found in numbers):
+        return trace
+    return replace(trace, doubts=("Nothing vouches for some of its steps.",))
 
 
 class Scorer:
@@ -153,7 +161,11 @@ class Scorer:
                     f"a check needs the text of the 'steps', which {blank[0].id} lacks"
                 )
             width = text_width(checker.model, traces, copies=3) if checker.model else 1
-            programs = [checker.all(trace.problem, trace.steps) for trace in traces]
+            thorough = replace(checker, below=None, most=None)  # for want of a confidence to go by
+            programs = [
+                (thorough if _UNSCORED in t.notes else checker).all(t.problem, t.steps)
+                for t in traces
+            ]
             checked = run_all(programs, width, checker.settings.name if traces[1:] else None)
             traces = [replace(t, steps=steps) for t, steps in zip(traces, checked, strict=True)]
-        return traces
+        return list(map(_doubted, traces))

@@ -159,3 +159,24 @@ def test_a_calibrated_verdict_follows_its_probabilities():
     found = slipfinder.locate([0.95] * 30, calibration=slipfinder.calibrate(records(chains)))
     assert (found.p_clean < 0.3, found.verdict) == (True, "unclear")
     assert slipfinder.locate([0.95] * 30).verdict == "clean"
+
+
+def test_a_probe_with_nothing_to_learn_from_leaves_the_other_checks():
+    def wrong_only(wrong):
+        return Finding({}, states=np.ones(2, np.float16) if wrong else None)
+
+    traces = with_checks(simulate(80, 0), probe=wrong_only, sure=lambda w: Finding({"p": 1 - w}))
+    with pytest.warns(slipfinder.SlipfinderWarning, match="'probe' is left out"):
+        assert evaluate(traces).metrics["localization"]["all"]["first"]["checked"] == 1
+
+
+def test_unscored_text_is_checked_whole_and_can_be_vouched_for():
+    def verdict(*numbers):
+        record = {"steps": [json.dumps(each) for each in numbers]}
+        return slipfinder.locate(record, checks=[{"name": WRITTEN, "below": 0.5}]).verdict
+
+    assert [verdict({"a": 0.9}, last) for last in ({"a": 0.9}, {}, {"a": 0})] == [
+        "clean",
+        "unclear",
+        "slip",
+    ]

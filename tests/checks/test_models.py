@@ -182,3 +182,10 @@ def test_an_rlhflow_verifier(tmp_path):
     assert scores(tmp_path, convention="rlhflow") == pytest.approx(expected, abs=1e-4)
     with pytest.raises(SlipfinderError, match="is no reward model"):
         scores(tmp_path)
+
+
+def test_a_step_past_the_context_spares_the_others(tmp_path):
+    local = load_local(save_tiny(tmp_path, "llama", context=20))
+    first, second = findings(local, "probe")
+    assert (first.states is None, second.states is None) == (False, True)
+    assert "past the context" in second.note

@@ -4,8 +4,11 @@ import json
 from collections import Counter
 
 import pytest
+from support.server import scripted
 from support.simulate import records, simulate
 from support.study import Study, append
+
+from slipfinder._tables import read_table
 
 pytestmark = pytest.mark.slow
 FROM_LOCALIZE = Counter(["localize", "repair", "figures", "render"])
@@ -42,3 +45,13 @@ def test_a_files_traces_are_checked_whatever_their_ids(tmp_path, tiny_folder, wr
     metrics = json.loads(study.read("reports/metrics.json"))["a"]
     assert metrics["localization"]["all"]["first"]["checked"] == 1
     assert "| checked (with checks) | 1.00" in study.read("reports/report.md")
+
+
+def test_a_served_judge_needs_no_logprobs_on_chains(tmp_path, tiny_folder):
+    study = Study.tiny(tmp_path / "study", tiny_folder)
+    study.set("runs.a.chains_per_depth", 2)
+    with scripted(lambda _: (200, {"choices": [{"message": {"content": "No."}}]})) as url:
+        study.set("runs.a.checks", [{"name": "judge", "model": {"name": "j", "url": url}}])
+        study.run("snakemake", "all_check")
+    (shard,) = study.folder.glob("results/checks/*.parquet")
+    assert read_table(shard)["number_yes"].tolist() == [0.1] * 6

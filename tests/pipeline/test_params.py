@@ -214,3 +214,10 @@ def test_a_folder_is_keyed_by_the_files_that_are_loaded(plan, tiny_folder):
     assert decode_keys(plan(RUN.replace("some/model", "two"))) == before
     Path("two/chat_template.jinja").write_text("{{ messages }}")
     assert decode_keys(plan(RUN.replace("some/model", "two"))).isdisjoint(before)
+
+
+def test_located_loads_a_checks_model_apart_from_the_stronger_one(plan):
+    text = RUN + "    checks: [{name: judge, model: {name: some/model, revision: other}}]\n"
+    jobs = plan(text + "repair: {policies: [located, escalate], stronger: a/big}").stage("redo")
+    roles = {job.params.policies[1]: list(job.params.models) for job in jobs}
+    assert roles == {"escalate": ["model", "stronger"], "located": ["model", "checker"]}

@@ -36,7 +36,9 @@ def run(name, habits=SLIP, budget=8, stronger=None, seed="0"):
     meter = Meter(preambles([decoder, second], [case.reverse.worked]))
     meter.replay(case, chain)
     (outcome,) = run_all([meter.watch(apply(Policy.parse(name), case, chain, 0.85, budget))], 1)
-    return replace(outcome, steps=values_of(outcome.steps)), case.by_role(meter.tokens)
+    return replace(outcome, steps=values_of(outcome.steps)), meter.by_role(
+        {"model": decoder, "stronger": second}
+    )
 
 
 @pytest.mark.parametrize("name", ["reverse", "alone", "escalate", "reverse-every"])

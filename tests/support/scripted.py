@@ -21,6 +21,9 @@ class Adder:
     def render(self, prompt):
         return prompt.paragraphs()
 
+    def fits(self, prompt):
+        return True
+
     def joins_space(self, values, opening):
         return False
 

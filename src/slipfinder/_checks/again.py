@@ -1,17 +1,20 @@
 """Does the step come out the same when it is asked alone, reworded or sampled again?"""
 
-import copy
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import Field
 
 from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import Program, ask, together
 from slipfinder._decoding.picks import support
 from slipfinder._decoding.writers import ChainWriter, TextWriter
 from slipfinder._models.base import Generate
 from slipfinder._text.answer import numbers_in
+
+_decoder = lru_cache(maxsize=4)(Decoder)  # a new one would ask a server about itself again
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,11 @@ class Again:
     def _alone(self, step: CheckedStep, writer: ChainWriter) -> Program[Found]:
         problem, decoders = writer.alone(step.steps, len(step.steps)), {"alone": writer.decoder}
         if self.question or self.line:
-            own, decoders["reworded"] = writer.decoder.scaffold, copy.copy(writer.decoder)
-            wording = {"question": self.question or own.question, "line": self.line or own.line}
-            decoders["reworded"].scaffold = replace(own, **wording)  # type: ignore[arg-type]
+            own = writer.decoder.scaffold
+            scaffold = replace(
+                own, question=self.question or own.question, line=self.line or own.line
+            )
+            decoders["reworded"] = _decoder(step.model, scaffold)
         value, found = str(step.steps[-1].value), {}
         for name, decoder in decoders.items():
             found[name] = yield from support(decoder, decoder.before_value(problem, ()), value)

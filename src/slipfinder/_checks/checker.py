@@ -52,7 +52,7 @@ class Checker:
             Meter(seen),
         )
         if isinstance(found, Generator):
-            found = yield from meter.watch(found)
+            found = yield from meter.watch(_within_context(model, found))
         return self._finding(found, meter.tokens.total())
 
     def all(
@@ -80,6 +80,17 @@ class Checker:
                 )
         numbers = {str(key): float(value) for key, value in numbers.items()}
         return Finding(numbers, tokens, str(found.get("note", "")), found.get("states"))
+
+
+def _within_context(model: Model, program: Program[Found]) -> Program[Found]:
+    """A step that is too long for the model is not checked, and spares the rest of its batch."""
+    try:
+        asks = next(program)
+        while all(model.fits(request.prompt) for _, request in asks):
+            asks = program.send((yield asks))
+    except StopIteration as finished:
+        return finished.value  # type: ignore[no-any-return]
+    return {"note": "it is past the context of a check's model, and was not checked."}
 
 
 def with_findings(steps: Steps, check: str, findings: Mapping[int, Finding]) -> Steps:

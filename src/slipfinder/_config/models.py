@@ -83,6 +83,11 @@ ModelSettings = Annotated[
 ]
 
 
+def is_same(one: ModelSettings, other: ModelSettings) -> bool:
+    """A served model's size only prices it."""
+    return one.model_dump(exclude={"parameters"}) == other.model_dump(exclude={"parameters"})
+
+
 class Compute(Settings):
     """How the work is done. Nothing here is part of a key."""
 

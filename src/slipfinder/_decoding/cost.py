@@ -4,7 +4,7 @@ It is counted from the requests, not from an engine's cache, so batching and sha
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -55,6 +55,9 @@ class Meter:
         before = self.tokens.copy(), self.seen.copy(), self.written
         yield
         self.tokens, self.seen, self.written = before
+
+    def by_role(self, decoders: Mapping[str, Decoder | None]) -> dict[str, int]:
+        return {role: self.tokens[each.model] for role, each in decoders.items() if each}
 
     def replay(self, writer: ChainWriter, steps: Steps) -> None:
         """Charge for a stored first pass, without running it."""

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from slipfinder._choices import END, Choice, Options, confidence_of
 from slipfinder._decoding.driver import Program, ask, run_all
@@ -26,7 +27,11 @@ class Decoder:
 
     def __init__(self, model: Model, scaffold: Scaffold) -> None:
         self.model, self.scaffold = model, scaffold
-        self._joins_space = model.joins_space(scaffold.values, self.prompt("Go on."))
+
+    @cached_property
+    def _joins_space(self) -> bool:
+        """Asked only once a value is, since a server must be fit for that."""
+        return self.model.joins_space(self.scaffold.values, self.prompt("Go on."))
 
     def prompt(self, question: str, kept: Steps = ()) -> Prompt:
         lines = "".join(f"{step.text}\n" for step in kept)

@@ -73,7 +73,7 @@ def analyse(traces: Sequence[Trace], residual: Matrix, settings: Analysis) -> An
         "checks": None,
     }
     if validation and evidence.checks:
-        metrics["checks"] = check_metrics(validation, boot, settings.seed)
+        metrics["checks"] = check_metrics(validation, by_signal["confidence"], boot, settings.seed)
     verdicts = {name: judgement.verdicts.tolist() for name, judgement in judged.items()}
     return Analysed(
         metrics, picks, verdicts, folds, validation.calibrations() if validation else {}

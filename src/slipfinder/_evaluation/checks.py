@@ -14,10 +14,13 @@ from slipfinder._localize.scores import first_slip, suspects
 _SHARES = (0.1, 0.25, 0.5)  # of all steps
 
 
-def check_metrics(validation: CrossValidation, boot: Bootstrap, seed: int) -> CheckMetrics:
+def check_metrics(
+    validation: CrossValidation, confidence: Matrix, boot: Bootstrap, seed: int
+) -> CheckMetrics:
+    """`confidence` picks the steps to check, whichever signal is analysed."""
     evidence, truth = validation.evidence, validation.truth
     names, present = list(evidence.checks), evidence.present
-    checked = np.any([~np.isnan(each.tokens) for each in evidence.checks.values()], axis=0)
+    checked = np.array([~np.isnan(each.tokens) for each in evidence.checks.values()])
 
     def hits(checks: Collection[str], steps: Flags | None = None) -> Matrix:
         return np.asarray(1.0 * (validation.judged(checks, steps).suspects == truth.first))
@@ -47,11 +50,11 @@ def check_metrics(validation: CrossValidation, boot: Bootstrap, seed: int) -> Ch
         metrics["adds"][name] = boot.mean(with_all - hits(others), truth.erring)
     chance = np.random.default_rng(seed).random(present.shape)
     for share in _SHARES:
-        if share * present.sum() < checked.sum():
-            key, below = f"{share:.0%}"[:-1], np.nanquantile(evidence.confidence, share)
+        if share * present.sum() < checked.any(axis=0).sum():
+            key, below = f"{share:.0%}"[:-1], np.nanquantile(confidence, share)
             metrics["below"][key] = number(below)
-            metrics["least_sure"][key] = spent(names, evidence.confidence < below)
-            if checked.sum() == present.sum():  # else the other steps' findings are unknown
+            metrics["least_sure"][key] = spent(names, confidence < below)
+            if checked[:, present].all():  # else some of the drawn steps' findings are unknown
                 drawn = chance < np.quantile(chance[present], share)
                 metrics["at_random"][key] = spent(names, drawn)
     return metrics

@@ -4,7 +4,7 @@ from fnmatch import fnmatch
 
 from slipfinder._files import Json
 
-_ROLES = ("model", "stronger")
+_ROLES = ("model", "stronger", "checker")
 _LOADED = (
     *("config.json", "generation_config.json", "adapter_config.json", "*.safetensors*", "*.py"),
     *("tokenizer*", "special_tokens_map.json", "added_tokens.json", "vocab*", "merges.txt"),

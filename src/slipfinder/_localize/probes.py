@@ -1,11 +1,12 @@
 """Linear probes on hidden states. Each turns a check's states into one more of its numbers."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, SlipfinderWarning
 from slipfinder._localize.evidence import Checked, Evidence, Flags, Matrix
 from slipfinder._localize.hazard import INNER_FOLDS, deal_folds
 from slipfinder._localize.truth import Truth
@@ -33,15 +34,22 @@ def fit_probes(evidence: Evidence, truth: Truth, train: Flags) -> tuple[Evidence
     folds = np.full(len(train), -1)
     folds[train] = deal_folds(truth.groups[train], truth.erring[train], INNER_FOLDS, seed=0)
     for name, checked in evidence.checks.items():
-        if (stored := checked.has_states).any():
-            known = stored & train[:, None] & ~np.isnan(truth.slips)
-            probes[name] = _fit(checked, truth, known)
-            chances = _apply(probes[name], checked, stored)
-            for fold in np.unique(folds[train]):
-                inside = (folds == fold)[:, None]
-                held_out = _apply(_fit(checked, truth, known & ~inside), checked, stored & inside)
-                chances = np.where(inside, held_out, chances)
-            checks[name] = _with_number(checked, chances)
+        if not (stored := checked.has_states).any():
+            continue
+        known = stored & train[:, None] & ~np.isnan(truth.slips)
+        insides = [(folds == fold)[:, None] for fold in np.unique(folds[train])]
+        if any(len(np.unique(truth.slips[known & ~inside])) < 2 for inside in insides):
+            message = (
+                f"check '{name}' is left out: it has too few right or wrong steps to learn from"
+            )
+            warnings.warn(message, SlipfinderWarning, stacklevel=2)
+            continue
+        probes[name] = _fit(checked, truth, known)
+        chances = _apply(probes[name], checked, stored)
+        for inside in insides:
+            held_out = _apply(_fit(checked, truth, known & ~inside), checked, stored & inside)
+            chances = np.where(inside, held_out, chances)
+        checks[name] = _with_number(checked, chances)
     return replace(evidence, checks=checks), probes
 
 
@@ -52,8 +60,7 @@ def _with_number(checked: Checked, chances: Matrix) -> Checked:
 def _fit(checked: Checked, truth: Truth, steps: Flags) -> list[float]:
     from sklearn.linear_model import LogisticRegression  # slow to import, and only fitting needs it
 
-    if len(set(right := truth.slips[steps] == 0)) < 2:
-        raise SlipfinderError("a probe needs both right and wrong steps to learn from")
+    right = truth.slips[steps] == 0
     states = np.stack(list(checked.states[steps])).astype(np.float32)
     mean, spread = states.mean(axis=0), states.std(axis=0) + 1e-6
     model = LogisticRegression(C=_PENALTY, max_iter=1000, tol=1e-3)

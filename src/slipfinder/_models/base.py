@@ -113,6 +113,9 @@ class Model(Protocol):
     def count(self, prompt: Prompt, characters: int | None = None) -> int:
         """The tokens in so much of the rendered prompt. A server can only count the whole."""
 
+    def fits(self, prompt: Prompt) -> bool:
+        """False if it is known to be past the model's context."""
+
     def require(self, prompt: Prompt) -> None:
         """Refuse now if such a prompt would be continued wrongly, without an error."""
 

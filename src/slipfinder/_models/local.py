@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,11 @@ class LocalModel:
 
     def render(self, prompt: Prompt) -> str:
         return self._opening(prompt._replace(prefill="")) + prompt.prefill
+
+    def fits(self, prompt: Prompt) -> bool:
+        with suppress(TooLongError):
+            return self.count(prompt) > 0
+        return False
 
     def require(self, prompt: Prompt) -> None:
         self.render(prompt)

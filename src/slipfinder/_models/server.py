@@ -61,6 +61,9 @@ class ServedModel:
     def rate(self, requests: Sequence[Rate]) -> list[Numbers]:
         raise SlipfinderError("a reward model with a head of its own has to be a local model")
 
+    def fits(self, prompt: Prompt) -> bool:
+        return True
+
     def render(self, prompt: Prompt) -> str:
         return prompt.transcript()
 

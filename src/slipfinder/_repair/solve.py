@@ -78,5 +78,5 @@ def solve(
         confidences=[step.confidence for step in outcome.steps],
         first_pass=[step.text for step in first_pass],
         changes=list(outcome.changes),
-        tokens=case.by_role(meter.tokens),
+        tokens=meter.by_role({"model": decoder, "stronger": second}),
     )

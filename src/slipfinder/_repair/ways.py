@@ -1,14 +1,14 @@
 """Ways to get a new value for one step. Each returns the better chain, or None without evidence."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import Program
 from slipfinder._decoding.picks import rivals, support
 from slipfinder._decoding.writers import ChainWriter
-from slipfinder._models.base import Model, Prompt
+from slipfinder._models.base import Prompt
 from slipfinder._tasks.reverse import ReverseLine
 from slipfinder._trace import Step, Steps
 
@@ -21,10 +21,6 @@ class Case(ChainWriter):
 
     reverse: ReverseLine | None = None
     stronger: Decoder | None = None
-
-    def by_role(self, tokens: Mapping[Model, int]) -> dict[str, int]:
-        decoders = {"model": self.decoder, "stronger": self.stronger}
-        return {role: tokens.get(each.model, 0) for role, each in decoders.items() if each}
 
     def go_on(self, steps: Steps, number: int, value: Step) -> Program[Steps | None]:
         """With that value at step `number` and the rest decoded again; None if it is no change."""

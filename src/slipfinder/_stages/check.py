@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from slipfinder._checks.checker import Checker, with_findings
 from slipfinder._checks.storage import read_findings, write_findings
-from slipfinder._decoding.cost import Meter, preambles
+from slipfinder._config.models import is_same
+from slipfinder._decoding.cost import Meter, Seen, preambles
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import Program, run_all
 from slipfinder._decoding.storage import read_shard
@@ -23,6 +24,13 @@ Programs = dict[str, Program[Steps]]
 
 def checker_of(params: Check, model: Model | None) -> Checker:
     return Checker(params.check, model, params.below, params.most, params.inverses)
+
+
+def free_text(params: Check, decoder: Decoder) -> Seen:
+    """The worked examples, if the check uses them. A judge's server need not be able to count."""
+    if params.check.name not in ("reverse", "again", "probe"):
+        return {}
+    return preambles([decoder], [inverse.worked for inverse in params.inverses])
 
 
 def with_stored(job: AnyJob, traces: Mapping[str, Steps]) -> dict[str, Steps]:
@@ -48,14 +56,13 @@ def _of_chains(job: Job[Check], checker: Checker) -> tuple[Programs, int]:
     if not checker.model:
         return {name: checker.all(scaffold.ask(p), steps) for name, (p, steps) in chains.items()}, 1
     decoder, programs = Decoder(checker.model, scaffold), {}
-    shared = preambles([decoder], [inverse.worked for inverse in checker.inverses])
+    assert job.params.model
+    is_writer = is_same(job.params.model, job.upstream("decode")[0].params.model)
+    shared = free_text(job.params, decoder)
     for name, (problem, steps) in chains.items():
         writer, first_pass = ChainWriter(decoder, problem), Meter(shared)
-        if (
-            job.params.model
-            and job.params.model.title == job.upstream("decode")[0].params.model.title
-        ):
-            first_pass.replay(writer, steps)  # the writer has computed that text already
+        if is_writer:
+            first_pass.replay(writer, steps)  # it has computed that text already
         programs[name] = checker.all(scaffold.ask(problem), steps, writer, first_pass.seen)
     own = decoder.own_characters([problem for problem, _ in chains.values()])
     return programs, checker.model.width(2 * own)

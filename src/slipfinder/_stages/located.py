@@ -1,10 +1,13 @@
 """Set up the policy `located` for one shard: its stored findings, and each chain's localizer."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
 from slipfinder._checks.checker import with_findings
-from slipfinder._decoding.cost import Meter, preambles
+from slipfinder._config.models import is_same
+from slipfinder._decoding.cost import Meter
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import Program
 from slipfinder._decoding.signals import value_signals
@@ -15,10 +18,10 @@ from slipfinder._localize.evidence import Evidence
 from slipfinder._repair.located import located
 from slipfinder._repair.policies import Outcome
 from slipfinder._repair.ways import Case
-from slipfinder._stages.check import checker_of, with_stored
+from slipfinder._stages.check import checker_of, free_text, with_stored
 from slipfinder._stages.stages import Check, Redo
 from slipfinder._tables import read_table
-from slipfinder._trace import Steps, Trace
+from slipfinder._trace import Step, Steps, Trace
 
 
 class Located:
@@ -34,18 +37,25 @@ class Located:
         self.signal, self.checks = stored["signal"], []
         for shard in job.upstream("check"):
             params: Check = shard.params
-            is_own = not params.model or params.model.title == job.params.model.title
-            decoder = decoders["model" if is_own else "stronger"]
-            seen = preambles([decoder], [inverse.worked for inverse in params.inverses])
-            self.checks.append((checker_of(params, decoder.model), decoder, seen))
+            is_own = not params.model or is_same(params.model, job.params.model)
+            decoder = decoders["model" if is_own else "checker"]
+            self.checks.append(
+                (checker_of(params, decoder.model), decoder, free_text(params, decoder))
+            )
 
     def program(self, name: str, case: Case, meter: Meter) -> Program[Outcome]:
         """A check is charged when it is consulted, whether its finding is stored or new."""
+        consulted = defaultdict[str, set[int]](set)
 
         def trust(steps: Steps) -> Program[float]:
             for checker, decoder, seen in self.checks:
                 check, last = checker.settings.name, len(steps)
-                if check not in steps[-1].checks and checker.chosen(steps[-1:]):
+                is_spent = len(consulted[check] - {last}) >= (checker.most or math.inf)
+                if is_spent or not checker.chosen(steps[-1:]):
+                    steps = (*steps[:-1], _without(steps[-1], check))
+                    continue
+                consulted[check].add(last)
+                if check not in steps[-1].checks:
                     problem, writer = (
                         decoder.scaffold.ask(case.problem),
                         replace(case, decoder=decoder),
@@ -53,10 +63,15 @@ class Located:
                     with meter.paused():
                         found = yield from checker.last(problem, steps, writer, seen | meter.seen)
                     steps = with_findings(steps, check, {last: found})
-                if check in steps[-1].checks:
-                    meter.tokens[decoder.model] += steps[-1].checks[check].tokens
+                meter.tokens[decoder.model] += steps[-1].checks[check].tokens
             trace = Trace(name, tuple(map(value_signals, steps)), kind="chain")
             return float(predict(self.calibrations[name], Evidence.of([trace], self.signal))[0, -1])
 
         below, budget = self.settings.check_below or 1, self.settings.budget
         return located(case, self.chains[name], trust, below, budget, bool(self.checks))
+
+
+def _without(step: Step, check: str) -> Step:
+    return replace(
+        step, checks={name: found for name, found in step.checks.items() if name != check}
+    )

@@ -9,7 +9,13 @@ from typing import Any
 
 from slipfinder._checks.base import CHECKS
 from slipfinder._checks.checker import asks_a_model
-from slipfinder._config.models import BACKENDS, LocalSettings, ModelSettings, ServedSettings
+from slipfinder._config.models import (
+    BACKENDS,
+    LocalSettings,
+    ModelSettings,
+    ServedSettings,
+    is_same,
+)
 from slipfinder._config.params import CheckSettings, FileRun, Params, Run, TaskRun
 from slipfinder._config.policies import Policy
 from slipfinder._datasets import DATASETS
@@ -151,11 +157,11 @@ class Plan:
         for policy in policies:
             groups[policy.kind == "located", policy.needs_stronger].append(policy)
         for (follows, escalates), group in sorted(groups.items()):
-            stronger = _checking_model(run) if follows else settings.stronger if escalates else None
             redo = stages.Redo(
                 task=run.task,
                 model=run.model,
-                stronger=stronger,
+                stronger=settings.stronger if escalates else None,
+                checker=_checking_model(run) if follows else None,
                 top_k=self.params.decode.top_k,
                 policies=["none", *(policy.name for policy in group)],
                 reverse=reverse if any(policy.kind == "reverse" for policy in group) else None,
@@ -220,7 +226,7 @@ class Plan:
 
 def _checking_model(run: TaskRun) -> ModelSettings | None:
     """The model that the run's checks use beside its own."""
-    others = {c.model for c in run.checks if c.model and c.model.title != run.model.title}
+    others = {c.model for c in run.checks if c.model and not is_same(c.model, run.model)}
     if len(others) > 1:
         raise SlipfinderError("params.yaml: 'located' can load only one model beside the run's own")
     return next(iter(others), None)

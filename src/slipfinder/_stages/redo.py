@@ -30,7 +30,7 @@ def run(job: Job[Redo]) -> Json:
         for role, model in settings.models.items()
     }
     decoder, stronger, reverse = decoders["model"], decoders.get("stronger"), settings.reverse
-    shared = preambles(decoders.values(), [reverse.worked] if reverse else [])
+    shared = preambles(filter(None, [decoder, stronger]), [reverse.worked] if reverse else [])
 
     program = _policy_program(job, decoders, {name: steps for name, (_, steps) in chains.items()})
     programs = {}
@@ -41,7 +41,9 @@ def run(job: Job[Redo]) -> Json:
             meter = Meter(shared)
             if policy.kind != "stronger":
                 meter.replay(case, steps)
-            programs[name, policy.name] = _measured(program(policy, name, case, meter), case, meter)
+            programs[name, policy.name] = _measured(
+                program(policy, name, case, meter), decoders, meter
+            )
     copies = 2 + len(policies) // 4 + max(policy.votes for policy in policies) // 3
     own = decoder.own_characters([problem for problem, _ in chains.values()]) * copies
     width = min(each.model.width(own) for each in decoders.values()) * len(policies)
@@ -76,14 +78,16 @@ def _policy_program(
     return program
 
 
-def _measured(program: Program[Outcome], case: Case, meter: Meter) -> Program[Json]:
+def _measured(
+    program: Program[Outcome], decoders: dict[str, Decoder], meter: Meter
+) -> Program[Json]:
     outcome = yield from meter.watch(program)
     return {
         "values": values_of(outcome.steps),
         "changes": outcome.changes,
         "checked": outcome.checked,
         "redone": outcome.redone,
-        "tokens": case.by_role(meter.tokens),
+        "tokens": meter.by_role(decoders),
     }
 
 

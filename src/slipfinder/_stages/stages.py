@@ -102,6 +102,7 @@ class Redo(Stage):
     temperature: float
     seed: int
     check_below: float | None = None  # for the policy `located`
+    checker: ModelSettings | None = None  # which its checks ask, beside the run's own
 
 
 class Repair(Stage):
