@@ -33,7 +33,7 @@ analysis:
 
 repair:
   policies: [located, vote-11]
-  threshold: 0.85
+  check_below: 0.95
   budget: 8
 
 # Nothing below changes a result's key.

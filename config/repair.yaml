@@ -1,4 +1,4 @@
-# Every repair policy and control, with escalation to a model five times the size.
+# The policies that go by a threshold, and every control, with escalation to a larger model.
 version: 1
 
 runs:

@@ -5,12 +5,12 @@ channels:
 dependencies:
   - python=3.12
   - jinja2>=3.1
-  - numpy>=2
-  - pandas>=2.2.2
+  - numpy>=2.4
+  - pandas>=2.3.3
   - pyarrow>=17
-  - pydantic>=2.9,<3
-  - pyyaml>=6.0.1
-  - rich>=13
+  - pydantic>=2.11,<3
+  - pyyaml>=6.0.3
+  - rich>=13.8
   - safetensors>=0.8
   - scikit-learn>=1.5
   - tqdm>=4.66

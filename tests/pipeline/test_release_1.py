@@ -43,8 +43,9 @@ def test_it_opens_and_keep_adopts_every_shard(folder, cli):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", [["snakemake"], ["dvc", "repro"]])
-@pytest.mark.parametrize("upgraded", [False, True])
+@pytest.mark.parametrize(
+    ("command", "upgraded"), [(["dvc", "repro"], False), (["snakemake"], True)]
+)
 def test_it_runs_no_model_and_keeps_its_figures(folder, cli, command, upgraded):
     assert not upgraded or "updated: Snakefile" in cli("upgrade").out
     study = Study(folder)

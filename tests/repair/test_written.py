@@ -167,3 +167,10 @@ def test_odd_solutions(cli, write):
     assert ":1: give 'steps' as a list" in done.err
     assert ":2: its steps hold no text" in done.err
     assert [step["text"] for step in done.rows()[0]["steps"]] == ["1 ?", "2"]
+
+
+def test_a_check_says_where_repair_starts(cli, write, tiny_folder):
+    file = write([{"problem": PROBLEM, "steps": STEPS, "confidences": [0.99, 0.99]}])
+    command = "repair", file, "--model", tiny_folder, "--max-tokens", 2, "--json"
+    assert cli(*command).rows()[0]["old"] == []
+    assert cli(*command, "--check", "arithmetic").rows()[0]["old"] == STEPS[1:]

@@ -1,5 +1,6 @@
 """Does the step come out the same when it is asked alone, reworded or sampled again?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Annotated
@@ -14,7 +15,8 @@ from slipfinder._decoding.writers import ChainWriter, TextWriter
 from slipfinder._models.base import Generate
 from slipfinder._text.answer import numbers_in
 
-_decoder = lru_cache(maxsize=4)(Decoder)  # a new one would ask a server about itself again
+# A new one would ask a server about itself again.
+_decoder: Callable[..., Decoder] = lru_cache(maxsize=4)(Decoder)
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,17 @@ In slipfinder's own code it ignores the wording of errors and warnings too.
 import ast
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from slipfinder._errors import SlipfinderError
+from slipfinder._files import read_json, write_json
+from slipfinder._lineage.checksums import sha256
+
+_MEMORY = Path(".snakemake/slipfinder/code.json")
+_PARSED: dict[str, tuple[str, Sequence[str]]] = {}
 _PACKAGE_ROOT = Path(__file__).parents[2]
 _SAYS = re.compile(r"\w+Error|log\.\w+|warnings\.warn|tqdm\.write")
 _NOISE = {"ctx", "kind", "type_comment", "type_ignores"}
@@ -42,8 +49,28 @@ def _source(name: str, root: Path) -> Path | None:
     return next(found, None) if name else None
 
 
+@contextmanager
+def remembered() -> Iterator[None]:
+    """Every job plans again, so keep what parsing found, by the checksum of what was parsed."""
+    with suppress(SlipfinderError, KeyError):
+        _PARSED.update(read_json(_MEMORY)["modules"])
+    known = len(_PARSED)
+    yield
+    if len(_PARSED) > known:
+        with suppress(SlipfinderError):  # a read-only folder only costs time
+            write_json(_MEMORY, {"version": 1, "modules": _PARSED}, indent=None)
+
+
 @cache
-def _inspect(name: str, path: Path) -> tuple[str, tuple[str, ...]]:
+def _inspect(name: str, path: Path) -> tuple[str, Sequence[str]]:
+    key = f"{name} {path.name} {sha256(path)} {sha256(Path(__file__))}"
+    if key not in _PARSED:
+        _PARSED[key] = _parse(name, path)
+    return _PARSED[key]
+
+
+def _parse(name: str, path: Path) -> tuple[str, Sequence[str]]:
+    """The module's hash, and what it imports."""
     tree = ast.parse(path.read_bytes(), path)
     if name.startswith("slipfinder."):
         _drop_messages(tree)

@@ -1,0 +1,79 @@
+"""A study's jobs, each with the key that its params, files and code give it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from slipfinder._config.models import (
+    BACKENDS,
+    LocalSettings,
+)
+from slipfinder._config.params import Params
+from slipfinder._errors import SlipfinderError
+from slipfinder._lineage.checksums import Checksums
+from slipfinder._lineage.code import code_hash
+from slipfinder._lineage.job import AnyJob, Job, Stage, digest
+from slipfinder._lineage.keys import is_loaded
+
+# No result depends on these, beyond the settings and checksums that a key holds anyway.
+_INERT = (
+    *("_errors", "_progress", "_datasets", "_lineage", "_stages.stages", "_stages.gate"),
+    *("_config.base", "_config.models", "_config.params", "_models.hub"),
+)
+NOT_SCAFFOLDED = ("_models.passages", "_models.states", "_stages.located")  # so never called
+
+
+class Graph:
+    def __init__(self, params: Params) -> None:
+        self.params = params
+        self.checksums = Checksums()
+        self.jobs: dict[tuple[str, str], AnyJob] = {}  # by stage and name, upstream first
+        self.notes: list[str] = []
+
+    def stage(self, stage: str) -> list[AnyJob]:
+        return [job for job in self.jobs.values() if job.stage == stage]
+
+    def job(self, stage: str, name: str, key: str | None = None) -> AnyJob:
+        job = self.jobs.get((stage, name))
+        if job is None or key not in (None, job.key):
+            raise SlipfinderError(
+                f"{stage} {name}: params.yaml or the code changed after this job was planned, "
+                "so its result would be mislabelled; start the pipeline again"
+            )
+        return job
+
+    def add(
+        self,
+        label: str,
+        params: Stage,
+        needs: Sequence[AnyJob] = (),
+        more_code: object = None,
+        files: dict[str, str] | None = None,
+        unused: tuple[str, ...] = (),
+    ) -> AnyJob:
+        """`more_code` is keyed beside the stage's own, and the `unused` modules are not."""
+        files, modules = dict(files or {}), [f"slipfinder._stages.{type(params).__name__.lower()}"]
+        for role, model in params.models.items():
+            modules.append(BACKENDS[model.backend])
+            files |= self._model_files(role, model) if isinstance(model, LocalSettings) else {}
+        skip = tuple(f"slipfinder.{name}" for name in (*_INERT, *unused))
+        code = digest([[code_hash(module, skip=skip) for module in modules], more_code])
+        job = Job(label, params, code, tuple(needs), files, self.params.compute)
+        return self.jobs.setdefault((job.stage, job.name), job)  # runs share equal shards
+
+    def _model_files(self, role: str, model: LocalSettings) -> dict[str, str]:
+        if not model.folder and model.name.startswith((".", "/", "~")):
+            raise SlipfinderError(f"{role}: there is no folder '{model.name}'")
+        paths = sorted(model.folder.iterdir()) if model.folder else []
+        loaded = (path for path in paths if is_loaded(path.name, model.trust_remote_code))
+        return {f"{role}/{path.name}": str(self.checksums(path)) for path in loaded}
+
+
+@contextmanager
+def at(key: str) -> Iterator[None]:
+    """Name the key of params.yaml in any error."""
+    try:
+        yield
+    except SlipfinderError as error:
+        inner = str(error).removeprefix("params.yaml: ")
+        joint = "." if inner.split(":")[0].replace(".", "").isidentifier() else ": "
+        raise SlipfinderError(f"params.yaml: {key}{joint}{inner}") from None
