@@ -55,6 +55,7 @@ def test_a_right_result_holds_and_a_wrong_one_does_not(text, right, wrong):
     "text",
     [
         "x + 3 = 5",
+        "her 20 pupils + her 2 aides + 1 = 23",
         "2m + 55 = 215",
         "3 + 2 = 1 + y",
         "1 hour = 60 minutes",
