@@ -4,7 +4,7 @@ channels:
 dependencies:
   - python=3.12
   - matplotlib-base>=3.9
-  - jinja2>=3.1
+  - jinja2>=3.1.6
   - numpy>=2.4
   - pandas>=2.3.3
   - pyarrow>=17

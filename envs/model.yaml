@@ -4,7 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
-  - jinja2>=3.1
+  - jinja2>=3.1.6
   - numpy>=2.4
   - pandas>=2.3.3
   - pyarrow>=17
@@ -20,6 +20,6 @@ dependencies:
   - pip
   # conda-forge's transformers is older, and would run Qwen3.5 on the slowest engine.
   - pip:
-      - accelerate>=1
+      - accelerate>=1.1
       - huggingface-hub>=2.4
       - transformers>=5.27,<6
