@@ -111,7 +111,10 @@ def test_the_readmes_headline_is_the_committed_runs():
     methods = erring["strongest_baseline"], "first-slip", "calibrated"
     cells = " | ".join(f"{erring['first'][method]:.0%}" for method in methods)
     assert f"running totals (the figure above) | {cells} |" in readme
-    before, after = (totals["repair"][policy]["accuracy"] for policy in ("none", "reverse"))
+    before, after = (totals["repair"][policy]["accuracy"] for policy in ("none", "located"))
+    assert (
+        f"from {erring['first']['calibrated']:.0%} to {erring['first']['checked']:.0%}," in readme
+    )
     assert f"final accuracy from {before:.0%} to {after:.0%}" in readme
 
 

@@ -98,8 +98,8 @@ def _repair(m: Metrics) -> Section:
     how = (
         "Higher and further left is better. Every policy gets the same prefix sharing, and a "
         "stronger model's tokens are priced by its size, where that is known. Repair earns its "
-        "place only above voting at the same cost. Policies that use labels are upper bounds. The "
-        "oracle is one: it redoes each wrong answer from the suspect step with a perfect solver."
+        "place only above voting at the same cost. Policies that use labels cannot be deployed. "
+        "The oracle redoes each wrong answer from the study's suspect with a perfect solver."
     )
     shown = [repair.comparison(m), tables.oracle(m)]
     return Section("Repair", "repair", how, "", shown)
