@@ -74,7 +74,8 @@ def _begins(part: Sequence[Lexeme], start: int) -> bool:
     if lead.kind == "word":
         binds = lead.text.lower() in ("of", "and", "at") or CHANGES_A_NUMBER.fullmatch(lead.text)
         earlier = next((t for t in reversed(part[:start]) if t.kind != "word"), lead)
-        binds = binds or earlier.text in ("+", "*")  # as in 25 pupils + his 1 teacher + 1
+        if earlier.text in ("+", "*"):  # as in 25 pupils + his 1 teacher + 1
+            return False
         return len(lead.text) > 1 and not (binds or first.joined or first.text in ("+", "-"))
     return lead.kind == "stop"
 
