@@ -23,6 +23,13 @@ stages:
     outs:
       - results/logits: {persist: true}
 
+  rollouts:
+    cmd: snakemake all_rollouts && slipfinder _check rollouts
+    deps: [results/keys/rollouts.txt, results/chains, results/logits]
+    params: [runs]
+    outs:
+      - results/rollouts: {persist: true}
+
   score:
     cmd: snakemake all_score && slipfinder _check score
     deps: [results/keys/score.txt]
@@ -32,7 +39,8 @@ stages:
 
   traces:
     cmd: snakemake all_traces && slipfinder _check traces
-    deps: [results/keys/traces.txt, results/chains, results/logits, results/scores]
+    deps:
+      [results/keys/traces.txt, results/chains, results/logits, results/rollouts, results/scores]
     outs:
       - results/traces: {persist: true}
 

@@ -15,3 +15,6 @@ dependencies:
   - scikit-learn>=1.5
   - tqdm>=4.66
   - typer>=0.27
+  - pip
+  - pip:
+      - math-verify>=0.9

@@ -22,4 +22,5 @@ dependencies:
   - pip:
       - accelerate>=1.1
       - huggingface-hub>=2.4
+      - math-verify>=0.9
       - transformers>=5.27,<6

@@ -3,6 +3,7 @@ rule traces:
     input:
         chains=plan.inputs("traces", "chains"),
         decode=plan.inputs("traces", "decode"),
+        rollouts=plan.inputs("traces", "rollouts"),
         score=plan.inputs("traces", "score"),
         outdated=plan.outdated("traces"),
     output:

@@ -16,6 +16,7 @@ local-cores: 2
 # The CPUs of each job.
 set-threads:
   decode: 4
+  rollouts: 4
   score: 4
   check: 4
   redo: 4

@@ -14,10 +14,24 @@ class Dataset(NamedTuple):
     path: str  # under SLIPFINDER_DATA
     source: str  # on GitHub: repository, commit and path
     sha256: str
+    questions: int = 0  # so that a plan need not download it
 
 
 _MISTAKE = "WHGTyen/BIG-Bench-Mistake/270683a4ecce6f3b22c4ab28a204ab8fa09f2517"
+_GSM8K = "openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c/grade_school_math/data"
 DATASETS = {
+    "gsm8k": Dataset(
+        "gsm8k/test.jsonl",
+        f"{_GSM8K}/test.jsonl",
+        "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14",
+        1319,
+    ),
+    "gsm8k-train": Dataset(
+        "gsm8k/train.jsonl",
+        f"{_GSM8K}/train.jsonl",
+        "17f347dc51477c50d4efb83959dbb7c56297aba886e5544ee2aaed3024813465",
+        7473,
+    ),
     "qwen35-4b-run": Dataset(
         "qwen35-4b-run/localize.json",
         "ericflo/small-model-experimentation/ebba8bfe79ebe92112142ebd71ba3a8a345a6767"

@@ -52,6 +52,7 @@ def _row(trace: Trace, number: int) -> Json:
         "tokens": json.dumps(step.tokens),
         "slip": label and label.slips[number - 1],
         "answer_correct": label and label.answer_correct,
+        "label_is_estimate": bool(label and label.is_estimate),
         **{key: encodable(getattr(trace, key)) for key in _ABOUT},
         "kind": trace.kind,
         "start": trace.start,
@@ -81,8 +82,11 @@ def _trace(rows: list[Json]) -> Trace:
     first, slips = rows[0], tuple(row["slip"] for row in rows)
     about = {key: first[key] for key in (*_ABOUT, "kind", "start")}
     about |= {key: tuple(json.loads(first[key])) for key in ("doubts", "notes")}
-    label = None if slips[0] is None else Label(slips, first["answer_correct"])
-    return Trace(first["trace"], tuple(map(_step, rows)), label=label, **about)
+    label = Label(slips, first["answer_correct"], first.get("label_is_estimate", False))
+    is_labelled = label.judges_steps or label.answer_correct is not None
+    return Trace(
+        first["trace"], tuple(map(_step, rows)), label=label if is_labelled else None, **about
+    )
 
 
 def _step(row: Json) -> Step:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from slipfinder._choices import Choice
 
 MOST_STEPS = 100_000  # in one trace
+CUT_OFF = "It was cut off by its length limit, so its last step may be incomplete."
 # A chain decoded on a scaffold; free text with its tokens; bare confidences; or free text that
 # has no confidences until a model scores it.
 Kind = Literal["chain", "text", "plain", "unscored"]
@@ -57,12 +58,17 @@ class Label:
 
     slips: tuple[bool | None, ...]
     answer_correct: bool | None = None
+    is_estimate: bool = False  # made by rollouts
 
     @classmethod
     def from_first_error(cls, first: int | None, steps: int, answer: bool | None = None) -> "Label":
         if first is None:
             return cls((False,) * steps, answer)
         return cls((False,) * (first - 1) + (True,) + (None,) * (steps - first), answer)
+
+    @property
+    def judges_steps(self) -> bool:
+        return self.slips[0] is not None
 
     @property
     def first_error(self) -> int | None:
@@ -90,6 +96,11 @@ class Trace:
 
 def values_of(steps: Steps) -> list[str]:
     return [step.value or "" for step in steps]
+
+
+def joined(steps: Steps, joint: str = "\n") -> str:
+    """The steps as one text. `joint` goes where it is not known what stood between two."""
+    return "".join((step.lead or joint * bool(n)) + step.text for n, step in enumerate(steps))
 
 
 def kind_of(traces: Sequence[Trace]) -> Kind:

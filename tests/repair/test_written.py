@@ -8,7 +8,7 @@ from support.tiny import SMOL, load_local, save_tiny, scored
 from slipfinder._decoding.cost import Meter
 from slipfinder._decoding.driver import run
 from slipfinder._decoding.text import with_tokens
-from slipfinder._decoding.writers import TextWriter
+from slipfinder._decoding.text_writer import TextWriter
 from slipfinder._models.base import Generate, Passage, Prompt
 from slipfinder._readers.written import written
 from slipfinder._repair.text import propose
@@ -98,12 +98,12 @@ class Scripted:
 
 
 def proposal(texts, finished=True):
-    return run(propose(TextWriter(Scripted(texts, finished), "p"), (Step("So 9."),), 1, len(texts)))
+    return run(propose(TextWriter.asking(Scripted(texts, finished), "p"), (Step("So 9."),), 1, len(texts)))
 
 
 def test_redos_share_a_batch_and_the_kept_steps_and_are_metered():
     model, meter = Scripted(["So 5.", "It is 5."]), Meter()
-    found = run(meter.watch(propose(TextWriter(model, "p"), (Step("A 2."), Step("So 9.")), 2, 2)))
+    found = run(meter.watch(propose(TextWriter.asking(model, "p"), (Step("A 2."), Step("So 9.")), 2, 2)))
     assert [[request.prompt.prefill for request in batch] for batch in model.batches] == [
         ["A 2.\n"] * 2
     ]

@@ -11,7 +11,7 @@ from slipfinder._checks.base import CheckedStep, Found
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import Program, ask, together
 from slipfinder._decoding.picks import support
-from slipfinder._decoding.writers import ChainWriter, TextWriter
+from slipfinder._decoding.writers import ChainWriter
 from slipfinder._models.base import Generate
 from slipfinder._text.answer import numbers_in
 
@@ -46,8 +46,8 @@ class Again:
         """How many samples of the step arrive at its last number."""
         if not (numbers := numbers_in(step.text)):
             return {}
-        writer = TextWriter(step.model, step.problem)
-        prompt, stop = writer.prompt(step.steps[:-1]), "\n\n" if "\n" in step.text else "\n"
+        writer = step.text_writer
+        prompt, stop = writer.prompt(step.steps[:-1]), writer.joint
         requests = (
             Generate(prompt, self.max_tokens, writer.temperature, seed, (stop,))
             for seed in range(self.samples)

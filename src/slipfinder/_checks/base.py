@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from slipfinder._decoding.driver import Program, ask
+from slipfinder._decoding.text_writer import TextWriter
 from slipfinder._decoding.writers import ChainWriter
 from slipfinder._models.base import Generate, Model, Passage, Prompt
 from slipfinder._plugins import Family
@@ -34,6 +35,7 @@ class CheckedStep:
     model: Model  # none for a check that asks nothing
     writer: ChainWriter | None = None  # for a scaffolded chain
     inverses: Sequence[Inverse] = ()
+    first: Generate | None = None  # the request that a study's solution answered
 
     @property
     def text(self) -> str:
@@ -42,6 +44,11 @@ class CheckedStep:
     @property
     def before(self) -> list[str]:
         return [step.text for step in self.steps[:-1]]
+
+    @property
+    def text_writer(self) -> TextWriter:
+        writer = TextWriter.asking(self.model, self.problem, self.steps)
+        return replace(writer, first=self.first) if self.first else writer
 
     def write(self, question: str, max_tokens: int = 256) -> Program[str]:
         """The model's greedy answer."""

@@ -13,7 +13,7 @@ from slipfinder._decoding.cost import Meter, Seen
 from slipfinder._decoding.driver import Program, together
 from slipfinder._decoding.writers import ChainWriter
 from slipfinder._errors import SlipfinderError
-from slipfinder._models.base import Model
+from slipfinder._models.base import Generate, Model
 from slipfinder._tasks.inverses import Inverse
 from slipfinder._trace import Finding, Steps
 
@@ -31,6 +31,7 @@ class Checker:
     below: float | None = None
     most: int | None = None
     inverses: Sequence[Inverse] = ()
+    first: Generate | None = None  # for one solution of a study
 
     @cached_property
     def check(self) -> Any:
@@ -48,7 +49,7 @@ class Checker:
         """About the last of these steps. Text that is in `seen` costs nothing."""
         model: Any = self.model
         found, meter = (
-            self.check(CheckedStep(problem, steps, model, writer, self.inverses)),
+            self.check(CheckedStep(problem, steps, model, writer, self.inverses, self.first)),
             Meter(seen),
         )
         if isinstance(found, Generator):

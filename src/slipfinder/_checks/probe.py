@@ -10,7 +10,6 @@ from pydantic import Field
 
 from slipfinder._checks.base import CheckedStep, Found
 from slipfinder._decoding.driver import Program, ask
-from slipfinder._decoding.writers import TextWriter
 from slipfinder._models.base import Inspect
 
 _TOKENS = 2  # the value's last, and the one that predicted it
@@ -26,7 +25,7 @@ class Probe:
         if writer := step.writer:
             prompt = writer.decoder.prompt(step.problem, step.steps[:-1])
         else:
-            prompt = TextWriter(step.model, step.problem).prompt(step.steps[:-1])
+            prompt = step.text_writer.prompt(step.steps[:-1])
         request = Inspect(prompt.then(step.text), self.depths, _TOKENS)
         states = (yield from ask(step.model.inspect, request)).values
         if len(states) > self.size:

@@ -36,7 +36,7 @@ def repair(
     from slipfinder._cli.batch import Batch
     from slipfinder._decoding.cost import Meter
     from slipfinder._decoding.driver import run
-    from slipfinder._decoding.writers import TextWriter
+    from slipfinder._decoding.text_writer import TextWriter
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locate import Locator
     from slipfinder._models.base import Prompt
@@ -64,7 +64,10 @@ def repair(
         if found.verdict == "clean":
             unchanged = {"accepted": False, "reason": "it looks clean", "tokens": 0}
             return result | {"kept": steps, "old": [], "new": None, **unchanged}
-        writer, meter = TextWriter(scorer.model, trace.problem, max_tokens, seed * samples), Meter()
+        writer = TextWriter.asking(
+            scorer.model, trace.problem, trace.steps, max_tokens, seed * samples
+        )
+        meter = Meter()
         proposal = run(meter.watch(propose(writer, trace.steps, found.suspect, samples)))
         result |= {"kept": steps[: found.suspect - 1], "old": steps[found.suspect - 1 :]}
         return result | proposal._asdict() | {"tokens": meter.written}

@@ -12,12 +12,13 @@ from pydantic import (
     model_validator,
 )
 
-from slipfinder._config.base import AnyCase, Count, Natural, Plugin, Settings, Whole
+from slipfinder._config.base import AnyCase, ByName, Count, Natural, Plugin, Settings, Whole
 from slipfinder._config.models import Compute, ModelSettings, ServedSettings
 from slipfinder._config.policies import Policy
 
 RunName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 MOST_CHAINS = 1_000_000
+QUESTION_SETS = ("gsm8k", "gsm8k-train")
 
 
 class Example(Settings):
@@ -54,23 +55,27 @@ def _each_once(checks: list[CheckSettings]) -> list[CheckSettings]:
 Checks = Annotated[list[CheckSettings], AfterValidator(_each_once)]
 
 
+def _distinct(depths: list[int]) -> list[int]:
+    if len(set(depths)) < len(depths):
+        raise ValueError("list each depth once")
+    return sorted(depths)
+
+
+Depths = Annotated[
+    list[Annotated[Count, Field(le=200)]], Field(min_length=1), AfterValidator(_distinct)
+]
+
+
 class TaskRun(Settings):
     """A model solves a task's problems."""
 
     model: ModelSettings
     task: Plugin
     prompt: PromptSettings = PromptSettings()
-    depths: list[Annotated[Count, Field(le=200)]] = Field(default=[4, 5, 6, 7], min_length=1)
+    depths: Depths = [4, 5, 6, 7]
     chains_per_depth: Count = 150
     seed: Whole | Literal["study"] = 0
     checks: Checks = []
-
-    @field_validator("depths")
-    @classmethod
-    def _distinct(cls, depths: list[int]) -> list[int]:
-        if len(set(depths)) < len(depths):
-            raise ValueError("list each depth once")
-        return sorted(depths)
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -78,6 +83,72 @@ class TaskRun(Settings):
             raise ValueError(f"lower chains_per_depth: a run holds at most {MOST_CHAINS:,} chains")
         if self.seed == "study" and self.chains_per_depth > 1000:
             raise ValueError("the study's seeds repeat past 1000 chains_per_depth; use a number")
+        return self
+
+
+class Writing(Settings):
+    """How a model writes a whole solution."""
+
+    max_tokens: Count = 512
+    temperature: float = Field(default=0, ge=0, le=5)
+    thinking: bool = False
+    seed: Whole = 0
+
+
+class QuestionPrompt(Settings):
+    system: str = ""
+    question: str = "{question}"
+    examples: Annotated[Natural, Field(le=100)] | list[Example] = 0
+    chat: bool = True
+
+    @field_validator("question")
+    @classmethod
+    def _has_its_place(cls, template: str) -> str:
+        if "{question}" not in template:
+            raise ValueError("write {question} where the question goes")
+        return template
+
+
+class Labels(ByName):
+    name: Annotated[Literal["exact", "rollouts", "none"], AnyCase]
+    samples: Annotated[Count, Field(le=1000)] = 8  # rollouts from one step, at most
+    temperature: float = Field(default=0.7, ge=0.05, le=5)
+
+
+class QuestionRun(Writing):
+    """A model answers questions in its own words: a file's, a dataset's or generated ones."""
+
+    model: ModelSettings
+    questions: str | None = None
+    dataset: str | None = None
+    task: Plugin | None = None
+    max_questions: Count | None = None  # the first so many of a file or a dataset
+    depths: Depths = [3, 4, 5]
+    chains_per_depth: Count = 100
+    prompt: QuestionPrompt = QuestionPrompt()
+    split: Annotated[
+        Literal["auto", "marks", "list", "paragraphs", "lines", "sentences"], AnyCase
+    ] = "auto"
+    grader: Plugin = Plugin(name="math")
+    labels: Labels | None = None  # by default, exact where the questions are generated
+    checks: Checks = []
+
+    @property
+    def labelling(self) -> Labels:
+        return self.labels or Labels(name="exact" if self.task else "none")
+
+    @model_validator(mode="after")
+    def _fits_its_source(self) -> Self:
+        unfit = {"max_questions"} if self.task else {"depths", "chains_per_depth"}
+        if unfit := unfit & self.model_fields_set:
+            sizes = "depths and chains_per_depth" if self.task else "max_questions"
+            raise ValueError(f"remove {min(unfit)}; the size of this run is set by {sizes}")
+        if self.task and self.chains_per_depth * len(self.depths) > MOST_CHAINS:
+            raise ValueError(f"lower chains_per_depth: a run holds at most {MOST_CHAINS:,} chains")
+        if not self.task and self.labelling.name == "exact":
+            raise ValueError("exact labels need the task 'stories'; use rollouts or none")
+        if not self.task and self.prompt.examples and isinstance(self.prompt.examples, int):
+            raise ValueError("list prompt.examples, each with a question and a worked answer")
         return self
 
 
@@ -100,17 +171,26 @@ class FileRun(Settings):
 def _one_source(given: Any) -> Any:
     if not isinstance(given, dict):
         return given
-    unset = {key for key in ("task", "file", "dataset") if given.get(key) is None}
-    if len(unset) != 2:
-        raise ValueError("give a run exactly one of task, file and dataset")
+    unset = {key for key in ("task", "questions", "file", "dataset") if given.get(key) is None}
+    if len(unset) != 3:
+        raise ValueError("give a run exactly one of task, questions, file and dataset")
     return {key: value for key, value in given.items() if key not in unset}
 
 
+def _kind(run: Any) -> str:
+    given = run if isinstance(run, dict) else {}
+    task = given.get("task")
+    is_story = (task.get("name") if isinstance(task, dict) else task) == "stories"
+    if is_story or "questions" in given or given.get("dataset") in QUESTION_SETS:
+        return "<QuestionRun>"
+    return "<TaskRun>" if "task" in given else "<FileRun>"
+
+
 Run = Annotated[
-    Annotated[TaskRun, Tag("<TaskRun>")] | Annotated[FileRun, Tag("<FileRun>")],
-    Discriminator(
-        lambda run: "<TaskRun>" if isinstance(run, dict) and "task" in run else "<FileRun>"
-    ),
+    Annotated[TaskRun, Tag("<TaskRun>")]
+    | Annotated[QuestionRun, Tag("<QuestionRun>")]
+    | Annotated[FileRun, Tag("<FileRun>")],
+    Discriminator(_kind),
     BeforeValidator(_one_source),
 ]
 

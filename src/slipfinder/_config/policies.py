@@ -9,6 +9,8 @@ from slipfinder._errors import SlipfinderError, suggest
 WAYS = ("reverse", "alone", "resample", "escalate")  # the one-model ways, best first
 _PLACES = ("random", "every", "true")
 REPAIRS = ("located", *WAYS)
+_VOTES = ("vote", "weighted-vote")
+_REDOS = ("redo", "redo-random", "restart")  # of free text, each with a number of voters
 _WHOLE = ("none", "greedy-redo", "restart", "stronger")
 
 
@@ -21,20 +23,36 @@ class Policy(NamedTuple):
     @classmethod
     def parse(cls, name: str) -> "Policy":
         kind, _, last = name.rpartition("-")
-        if name in (*_WHOLE, *REPAIRS):
+        if name in (*_WHOLE, *REPAIRS, "stepwise"):
             return cls(name, name)
         if kind in WAYS and last in _PLACES:
             return cls(name, kind, last)
-        if kind in ("vote", "weighted-vote") and re.fullmatch(r"[3-9]|[1-9][0-9]", last):
+        if kind in (*_VOTES, *_REDOS) and re.fullmatch(r"[3-9]|[1-9][0-9]", last):
             return cls(name, kind, votes=int(last))
         placed = [f"{way}-{place}" for way in WAYS for place in _PLACES]
-        known = [*_WHOLE, *REPAIRS, *placed, "vote-3", "weighted-vote-3"]
+        known = [*_WHOLE, *REPAIRS, "stepwise", *placed]
+        known += [f"{kind}-3" for kind in (*_VOTES, *_REDOS)]
         raise SlipfinderError(f"unknown policy '{name}'; {suggest(name, known)}")
 
     @staticmethod
     def leading(names: Container[str]) -> str | None:
         """The policy that speaks for repair. It is fixed beforehand, not picked by its result."""
-        return next((name for name in REPAIRS if name in names), None)
+        order = (*REPAIRS, *(f"redo-{voters}" for voters in range(99, 2, -1)), "stepwise")
+        return next((name for name in order if name in names), None)
+
+    @property
+    def is_vote(self) -> bool:
+        return self.kind in _VOTES
+
+    @property
+    def follows_doubt(self) -> bool:
+        return self.kind in (*REPAIRS, "redo", "stepwise") and not self.where
+
+    def fits(self, is_free: bool) -> bool:
+        """Whether it can run on free-form solutions, or else on scaffolded chains."""
+        if self.is_vote or self.name in ("none", "restart"):
+            return True
+        return is_free == (self.kind in (*_REDOS, "stepwise"))
 
     @property
     def needs_stronger(self) -> bool:

@@ -1,15 +1,13 @@
-"""Who goes on with a trace: a decoder on its scaffold, or a model in its own words."""
+"""Who goes on with a trace; here, a decoder on its scaffold."""
 
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Protocol
 
 from slipfinder._decoding.decoder import Decoder, Pick, greedy
-from slipfinder._decoding.driver import Program, ask
-from slipfinder._models.base import Generate, Model, Prompt
+from slipfinder._decoding.driver import Program
 from slipfinder._tasks.base import Problem
-from slipfinder._text.answer import final_answer
-from slipfinder._trace import Step, Steps
+from slipfinder._trace import Steps
 
 
 class Writer(Protocol):
@@ -21,6 +19,9 @@ class Writer(Protocol):
         The last step's `value` is the answer: empty if it states none, and None if cut off.
         """
 
+    def same(self, one: str, other: str) -> bool:
+        """Whether two answers agree."""
+
 
 @dataclass(frozen=True)
 class ChainWriter:
@@ -31,6 +32,9 @@ class ChainWriter:
 
     def write(self, kept: Steps = (), sample: int | None = None) -> Program[Steps]:
         return self.decoder.chain(self.problem, kept, self.sampler(sample) if sample else greedy)
+
+    def same(self, one: str, other: str) -> bool:
+        return one == other
 
     def sampler(self, purpose: object) -> Pick:
         """Seeded by the chain and the purpose alone, so that sharding changes nothing."""
@@ -47,26 +51,3 @@ class ChainWriter:
         """Step `number` as a problem of its own."""
         given = self.problem.inputs[number - 1]
         return replace(self.problem, start=self.previous(steps, number), inputs=[given])
-
-
-@dataclass(frozen=True)
-class TextWriter:
-    model: Model
-    problem: str
-    limit: int = 512  # tokens
-    seed: int = 0  # of the first sample
-    temperature: float = 0.7
-
-    def prompt(self, kept: Steps) -> Prompt:
-        joint = "\n\n" if any("\n" in step.text for step in kept) else "\n"
-        return Prompt.asking(self.problem, "".join(step.text + joint for step in kept))
-
-    def write(self, kept: Steps = (), sample: int | None = None) -> Program[Steps]:
-        """The rest comes as one step."""
-        request = Generate(self.prompt(kept), self.limit)
-        if sample:
-            request = request._replace(temperature=self.temperature, seed=self.seed + sample - 1)
-        rest = yield from ask(self.model.generate, request)
-        text = rest.text.strip()
-        answer = final_answer(text) or "" if rest.finished else None
-        return (*kept, Step(text, tokens=rest.tokens, value=answer))

@@ -8,6 +8,7 @@ import numpy as np
 
 from slipfinder._config.params import Analysis
 from slipfinder._errors import SlipfinderError
+from slipfinder._evaluation.answers import answer_metrics
 from slipfinder._evaluation.baselines import baseline_picks
 from slipfinder._evaluation.bootstrap import Bootstrap, number
 from slipfinder._evaluation.checks import check_metrics
@@ -25,7 +26,7 @@ from slipfinder._localize.own import LOCALIZERS, own_scores
 from slipfinder._localize.scores import first_slip, label_free_scores, suspects
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import Judgement, judge
-from slipfinder._trace import Kind, Trace, kind_of
+from slipfinder._trace import CUT_OFF, Kind, Trace, kind_of
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,17 @@ def analyse(traces: Sequence[Trace], residual: Matrix, settings: Analysis) -> An
         **step_metrics(confidence, residual, truth, boot),
         **null_metrics(confidence, residual, truth, boot, settings.min_offset_steps, settings.seed),
         "localization": localization_metrics(picks, baselines, truth, boot),
-        "verdicts": {name: verdict_metrics(each, truth, boot) for name, each in judged.items()},
+        "verdicts": {
+            name: verdict_metrics(each, truth, boot)
+            for name, each in judged.items()
+            if truth.known.any()
+        },
         "signals": {
             name: boot.mean(suspects(first_slip(values)) == truth.first, truth.erring)
             for name, values in by_signal.items()
         },
         "checks": None,
+        "answers": answer_metrics(traces, judged, boot),
     }
     if validation and evidence.checks:
         metrics["checks"] = check_metrics(validation, by_signal["confidence"], boot, settings.seed)
@@ -103,7 +109,10 @@ def _counts(traces: Sequence[Trace], truth: Truth) -> Counts:
         "prompts": len({trace.problem or trace.id for trace in traces}),
         "problems": int(truth.groups.max()) + 1,
         "steps": int(truth.depths.sum()),
-        "clean_chains": int(np.count_nonzero(~truth.erring)),
+        "clean_chains": int(np.count_nonzero(truth.clean)),
         "final_accuracy": None if None in answers else number(answers.count(True) / len(answers)),
         "allowed_mass": mass and number(mass),
+        "unlabelled": int(np.count_nonzero(~truth.known)),
+        "cut_off": sum(CUT_OFF in trace.doubts for trace in traces),
+        "labels_are_estimates": any(trace.label and trace.label.is_estimate for trace in traces),
     }

@@ -24,6 +24,9 @@ def limits(traces: Sequence[Trace]) -> Limits:
     """Under `limits`, a sentence for each reason that holds; and examples of a misreading."""
     erring = [trace.cluster for trace in traces if trace.label and trace.label.first_error]
     slips = [slip for trace in traces if trace.label for slip in trace.label.slips]
+    if slips.count(None) == len(slips):
+        why = "Its steps have no labels, so where it slips is not measured; try 'labels: rollouts'."
+        return {"limits": {"no_step_labels": why}, "misread_examples": []}
     errors = slips.count(True) / (len(slips) - slips.count(None))
     saturated = np.mean([step.confidence >= SATURATED for trace in traces for step in trace.steps])
     found = {}

@@ -19,6 +19,9 @@ class Counts(TypedDict):
     clean_chains: int
     final_accuracy: float | None
     allowed_mass: float | None
+    unlabelled: int  # traces whose steps were not judged
+    cut_off: int
+    labels_are_estimates: bool
 
 
 class Limits(TypedDict):
@@ -80,12 +83,14 @@ class LocalizationMetrics(Counts, Limits, StepMetrics, NullMetrics):
     verdicts: dict[str, Json]
     signals: Estimates
     checks: CheckMetrics | None
+    answers: dict[str, Json]
 
 
 class RepairMetrics(TypedDict):
     oracle_repair: Json
     repair: dict[str, Json]
     repair_skipped: str | None
+    equal_tokens: NotRequired[Json]
 
 
 class Metrics(LocalizationMetrics, RepairMetrics):

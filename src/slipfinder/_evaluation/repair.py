@@ -1,8 +1,10 @@
 """What each repair policy gains and costs, against voting at the same cost."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +42,7 @@ def repair_metrics(
 ) -> Json:
     """`weights` prices each model's tokens in tokens of the first."""
     before = trials["none"].correct
-    votes = [t for name, t in trials.items() if name != "oracle" and Policy.parse(name).votes]
+    votes = [t for name, t in trials.items() if name != "oracle" and Policy.parse(name).is_vote]
     metrics = {}
     for name, trial in trials.items():
         accuracy, gain = boot.mean(trial.correct), boot.mean(1.0 * trial.correct - before)
@@ -74,3 +76,37 @@ def voting_at(cost: float, budgets: list[Trial], weights: Mapping[str, float]) -
             share = (cost - low) / (high - low)
             mixes.append((1 - share) * cheap.correct + share * dear.correct)
     return max(mixes, key=lambda mix: float(mix.mean()), default=None)
+
+
+def at_equal_tokens(trials: Mapping[str, Trial], boot: Bootstrap) -> Json | None:
+    """Each kind of policy at the most tokens that all of them reach.
+
+    A kind that spent more is mixed down: it runs on a random share of the questions, or with
+    fewer voters on some.
+    """
+    weights, none, kinds = {"model": 1.0}, trials["none"], defaultdict(list)
+    for name, trial in trials.items():
+        if name != "restart" and trial.cost(weights) > none.cost(weights):
+            kinds[Policy.parse(name).kind].append(trial)
+    if len(kinds) < 2:
+        return None
+    tokens = min(max(trial.cost(weights) for trial in kind) for kind in kinds.values())
+    mixes: dict[str, Any] = {
+        kind: voting_at(tokens, [none, *own], weights) for kind, own in kinds.items()
+    }
+    policies = {
+        kind: {
+            "accuracy": boot.mean(mix),
+            "gain": boot.mean(mix - none.correct),
+            **{
+                f"over_{other}": boot.mean(mix - mixes[other]) if other in mixes else None
+                for other in ("vote", "restart")
+            },
+        }
+        for kind, mix in mixes.items()
+    }
+    return {
+        "tokens": number(tokens),
+        "first_pass": number(none.cost(weights)),
+        "policies": policies,
+    }

@@ -21,6 +21,8 @@ def _auroc(wrong: Matrix, right: Matrix) -> Matrix:
 
 def auroc(confidence: Matrix, slips: Matrix) -> float | None:
     judged = ~np.isnan(slips)
+    if not judged.any():
+        return None
     _, rank = np.unique(confidence[judged], return_inverse=True)
     counts = (np.bincount(rank, slips[judged] == label).astype(float) for label in (1, 0))
     return number(_auroc(*counts))
@@ -30,7 +32,7 @@ def auroc_estimate(confidence: Matrix, slips: Matrix, boot: Bootstrap) -> Estima
     """The value is exact. The resamples round ranks into bins, to stay fast."""
     judged = ~np.isnan(slips)
     values = confidence[judged]
-    bins = np.searchsorted(np.sort(values), values) * _RANK_BINS // len(values)
+    bins = np.searchsorted(np.sort(values), values) * _RANK_BINS // max(len(values), 1)
     cell = boot.units[np.nonzero(judged)[0]] * _RANK_BINS + bins
     counts = (np.bincount(cell, slips[judged] == label, boot.size * _RANK_BINS) for label in (1, 0))
     samples = _auroc(*(boot.weights @ count.reshape(boot.size, -1) for count in counts))
@@ -54,7 +56,7 @@ def step_metrics(
         "detrended": auroc_estimate(residual, truth.slips, boot),
     }
     return {
-        "step_error_rate": number(np.nanmean(truth.slips)),
+        "step_error_rate": number(np.nanmean(truth.slips)) if truth.known.any() else None,
         "auroc": {name: estimate["value"] for name, estimate in pooled.items()},
         "auroc_intervals": pooled,
         "position_mean": {key: at["confidence"]["value"] for key, at in positions.items()},

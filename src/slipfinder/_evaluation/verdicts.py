@@ -13,14 +13,14 @@ _LONGEST_APART = 12  # longer chains share a row
 
 
 def verdict_metrics(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
-    erring, clean, sets = truth.erring, ~truth.erring, judgement.candidates
+    erring, clean, sets = truth.erring, truth.clean, judgement.candidates
     says = {verdict: judgement.verdicts == verdict for verdict in ("clean", "slip", "unclear")}
     hit = judgement.suspects == truth.first
     right = np.where(erring, says["slip"] & hit, says["clean"])
     lengths = np.minimum(truth.depths, _LONGEST_APART)
     return {
         "answered": boot.mean(~says["unclear"]),
-        "right_when_answered": boot.mean(right, ~says["unclear"]),
+        "right_when_answered": boot.mean(right, ~says["unclear"] & truth.known),
         "right_on_erring": boot.mean(right, erring),
         "right_on_clean": boot.mean(right, clean),
         "missed": boot.mean(says["clean"], erring),
@@ -46,7 +46,7 @@ def verdict_metrics(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json
 
 def _f1(right: Flags, truth: Truth, boot: Bootstrap) -> Estimate:
     """ProcessBench's: the harmonic mean of accuracy on erring and on clean traces."""
-    erring, clean = boot.ratios(right, truth.erring), boot.ratios(right, ~truth.erring)
+    erring, clean = boot.ratios(right, truth.erring), boot.ratios(right, truth.clean)
     return boot.estimate(2 * erring * clean / np.maximum(erring + clean, 1e-12), truth.erring)
 
 
@@ -57,9 +57,9 @@ def _selective(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
     sureness = np.maximum(judgement.p_clean, best)
     curve = {}
     for tenths in range(1, _BINS + 1):
-        among = sureness >= np.quantile(sureness, 1 - tenths / _BINS)
+        among = truth.known & (sureness >= np.quantile(sureness[truth.known], 1 - tenths / _BINS))
         accuracy = boot.mean(answer == truth.first, among)
-        curve[str(tenths * 10)] = {"answered": number(among.mean()), **accuracy}
+        curve[str(tenths * 10)] = {"answered": number(among[truth.known].mean()), **accuracy}
     return curve
 
 
@@ -70,7 +70,7 @@ def _reliability(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
     bins = np.minimum(np.floor(stated * _BINS), _BINS - 1)
     table = {}
     for index in range(_BINS):
-        if (inside := bins == index).any():
+        if (inside := (bins == index) & truth.known[:, None]).any():
             counts = inside.sum(axis=1)
             rate = boot.ratios((inside & is_first).sum(axis=1), counts)
             about = {"steps": int(counts.sum()), "stated": number(stated[inside].mean())}

@@ -36,6 +36,12 @@ class Stage(Settings):
     """A subclass declares a stage, and an instance holds one job's params."""
 
     layout: ClassVar[Layout]
+    rule: ClassVar[str] = ""  # by default its own name; free-form runs share the scaffold's rules
+
+    @property
+    def work(self) -> str:
+        """The module in `_stages` that does it."""
+        return type(self).__name__.lower()
 
     @property
     def models(self) -> dict[str, ModelSettings]:
@@ -60,7 +66,7 @@ class Job(Generic[S]):
 
     @cached_property
     def stage(self) -> str:
-        return type(self.params).__name__.lower()
+        return self.params.rule or self.params.work
 
     @cached_property
     def recorded_params(self) -> Json:

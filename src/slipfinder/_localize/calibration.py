@@ -92,6 +92,7 @@ def predict(calibration: Calibration | None, evidence: Evidence) -> Matrix:
 def fit(evidence: Evidence, names: Sequence[str], truth: Truth, coverage: float) -> Calibration:
     """The threshold comes from held-out predictions, since fitted ones flatter the model."""
     columns, at_risk = features(evidence, names), hazard.steps_at_risk(evidence, truth.first)
+    at_risk &= truth.known[:, None]
     folds = hazard.deal_folds(truth.groups, truth.erring, hazard.INNER_FOLDS, seed=0)
     predicted = hazard.held_out(columns, at_risk, truth.first, folds)
     threshold = hazard.conformal_threshold(predicted, truth.first, coverage)
@@ -107,7 +108,7 @@ def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibrat
             f"a calibration needs errors in at least {hazard.LEAST_ERRING_GROUPS} different "
             f"problems, and these traces have them in {erring}"
         )
-    if (clean := np.count_nonzero(~truth.erring)) < _LEAST_CLEAN:
+    if (clean := np.count_nonzero(truth.clean)) < _LEAST_CLEAN:
         message = (
             f"only {clean} of the traces are clean, so this calibration will call few traces "
             "clean; label a fair sample, with 'first_error': null for the clean ones"

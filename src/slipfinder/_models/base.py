@@ -18,6 +18,7 @@ class Prompt(NamedTuple):
     messages: Messages
     prefill: str = ""  # the start of the reply
     chat: bool = True  # use the model's chat template, if it has one
+    thinking: bool = False
 
     @classmethod
     def asking(cls, question: str, prefill: str = "") -> "Prompt":
@@ -28,7 +29,7 @@ class Prompt(NamedTuple):
         return cls((), text, chat=False)
 
     def then(self, text: str) -> "Prompt":
-        return Prompt(self.messages, self.prefill + text, self.chat)
+        return self._replace(prefill=self.prefill + text)
 
     def paragraphs(self) -> str:
         """As a model without a chat template gets it."""
@@ -108,7 +109,7 @@ class Model(Protocol):
     def rate(self, requests: Sequence[Rate]) -> Iterable[Numbers]: ...
 
     def render(self, prompt: Prompt) -> str:
-        """The prompt as one text, thinking off."""
+        """The prompt as one text."""
 
     def count(self, prompt: Prompt, characters: int | None = None) -> int:
         """The tokens in so much of the rendered prompt. A server can only count the whole."""

@@ -36,6 +36,7 @@ from slipfinder._models.choose import (
 )
 from slipfinder._models.engine import Request, Tokens, summarize
 from slipfinder._models.hub import fetch
+from slipfinder._models.packed import pack
 from slipfinder._models.template import load_tokenizer, render
 from slipfinder._models.vocabulary import Vocabulary
 from slipfinder._values import Values
@@ -58,6 +59,7 @@ class LocalModel:
         self.top_k, self.all_logits = min(top_k, config.vocab_size), all_logits
         self.batch_size = compute.batch_size
         self.origin: Json = {}
+        self.parameters: int = model.num_parameters()
         self.folder = Path(model.name_or_path)
         self.only_rates = False  # a reward model may have no output layer for text
         self._opening = lru_cache(4096)(partial(render, tokenizer))
@@ -150,7 +152,7 @@ class LocalModel:
             "dtype": str(self.model.dtype).removeprefix("torch."),
             "engine": self.engine.name,
             "kernels": _kernels(device),
-            "parameters": self.model.num_parameters(),
+            "parameters": self.parameters,
             "tokens_computed": self.engine.computed,
         }
 
@@ -200,6 +202,8 @@ def load(settings: LocalSettings, compute: Compute, **stored: Any) -> LocalModel
             f"model '{name}' lacks {len(missing)} weights, such as {min(missing)}"
         )
     local = LocalModel(model, tokenizer, compute, **stored)
+    if local.engine.name == "tree":
+        pack(model)
     commit = folder.name if folder.parent.name == "snapshots" else None
     local.only_rates = has_head
     local.origin = {"model": settings.title, "revision": commit}

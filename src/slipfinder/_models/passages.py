@@ -11,6 +11,7 @@ import torch
 from slipfinder._files import encodable
 from slipfinder._models.base import Generate, Passage, Score
 from slipfinder._models.engine import Request, Tokens, summarize
+from slipfinder._prefix import shared_length
 from slipfinder._trace import Token
 
 if TYPE_CHECKING:
@@ -64,7 +65,9 @@ def generate(model: "LocalModel", requests: Sequence[Generate]) -> list[Passage]
         )
 
     # More at once than the cache holds would push each other out at every token.
-    width = model.engine.width(max(len(each.prompt) + each.request.limit for each in writings))
+    shared = shared_length(*prompts)
+    own = max(len(each.prompt) - shared + each.request.limit for each in writings)
+    width = max(1, model.engine.width(own) - -(-shared // own))
     while going := waiting[:width]:
         for places, values in model.engine.logits([Request((*w.prompt, *w.ids)) for w in going]):
             logits = values.float().cpu()

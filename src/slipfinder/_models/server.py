@@ -124,7 +124,10 @@ class ServedModel:
         options |= {"stop": list(stop)} if stop else {}
         patience = self.compute.timeout + limit  # a second more for each token
         choice, usage = self._complete(prompt, logprobs, timeout=patience, **options)
-        text = (choice.get("message") or {}).get("content") or choice.get("text") or ""
+        message = choice.get("message") or {}
+        text = message.get("content") or choice.get("text") or ""
+        if thinking := message.get("reasoning_content") or message.get("reasoning"):
+            text = f"<think>{thinking}</think>{text}"
         tokens = tuple(
             Token(name, math.exp(logprob), tuple((t, math.exp(p)) for t, p in top if t != name))
             for name, logprob, top in _logged(choice.get("logprobs") or {})
@@ -168,7 +171,7 @@ class ServedModel:
 
     def _chat(self, prompt: Prompt, options: Json) -> Json:
         messages: Any = [{"role": role, "content": text} for role, text in prompt.messages]
-        extra: Json = {"chat_template_kwargs": {"enable_thinking": False}}
+        extra: Json = {"chat_template_kwargs": {"enable_thinking": prompt.thinking}}
         if prompt.prefill:  # llama.cpp continues a last assistant message; vLLM has to be told to
             messages.append({"role": "assistant", "content": prompt.prefill})
             extra |= {"continue_final_message": True, "add_generation_prompt": False}

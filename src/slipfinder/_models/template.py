@@ -41,7 +41,7 @@ def render(tokenizer: Any, prompt: Prompt) -> str:
             chat_template=_STOPPED_CLOCK + template if "strftime_now" in template else template,
             tokenize=False,
             add_generation_prompt=True,
-            enable_thinking=False,
+            enable_thinking=prompt.thinking,
         )
     except jinja2.TemplateError as error:
         raise SlipfinderError(f"the model's chat template refuses the prompt: {error}") from None

@@ -10,7 +10,7 @@ from slipfinder._text.align import Placed, place
 from slipfinder._text.confidence import scored_steps
 from slipfinder._text.split import Span
 from slipfinder._text.steps import TextSettings, step_spans, tokens_by_step
-from slipfinder._trace import MOST_STEPS, Trace
+from slipfinder._trace import CUT_OFF, MOST_STEPS, Trace
 
 _DOUBTFUL = 0.5
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "limit")
@@ -78,7 +78,7 @@ def _doubts(reply: Reply, chances: list[float | None], placed: Placed, lead: Spa
     if reply.has_gap:
         yield "A piece of its stream could not be read."
     if reply.ended in _CUT_OFF:
-        yield "It was cut off by its length limit, so its last step may be incomplete."
+        yield CUT_OFF
     elif reply.ended is None:
         yield "Its stream stops without an end."
     elif reply.ended not in _WHOLE:

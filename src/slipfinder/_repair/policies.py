@@ -1,6 +1,5 @@
 """The repair loop, and what else the same compute could buy."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
@@ -75,10 +74,14 @@ def vote(
     """Among these steps, which win ties, and samples that go on from the first `keep` of them."""
     drawn = yield from together([writer.write(steps[:keep], n) for n in range(1, samples + 1)])
     voters = [steps, *(sample for sample in drawn if sample[-1].value)]
-    votes: dict[str | None, float] = defaultdict(float)
-    for voter in voters:
-        votes[voter[-1].value] += joint_confidence(voter) if weighted else 1
-    winner = max(voters, key=lambda voter: votes[voter[-1].value])
+
+    def votes(candidate: Steps) -> float:
+        if not (answer := candidate[-1].value):
+            return 0
+        alike = (voter for voter in voters if writer.same(answer, voter[-1].value or ""))
+        return sum(joint_confidence(voter) if weighted else 1 for voter in alike)
+
+    winner = max(voters, key=votes)
     return Outcome(winner, redone=samples * (len(steps) - keep), samples=tuple(drawn))
 
 

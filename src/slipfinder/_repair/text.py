@@ -1,6 +1,5 @@
 """Repair a free-form solution: a vote among redos from its suspect step, put into words."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,10 +25,13 @@ def propose(writer: Writer, steps: Steps, suspect: int, samples: int) -> Program
         return Proposal(redos[0].text, False, "no redo came to an end; raise --max-tokens")
     if not (answered := [redo for redo in whole if redo.value]):
         return Proposal(whole[0].text, False, "no redo ends in an answer that can be compared")
-    votes = Counter(redo.value for redo in answered)
-    best = max(answered, key=lambda redo: (redo.value != was, votes[redo.value]))
-    if best.value == was:
-        return Proposal(best.text, False, f"every redo with an answer also ends in {was}")
-    reason = f"{votes[best.value]} of {samples} redos end in {best.value}"
-    reason += f", and {votes[was]} in the old {was}" if was else ""
-    return Proposal(best.text, outcome.steps is not old, reason)
+
+    def votes(answer: str | None) -> int:
+        return sum(writer.same(answer or "", redo.value or "") for redo in answered)
+
+    if not (others := [redo for redo in answered if not writer.same(was or "", redo.value or "")]):
+        return Proposal(answered[0].text, False, f"every redo with an answer also ends in {was}")
+    best = max(others, key=lambda redo: votes(redo.value))
+    reason = f"{votes(best.value)} of {samples} redos end in {best.value}"
+    reason += f", and {votes(was)} in the old {was}" if was else ""
+    return Proposal(best.text, votes(best.value) > votes(was) + bool(was), reason)

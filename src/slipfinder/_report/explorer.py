@@ -6,7 +6,7 @@ from random import Random
 
 from slipfinder._files import Json
 from slipfinder._report.words import count
-from slipfinder._trace import Token, Trace
+from slipfinder._trace import CUT_OFF, Token, Trace
 
 _MOST_CHAINS = 4000
 _MOST_BYTES = 5_000_000
@@ -29,8 +29,13 @@ def chain_view(trace: Trace, signal: str, suspect: int, verdict: str, **more: ob
         }
         for index, step in enumerate(trace.steps)
     ]
-    found = {"id": trace.id, "problem": trace.problem, "suspect": suspect, "verdict": verdict}
-    return found | {"labelled": bool(label), "steps": steps, **more}
+    found: Json = {"id": trace.id, "problem": trace.problem, "suspect": suspect, "verdict": verdict}
+    found |= {"notes": [*trace.doubts, *trace.notes], "cut_off": CUT_OFF in trace.doubts}
+    found |= {
+        "labelled": bool(label and label.judges_steps),
+        "right": label and label.answer_correct,
+    }
+    return found | {"steps": steps, **more}
 
 
 def sample(total: int, runs: int) -> list[int]:

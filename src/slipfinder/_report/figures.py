@@ -21,7 +21,7 @@ def trend(axes: Axes, metrics: Metrics) -> None:
 def localization(axes: Axes, metrics: Metrics) -> None:
     erring: Any = metrics["localization"]["all"]  # with erring chains, no figure is None
     if not erring["n"]:
-        return nothing(axes, "No chain errs.")
+        return nothing(axes, "No chain has a labelled error.")
     ranked = sorted(erring["intervals"].items(), key=lambda item: item[1]["value"])
     looks = {
         "With checks": (BLUE, BLUE, ""),
@@ -56,6 +56,8 @@ def dip(axes: Axes, metrics: Metrics) -> None:
 
 
 def selective(axes: Axes, metrics: Metrics) -> None:
+    if not metrics["verdicts"]:
+        return nothing(axes, "Its steps have no labels.")
     for series, (name, verdicts) in enumerate(metrics["verdicts"].items()):
         curve = list(verdicts["selective"].values())
         band(axes, [at["answered"] for at in curve], curve, series, name)
@@ -64,6 +66,8 @@ def selective(axes: Axes, metrics: Metrics) -> None:
 
 
 def reliability(axes: Axes, metrics: Metrics) -> None:
+    if not metrics["verdicts"]:
+        return nothing(axes, "Its steps have no labels.")
     axes.plot([0, 1], [0, 1], color=GREY, lw=1)
     for series, (name, verdicts) in enumerate(metrics["verdicts"].items()):
         bins = list(verdicts["reliability"].values())

@@ -6,7 +6,12 @@ from slipfinder._evaluation.bootstrap import above_zero, below_zero
 from slipfinder._evaluation.metrics import Metrics
 from slipfinder._files import Json
 from slipfinder._report import repair
-from slipfinder._report.words import count, decimal, percent, points, share
+from slipfinder._report.words import count, decimal, percent, points, ranged, share
+
+ESTIMATES = (
+    "Its step labels are estimates from rollouts: the first step after which the model no longer "
+    "reaches the right answer. A solution with the right answer counts as clean."
+)
 
 
 class Finding(NamedTuple):
@@ -18,11 +23,16 @@ class Finding(NamedTuple):
 def findings(metrics: Metrics) -> list[Finding]:
     whose = "the" if metrics["kind"] == "text" else "its own"  # free text may be another's
     question = f"Can this model find {whose} first slip?"
+    is_graded = metrics["kind"] == "text" and metrics["answers"]
+    answers = [Finding("Are wrong answers noticed?", *_answers(metrics))] if is_graded else []
     if limits := metrics["limits"]:
-        return [Finding(question, "This run cannot tell.", " ".join(limits.values()))]
+        cannot = Finding(question, "This run cannot tell.", " ".join(limits.values()))
+        pays = [Finding("Does repair pay?", *repair.answer(metrics))] if metrics["repair"] else []
+        return [cannot, *answers, *pays]
     return [
         Finding(question, *_finds(metrics)),
         *([Finding("What do checks add?", *_checks(metrics))] if metrics["checks"] else []),
+        *answers,
         Finding("When should confidence alone not be trusted?", *_trust(metrics)),
         Finding("Does repair pay?", *repair.answer(metrics)),
     ]
@@ -54,7 +64,21 @@ def _finds(metrics: Metrics) -> tuple[str, str]:
     if not above_zero(metrics["null"]["first-slip"]["gain"]):
         lead = "No signal shown." if lead != "Only with a calibration." else lead
         text += " First-slip is not shown to do better than on shuffled confidences."
-    return lead, text
+    return lead, text + " The labels are estimates, from rollouts." * metrics[
+        "labels_are_estimates"
+    ]
+
+
+def _answers(metrics: Metrics) -> tuple[str, str]:
+    found = metrics["answers"]["first-slip"]
+    auroc, wrong = found["auroc"], f"{found['wrong']:,} of {count(metrics['chains'], 'answer')}"
+    if auroc["low"] is None or min(found["wrong"], metrics["chains"] - found["wrong"]) < 10:
+        return "This run cannot tell.", f"{wrong} are wrong; it takes 10 wrong and 10 right ones."
+    return "Yes." if auroc["low"] > 0.5 else "Not shown.", (
+        f"{wrong} are wrong. With no labels, {share(found['wrong_called_clean'])} of those are "
+        f"called clean, against {share(found['right_called_clean'])} of the right ones. The AUROC "
+        f"of p_clean is {ranged(auroc)}."
+    )
 
 
 def _checks(metrics: Metrics) -> tuple[str, str]:
@@ -98,8 +122,10 @@ def trend_sentence(metrics: Metrics) -> str:
     means, auroc = list(metrics["position_mean"].values()), metrics["auroc"]
     text = (
         f"Mean confidence is {decimal(means[0])} at step 1 and {decimal(means[-1])} at step "
-        f"{len(means)}; {percent(metrics['step_error_rate'])} of judged steps are wrong."
+        f"{len(means)}"
     )
+    errors = metrics["step_error_rate"]
+    text += "." if errors is None else f"; {percent(errors)} of judged steps are wrong."
     if auroc["raw"] is None:
         return text
     return (
@@ -128,6 +154,18 @@ def caveats(metrics: Metrics, ran: list[Json]) -> list[str]:
     if metrics["left_out"]:
         found.append(
             f"Left out as past the model's context: {count(metrics['left_out'], 'trace')}."
+        )
+    if metrics["cut_off"]:
+        found.append(
+            f"Cut off by the length limit: {count(metrics['cut_off'], 'solution')}. Each counts as "
+            "a wrong answer and is never called clean; the explorer's Ending filter finds them."
+        )
+    if metrics["labels_are_estimates"]:
+        found.append(ESTIMATES)
+    if 0 < metrics["unlabelled"] < metrics["chains"]:
+        found.append(
+            f"No step label: {count(metrics['unlabelled'], 'trace')}, which no figure about steps "
+            "includes."
         )
     if metrics["problems"] < metrics["chains"]:
         found.append(

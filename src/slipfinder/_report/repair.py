@@ -17,6 +17,8 @@ def answer(metrics: Metrics) -> tuple[str, str]:
     policies = metrics["repair"]
     if not (name := Policy.leading(policies)):
         oracle = metrics["oracle_repair"]["all"]["first-slip"]
+        if oracle["fixed"] is None:
+            return "Not measured.", "Only controls ran."
         return "Not measured with the model.", (
             f"{metrics['repair_skipped'] or 'Only controls ran.'} From the suspect step on, a "
             f"perfect solver would fix {percent(oracle['fixed'])} of erring chains in "
@@ -43,6 +45,13 @@ def answer(metrics: Metrics) -> tuple[str, str]:
         text += "No vote ran to compare it with."
     else:
         text += f"Against voting at the same cost: {points(voting)}."
+    if (
+        over := metrics.get("equal_tokens", {})
+        .get("policies", {})
+        .get("redo", {})
+        .get("over_restart")
+    ):
+        text += f" At equal tokens, a redo against a restart: {points(over)}."
     if not above_zero(gain):
         return ("No, it does harm." if below_zero(gain) else "Not shown."), text
     if voting is None:
@@ -71,3 +80,18 @@ def comparison(metrics: Metrics) -> Table:
     header = ["Policy", "Accuracy", "Gain", "Fixed", "Broken", "Steps checked", "Steps redone"]
     header += ["Tokens by model", "Cost", "Over voting"]
     return Table("With the real model; steps redone, tokens and cost are per chain", header, rows)
+
+
+def equal_tokens(metrics: Metrics) -> list[Table]:
+    if not (equal := metrics.get("equal_tokens")):
+        return []
+    keys = "gain", "over_vote", "over_restart"
+    rows = [
+        [kind, ranged(at["accuracy"]), *(ranged(at[key], "+") if at[key] else NONE for key in keys)]
+        for kind, at in equal["policies"].items()
+    ]
+    caption = (
+        f"At {equal['tokens']:.0f} tokens written per question, of which the first pass takes "
+        f"{equal['first_pass']:.0f}; a dearer policy runs on a share of the questions"
+    )
+    return [Table(caption, ["Policy", "Accuracy", "Gain", "Over voting", "Over a restart"], rows)]

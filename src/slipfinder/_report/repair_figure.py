@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from slipfinder._config.policies import REPAIRS, Policy
+from slipfinder._config.policies import Policy
 from slipfinder._evaluation.metrics import Metrics
 from slipfinder._report.style import BLUE, GREEN, GREY, ORANGE, nothing
 
@@ -27,9 +27,9 @@ def repair(axes: Axes, metrics: Metrics) -> None:
             axes.plot(xs, ys, line, color=ORANGE, marker="s", markersize=3.5, label=label)
     labelled, names = set(), []
     for name, at in policies.items():
-        if Policy.parse(name).votes or name == "greedy-redo":  # it lies on top of "none"
+        if Policy.parse(name).is_vote or name == "greedy-redo":  # it lies on top of "none"
             continue
-        look = [*_LOOKS][2 if at["uses_labels"] else name not in REPAIRS]
+        look = [*_LOOKS][2 if at["uses_labels"] else not Policy.parse(name).follows_doubt]
         spot = at["cost"], at["accuracy"]
         if at["accuracy_low"] is not None:
             axes.vlines(

@@ -35,7 +35,7 @@ def sections(m: Metrics) -> list[Section]:
         found.append(Section("With checks", None, how, "", tables.checks(m)))
     if answers:
         found += [_selective(m), _reliability(m)]
-    if errs:
+    if errs or m["repair"]:
         found.append(_repair(m))
     if answers and (m["chains"], m["prompts"], m["problems"]) == _STUDYS_PROBLEMS:
         how = "The study ran Qwen3.5-4B on these 600 chains, and rounded its figures."
@@ -95,6 +95,14 @@ def _repair(m: Metrics) -> Section:
     if not m["repair"]:
         skipped = f"Repair with the model was skipped. {m['repair_skipped']}"
         return Section("Repair", None, how, skipped, [tables.oracle(m)])
+    if m["kind"] == "text":
+        how = (
+            "Higher and further left is better; cost is the tokens written. 'vote-N' samples N - 1 "
+            "more solutions. 'redo-N', 'redo-random-N' and 'restart-N' do so only where the "
+            "verdict is not clean: from the suspect, from a random step, or from the start. 'stepwise' "
+            "resamples each doubtful step before going on."
+        )
+        return Section("Repair", "repair", how, "", [*repair.equal_tokens(m), repair.comparison(m)])
     how = (
         "Higher and further left is better. Every policy gets the same prefix sharing, and a "
         "stronger model's tokens are priced by its size, where that is known. Repair earns its "

@@ -1,6 +1,7 @@
 """Run one check on one shard, and store what it found."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from slipfinder._checks.checker import Checker, with_findings
 from slipfinder._checks.storage import read_findings, write_findings
@@ -15,6 +16,7 @@ from slipfinder._files import Json
 from slipfinder._lineage.job import AnyJob, Job
 from slipfinder._models.base import Model
 from slipfinder._models.load import load_model
+from slipfinder._stages.solved import read_solved
 from slipfinder._stages.stages import Check
 from slipfinder._tables import read_traces
 from slipfinder._trace import Steps
@@ -45,7 +47,8 @@ def with_stored(job: AnyJob, traces: Mapping[str, Steps]) -> dict[str, Steps]:
 def run(job: Job[Check]) -> Json:
     model = load_model(job.params.model, job.compute) if job.params.model else None
     checker = checker_of(job.params, model)
-    programs, width = _of_file(job, checker) if job.params.part else _of_chains(job, checker)
+    source = _of_file if job.params.part else _of_solutions if job.params.split else _of_chains
+    programs, width = source(job, checker)
     results = run_all([*programs.values()], width, job.label)
     write_findings(job.outputs[0], checker.settings.name, dict(zip(programs, results, strict=True)))
     return model.describe() if model else {}
@@ -66,6 +69,16 @@ def _of_chains(job: Job[Check], checker: Checker) -> tuple[Programs, int]:
         programs[name] = checker.all(scaffold.ask(problem), steps, writer, first_pass.seen)
     own = decoder.own_characters([problem for problem, _ in chains.values()])
     return programs, checker.model.width(2 * own)
+
+
+def _of_solutions(job: Job[Check], checker: Checker) -> tuple[Programs, int]:
+    solutions = read_solved(job.upstream("decode")[0], str(job.params.split))
+    programs = {
+        name: replace(checker, first=solved.request).all(solved.question.text, solved.steps)
+        for name, solved in solutions.items()
+    }
+    traces = [solved.trace(name) for name, solved in solutions.items()]
+    return programs, text_width(checker.model, traces) if checker.model else 1
 
 
 def _of_file(job: Job[Check], checker: Checker) -> tuple[Programs, int]:

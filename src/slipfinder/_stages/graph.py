@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from slipfinder._config.models import (
     BACKENDS,
     LocalSettings,
+    ModelSettings,
+    ServedSettings,
 )
 from slipfinder._config.params import Params
 from slipfinder._errors import SlipfinderError
@@ -51,7 +53,7 @@ class Graph:
         unused: tuple[str, ...] = (),
     ) -> AnyJob:
         """`more_code` is keyed beside the stage's own, and the `unused` modules are not."""
-        files, modules = dict(files or {}), [f"slipfinder._stages.{type(params).__name__.lower()}"]
+        files, modules = dict(files or {}), [f"slipfinder._stages.{params.work}"]
         for role, model in params.models.items():
             modules.append(BACKENDS[model.backend])
             files |= self._model_files(role, model) if isinstance(model, LocalSettings) else {}
@@ -66,6 +68,12 @@ class Graph:
         paths = sorted(model.folder.iterdir()) if model.folder else []
         loaded = (path for path in paths if is_loaded(path.name, model.trust_remote_code))
         return {f"{role}/{path.name}": str(self.checksums(path)) for path in loaded}
+
+
+def unpriced(model: ModelSettings) -> ModelSettings:
+    """A served model's size only prices repair."""
+    served = isinstance(model, ServedSettings)
+    return model.model_copy(update={"parameters": None}) if served else model
 
 
 @contextmanager

@@ -32,6 +32,7 @@ def run(job: Job[Localize]) -> None:
 
 
 def _with_checks(job: Job[Localize], traces: list[Trace]) -> list[Trace]:
-    named = {t.id if t.kind == "chain" else str(index): t for index, t in enumerate(traces)}
+    by_id = bool(job.upstream("traces")[0].upstream("chains"))  # a file's ids need not be distinct
+    named = {t.id if by_id else str(index): t for index, t in enumerate(traces)}
     steps = with_stored(job, {name: trace.steps for name, trace in named.items()})
     return [replace(trace, steps=steps[name]) for name, trace in named.items()]

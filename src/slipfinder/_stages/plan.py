@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from slipfinder._config.params import Params, Run, TaskRun
+from slipfinder._config.params import Params, QuestionRun, Run, TaskRun
 from slipfinder._errors import SlipfinderError, suggest
 from slipfinder._lineage.checksums import sha256
 from slipfinder._lineage.code import remembered
@@ -13,9 +13,11 @@ from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
 from slipfinder._stages import stages
 from slipfinder._stages.graph import Graph, at
 from slipfinder._stages.plan_checks import plan_check
-from slipfinder._stages.plan_redo import plan_redo
+from slipfinder._stages.plan_questions import plan_solving
+from slipfinder._stages.plan_redo import plan_redo, plan_rewrite
 from slipfinder._stages.plan_traces import plan_decoding, plan_reading
 from slipfinder._tasks.build import TASKS
+from slipfinder._tasks.grading import GRADERS
 
 _TEMPLATES = Path(__file__).parents[1] / "_report" / "templates"
 
@@ -34,14 +36,24 @@ class Plan(Graph):
         """Add its jobs, and return those that the report reads."""
         with at(f"runs.{name}"):
             if isinstance(run, TaskRun):
-                traces, task = plan_decoding(self, name, run), run.task
+                traces = plan_decoding(self, name, run)
+            elif isinstance(run, QuestionRun):
+                traces = plan_solving(self, name, run)
             else:
-                traces, task = plan_reading(self, name, run), None
+                traces = plan_reading(self, name, run)
         located, analysis = self._localize(name, run, traces), self.params.analysis
-        shards = plan_redo(self, name, run, traces, located) if isinstance(run, TaskRun) else []
+        task, grader, code, shards = None, None, None, []
+        if isinstance(run, TaskRun):
+            task, code = run.task, plugin_code(TASKS, run.task)
+            shards = plan_redo(self, name, run, traces, located)
+        elif isinstance(run, QuestionRun):
+            grader, code = run.grader, plugin_code(GRADERS, run.grader)
+            shards = plan_rewrite(self, name, run, traces, located)
         needs = [traces, located, *(traces.upstream("chains") if shards else []), *shards]
-        scoring = stages.Repair(task=task, resamples=analysis.resamples, seed=analysis.seed)
-        repair = self.add(name, scoring, needs, task and plugin_code(TASKS, task))
+        scoring = stages.Repair(
+            task=task, grader=grader, resamples=analysis.resamples, seed=analysis.seed
+        )
+        repair = self.add(name, scoring, needs, code)
         return [traces, located, repair, self.add(name, stages.Figures(), [located, repair])]
 
     def _localize(self, name: str, run: Run, traces: AnyJob) -> AnyJob:

@@ -7,7 +7,7 @@ from slipfinder._checks.checker import asks_a_model
 from slipfinder._config.models import (
     ModelSettings,
 )
-from slipfinder._config.params import CheckSettings, FileRun, Run, TaskRun
+from slipfinder._config.params import CheckSettings, FileRun, QuestionRun, Run, TaskRun
 from slipfinder._errors import SlipfinderError
 from slipfinder._lineage.job import AnyJob
 from slipfinder._lineage.plugin_code import plugin_code
@@ -24,6 +24,7 @@ def plan_check(graph: Graph, check: CheckSettings, run: Run, traces: AnyJob) -> 
         most=check.most,
         model=_model(check, run),
         inverses=_inverses(run) if check.name == "reverse" else (),
+        split=run.split if isinstance(run, QuestionRun) else None,
     )
     code, label = plugin_code(CHECKS, check.plugin), re.sub(r"[^A-Za-z0-9_]", "_", check.name)
     if isinstance(run, FileRun):
@@ -31,7 +32,10 @@ def plan_check(graph: Graph, check: CheckSettings, run: Run, traces: AnyJob) -> 
         return [graph.add(f"{label}-part{n}", part, [traces], code) for n, part in enumerate(parts)]
     # On the shards, and not on the traces, so that more chains rerun no check.
     shards = traces.upstream("decode")
-    return [graph.add(f"{label}-{s.label}", params, [*s.needs, s], code) for s in shards]
+    unused = () if params.split else ("_stages.solved", "_text.confidence", "_text.steps")
+    return [
+        graph.add(f"{label}-{s.label}", params, [*s.needs, s], code, unused=unused) for s in shards
+    ]
 
 
 def _model(check: CheckSettings, run: Run) -> ModelSettings | None:

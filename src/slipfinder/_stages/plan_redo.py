@@ -6,7 +6,7 @@ from slipfinder._config.models import (
     ModelSettings,
     is_same,
 )
-from slipfinder._config.params import TaskRun
+from slipfinder._config.params import QuestionRun, TaskRun
 from slipfinder._config.policies import Policy
 from slipfinder._errors import SlipfinderError
 from slipfinder._lineage.job import AnyJob
@@ -23,8 +23,9 @@ def plan_redo(
     settings, rule, shards = graph.params.repair, plugin_code(TASKS, run.task), []
     with at(f"runs.{name}.prompt.reverse"):
         reverse = reverse_line(make_task(run.task.model_dump()), run.prompt.reverse)
-    names = {n if reverse else n.replace("reverse", "alone") for n in settings.policies}
-    if names != set(settings.policies):
+    fitting = _fitting(graph, name, is_free=False)
+    names = {n if reverse else n.replace("reverse", "alone") for n in fitting}
+    if names != set(fitting):
         graph.notes.append(f"Run {name} has no reverse line, so 'alone' runs for 'reverse'.")
     policies = sorted(map(Policy.parse, names), key=lambda policy: policy[1:])
     # Policies in one job share their prefixes. Those that load a second model run apart, and
@@ -54,9 +55,39 @@ def plan_redo(
     return shards
 
 
-def _checking_model(run: TaskRun) -> ModelSettings | None:
+def plan_rewrite(
+    graph: Graph, name: str, run: QuestionRun, traces: AnyJob, located: AnyJob
+) -> list[AnyJob]:
+    if not (policies := _fitting(graph, name, is_free=True)):
+        return []
+    rewrite = stages.Rewrite(
+        model=run.model,
+        checker=_checking_model(run),
+        split=run.split,
+        policies=["none", *sorted(policies, key=lambda name: Policy.parse(name)[1:])],
+        signal=graph.params.analysis.signal,
+        **graph.params.repair.model_dump(include={"threshold", "budget", "temperature", "seed"}),
+    )
+    shards = []
+    for written in traces.upstream("decode"):
+        # A probe says nothing until it is fitted, and no policy here is.
+        checks = (c for c in located.upstream("check") if c.params.check.name != "probe")
+        needs = [*written.needs, written, *(check for check in checks if written in check.needs)]
+        shards.append(graph.add(written.label, rewrite, needs))
+    return shards
+
+
+def _fitting(graph: Graph, name: str, is_free: bool) -> list[str]:
+    listed = graph.params.repair.policies
+    if unfit := [policy for policy in listed if not Policy.parse(policy).fits(is_free)]:
+        kind = "scaffolded chains" if is_free else "free-form solutions"
+        graph.notes.append(f"Run {name} leaves out {', '.join(unfit)}: only for {kind}.")
+    return [policy for policy in listed if policy not in unfit]
+
+
+def _checking_model(run: TaskRun | QuestionRun) -> ModelSettings | None:
     """The model that the run's checks use beside its own."""
     others = {c.model for c in run.checks if c.model and not is_same(c.model, run.model)}
     if len(others) > 1:
-        raise SlipfinderError("params.yaml: 'located' can load only one model beside the run's own")
+        raise SlipfinderError("params.yaml: repair can load only one model beside the run's own")
     return next(iter(others), None)

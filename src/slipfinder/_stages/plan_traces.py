@@ -12,7 +12,7 @@ from slipfinder._errors import SlipfinderError, suggest
 from slipfinder._lineage.job import AnyJob
 from slipfinder._lineage.plugin_code import plugin_code
 from slipfinder._stages import stages
-from slipfinder._stages.graph import NOT_SCAFFOLDED, Graph, at
+from slipfinder._stages.graph import NOT_SCAFFOLDED, Graph, at, unpriced
 from slipfinder._tasks.build import TASKS, check_task, draw, make_scaffold, make_task
 
 
@@ -25,9 +25,7 @@ def plan_decoding(graph: Graph, name: str, run: TaskRun) -> AnyJob:
         scaffold, problem = make_scaffold(task, **prompt), draw(task, 0, run.depths[0], 0)
         scaffold.ask(problem), scaffold.cue(problem, 1, problem.start)
     rule, stored, shards = plugin_code(TASKS, run.task), graph.params.decode, []
-    model = run.model
-    if isinstance(model, ServedSettings):  # its size only prices repair
-        model = model.model_copy(update={"parameters": None})
+    model = unpriced(run.model)
     decode = stages.Decode(model=model, top_k=stored.top_k, all_logits=stored.all_logits)
     for depth in run.depths:
         for start in range(0, run.chains_per_depth, stored.shard_size):

@@ -18,7 +18,7 @@ def run_job(job: AnyJob) -> None:
             raise SlipfinderError(f"{fault}; run 'snakemake' again to recompute it")
     job.record.unlink(missing_ok=True)
     with one_gpu() if job.wants_gpu else nullcontext():
-        facts = importlib.import_module(f"slipfinder._stages.{job.stage}").run(job) or {}
+        facts = importlib.import_module(f"slipfinder._stages.{job.params.work}").run(job) or {}
     used = (*job.needs, *(job.gates if facts.get("skipped") else ()))
     inputs = {path.as_posix(): disk.checksum(path) for need in used for path in need.outputs}
     write_record(job, inputs, facts)

@@ -50,6 +50,32 @@ class Decode(Stage):
     all_logits: bool
 
 
+class Questions(Sourced):
+    """A shard of a file's questions, or of generated ones."""
+
+    layout, rule = Chains.layout, "chains"
+    prompt: params.QuestionPrompt
+    start: int
+    stop: int
+    task: Plugin | None = None
+    seed: int | None = None
+    depth: int | None = None
+
+
+class Generate(Stage, params.Writing):
+    layout, rule = Decode.layout, "decode"
+    model: ModelSettings
+
+
+class Rollouts(Stage):
+    layout = Layout("rollouts", (".json",), ("chains", "decode"), is_shard=True)
+    model: ModelSettings
+    split: str
+    grader: Plugin
+    samples: int
+    temperature: float
+
+
 class Score(Sourced):
     layout = Layout("scores", (".parquet",), is_shard=True)
     model: ModelSettings
@@ -58,9 +84,17 @@ class Score(Sourced):
 
 
 class Traces(Sourced):
-    layout = Layout("traces", (".parquet",), ("chains", "decode", "score"))
+    layout = Layout("traces", (".parquet",), ("chains", "decode", "rollouts", "score"))
     task: Plugin | None = None
     model_name: str = ""
+
+
+class Solutions(Stage):
+    layout, rule = Traces.layout, "traces"
+    model_name: str
+    split: str
+    grader: Plugin
+    labels: str
 
 
 class Check(Stage):
@@ -73,6 +107,7 @@ class Check(Stage):
     model: ModelSettings | None = None
     inverses: tuple[Inverse, ...] = ()
     part: tuple[int, int] | None = None  # which, of how many
+    split: str | None = None  # for free-form solutions
 
 
 class Means(Stage):
@@ -105,11 +140,25 @@ class Redo(Stage):
     checker: ModelSettings | None = None  # which its checks ask, beside the run's own
 
 
+class Rewrite(Stage):
+    layout, rule = Redo.layout, "redo"
+    model: ModelSettings
+    split: str
+    policies: list[str]
+    signal: str
+    threshold: float
+    budget: int
+    temperature: float
+    seed: int
+    checker: ModelSettings | None = None
+
+
 class Repair(Stage):
     layout = Layout("repair", (".json",), ("chains", "traces", "localize", "redo"))
     task: Plugin | None
     resamples: int
     seed: int
+    grader: Plugin | None = None  # for free-form solutions
 
 
 class Figures(Stage):
@@ -136,6 +185,7 @@ class Report(Stage):
 _IN_ORDER = (
     Chains,
     Decode,
+    Rollouts,
     Score,
     Traces,
     Check,

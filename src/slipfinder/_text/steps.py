@@ -7,7 +7,7 @@ from slipfinder._text.align import Placed
 from slipfinder._text.split import Span, split_steps
 from slipfinder._trace import Token
 
-_THINKING_END = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]")
+THINKING_END = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]")
 _THINKING_START = re.compile(r"\s*(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])")
 
 
@@ -22,7 +22,7 @@ class TextSettings:
 def step_spans(placed: Placed, settings: TextSettings) -> tuple[list[Span], Span, str | None]:
     """The steps, the answer's text before its first, and a note on what became of any thinking."""
     text = placed.text
-    opened, closed = _THINKING_START.match(text), _THINKING_END.search(text)
+    opened, closed = _THINKING_START.match(text), THINKING_END.search(text)
     begins = opened.end() if opened else 0
     ends = closed.start() if closed else placed.answer or (len(text) if opened else 0)
     answer = max(placed.answer, closed.end() if closed else ends)

@@ -32,6 +32,8 @@ const FACETS = {
   Slips: (chain) => chain.labelled && slipCount(chain),
   Result: (chain) => chain.labelled && outcome(chain),
   Verdict: (chain) => chain.verdict,
+  Answer: (chain) => chain.right !== null && (chain.right ? "right" : "wrong"),
+  Ending: (chain) => (chain.cut_off ? "cut off" : "whole"),
   Repair: (chain) => (chain.repair ? "changed" : "left alone"),
 };
 

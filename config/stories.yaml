@@ -1,0 +1,30 @@
+# A model's own free-form solutions to generated word problems, with exact step labels.
+# The default signal was chosen on the other four families of wording, with another seed.
+version: 1
+
+runs:
+  stories:
+    model:
+      name: HuggingFaceTB/SmolLM2-1.7B-Instruct
+      revision: 31b70e2e869a7173562077fd711b654946d38674
+      dtype: auto
+    task:
+      name: stories
+      families: [library, tank, game, garage]
+    prompt:
+      examples: 3
+    depths: [3, 4, 5]
+    chains_per_depth: 100
+    max_tokens: 200
+    seed: 0
+
+decode:
+  shard_size: 50
+
+repair:
+  policies: [redo-3, redo-random-3, restart-3, vote-3, weighted-vote-3, stepwise]
+  budget: 2
+
+compute:
+  memory_gb: 4
+  job_minutes: 60

@@ -1,0 +1,75 @@
+"""A model that goes on with a solution in its own words."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import mode
+
+from slipfinder._decoding.driver import Program, ask
+from slipfinder._errors import SlipfinderError
+from slipfinder._models.base import Generate, Model, Passage, Prompt
+from slipfinder._text.align import Logged, Placed, place
+from slipfinder._text.answer import final_answer, same_answer
+from slipfinder._text.confidence import scored_steps
+from slipfinder._text.steps import TextSettings, step_spans, tokens_by_step
+from slipfinder._trace import Step, Steps, joined
+
+
+def steps_of(passage: Passage, settings: TextSettings, problem: str, kept: Steps = ()) -> Steps:
+    """Those in `kept`, and the passage's. The last one's `value` is as a Writer gives it."""
+    placed = Placed(passage.text, 0, [])
+    with suppress(SlipfinderError):  # tokens that spell another text count as none
+        placed = place([*map(Logged, passage.tokens)], passage.text) if passage.tokens else placed
+    spans = step_spans(placed, settings)[0] or [(0, 0)]
+    tokens = [*(step.tokens for step in kept), *tokens_by_step(placed, spans)]
+    leads = (placed.text[end:start] for (_, end), (start, _) in pairwise([(0, 0), *spans]))
+    scored = scored_steps(tokens, problem)[len(kept) :]
+    *steps, last = (replace(step, lead=lead) for step, lead in zip(scored, leads, strict=True))
+    answer = final_answer(passage.text) or "" if passage.finished else None
+    return (*kept, *steps, replace(last, value=answer))
+
+
+def joint_of(steps: Sequence[Step]) -> str:
+    """What a solution puts between its steps."""
+    breaks = ["\n\n" if "\n\n" in step.lead else "\n" for step in steps[1:] if "\n" in step.lead]
+    return mode(breaks or ["\n\n" if any("\n" in step.text for step in steps) else "\n"])
+
+
+@dataclass(frozen=True)
+class TextWriter:
+    model: Model
+    problem: str
+    first: Generate  # the request for a whole solution, with the seed of the first sample
+    joint: str = "\n"
+    temperature: float = 0.7
+
+    @classmethod
+    def asking(
+        cls, model: Model, problem: str, steps: Steps = (), limit: int = 512, seed: int = 0
+    ) -> "TextWriter":
+        """For a solution whose prompt is not known, beyond its question."""
+        return cls(
+            model, problem, Generate(Prompt.asking(problem), limit, 0, seed), joint_of(steps)
+        )
+
+    def prompt(self, kept: Steps) -> Prompt:
+        return self.first.prompt.then(joined(kept, self.joint) + self.joint if kept else "")
+
+    def request(self, kept: Steps, sample: int | None = None) -> Generate:
+        request = self.first._replace(prompt=self.prompt(kept), temperature=0)
+        if sample:
+            return request._replace(temperature=self.temperature, seed=request.seed + sample - 1)
+        return request
+
+    def write(self, kept: Steps = (), sample: int | None = None) -> Program[Steps]:
+        """The rest comes as one step."""
+        passage = yield from ask(self.model.generate, self.request(kept, sample))
+        rest = steps_of(passage, TextSettings(thinking=True), self.problem, kept)[len(kept) :]
+        confidence = math.prod(step.confidence for step in rest)
+        whole = Step(passage.text.strip(), confidence, tokens=passage.tokens, value=rest[-1].value)
+        return (*kept, whole)
+
+    def same(self, one: str, other: str) -> bool:
+        return same_answer(one, other)

@@ -1,0 +1,34 @@
+"""Linear layers whose weights are laid out once for a CPU's kernels.
+
+torch lays them out anew in every product. At the few rows of a decoding pass, that takes about as
+long as the arithmetic.
+"""
+
+from typing import Any
+
+import torch
+
+_USUAL_ROWS = 64  # a hint for the layout; any number works
+
+
+class _Packed(torch.nn.Module):
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), _USUAL_ROWS)
+        self.bias = linear.bias
+
+    def forward(self, rows: torch.Tensor) -> Any:
+        return torch.ops.mkldnn._linear_pointwise(rows, self.weight, self.bias, "none", [], "")
+
+
+def pack(model: Any) -> None:
+    """Only projections and the output layer, since other layers' weights may be read directly."""
+    has_kernels = {
+        torch.float32: torch.backends.cpu.get_cpu_capability().startswith("AVX"),
+        torch.bfloat16: torch.cpu._is_avx512_bf16_supported(),
+    }
+    if model.device.type != "cpu" or not has_kernels.get(model.dtype):
+        return
+    for name in [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]:
+        if name.endswith(("_proj", "lm_head")):  # one at a time, so that the old weights are freed
+            model.set_submodule(name, _Packed(model.get_submodule(name)))

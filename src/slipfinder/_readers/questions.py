@@ -1,0 +1,77 @@
+"""A file of questions and their answers."""
+
+import csv
+from collections.abc import Iterator
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._files import Json, encodable
+from slipfinder._readers.documents import Document, is_content, is_json, read_documents
+from slipfinder._readers.parquet import is_parquet, read_parquet
+from slipfinder._readers.source import read_lines
+
+_QUESTION = ("question", "problem")
+
+
+def read_question_file(path: Path) -> dict[str, Json]:
+    """By id, each with `text`, `answer` and `group`."""
+    found: dict[str, Json] = {}
+    for place, record in _documents(path):
+        try:
+            name, question = _question(record)
+            if (name := name or f"q{len(found) + 1}") in found:
+                raise SlipfinderError(f"the id '{name}' comes twice")
+        except SlipfinderError as error:
+            raise SlipfinderError(f"{place}: {error}") from None
+        found[name] = question
+    if not found:
+        raise SlipfinderError(f"{path}: the file holds no question")
+    return found
+
+
+def _question(record: Any) -> tuple[str, Json]:
+    if isinstance(record, SlipfinderError):
+        raise record
+    if not isinstance(record, dict):
+        raise SlipfinderError("give an object with 'question' and 'answer'")
+    cells = {key.strip().lower(): value for key, value in record.items()}
+
+    def text(*keys: str) -> str:
+        value = next((cells[key] for key in keys if cells.get(key) is not None), "")
+        if isinstance(value, list | dict):
+            raise SlipfinderError(f"'{keys[0]}' should be text or a number")
+        return encodable(str(value)).replace("\r\n", "\n").strip()
+
+    question, answer = text(*_QUESTION), text("answer").rpartition("####")[2].strip()
+    if not question or not answer:
+        lacks = "answer" if question else "question"
+        raise SlipfinderError(f"no '{lacks}' in it; its keys are: {', '.join(record)[:200]}")
+    return text("id"), {"text": question, "answer": answer, "group": text("group")}
+
+
+def _documents(path: Path) -> Iterator[Document]:
+    if is_parquet(path):
+        return read_parquet(path, str(path))
+    lines = list(dropwhile(lambda line: not is_content(line[1]), enumerate(read_lines(path), 1)))
+    return read_documents(str(path), lines) if is_json(lines[:20]) else _rows(path, lines)
+
+
+def _rows(path: Path, lines: list[tuple[int, str]]) -> Iterator[Document]:
+    first, header = lines[0] if lines else (1, "")
+    separator = max(",;\t|", key=header.count)
+    texts = (line for _, line in lines)
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        titles = next(reader, [])
+        for cells in reader:
+            place = f"{path}:{first + reader.line_num - 1}"
+            if "".join(cells[len(titles) :]).strip():
+                cause = "more cells than the header has; quote any that hold the separator"
+                yield Document(place, SlipfinderError(cause))
+            elif "".join(cells).strip() and cells != titles:
+                yield Document(place, dict(zip(titles, cells, strict=False)))
+    except csv.Error as error:
+        place = f"{path}:{first + reader.line_num - 1}"
+        raise SlipfinderError(f"{place}: not valid CSV: {error}") from None

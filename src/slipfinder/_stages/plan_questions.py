@@ -1,0 +1,65 @@
+"""The jobs of a run in which a model writes whole solutions."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from slipfinder._config.params import QuestionRun, Writing
+from slipfinder._datasets import DATASETS
+from slipfinder._errors import SlipfinderError
+from slipfinder._lineage.job import AnyJob, digest
+from slipfinder._lineage.plugin_code import plugin_code
+from slipfinder._readers.questions import read_question_file
+from slipfinder._stages import stages
+from slipfinder._stages.graph import Graph, at, unpriced
+from slipfinder._tasks.grading import GRADERS
+from slipfinder._tasks.stories import STORIES
+
+
+def plan_solving(graph: Graph, name: str, run: QuestionRun) -> AnyJob:
+    with at("grader"):
+        grader = plugin_code(GRADERS, run.grader)
+    writing = run.model_dump(include=set(Writing.model_fields))
+    writing |= {} if run.temperature else {"seed": 0}  # which greedy text does not depend on
+    model, labels, shards = unpriced(run.model), run.labelling, []
+    for questions in _questions(graph, run):
+        generate = stages.Generate(model=model, **writing)
+        written = graph.add(questions.label, generate, [questions], unused=("_models.states",))
+        shards += [questions, written]
+        if labels.name == "rollouts":
+            settings = labels.model_dump(exclude={"name"})
+            rollouts = stages.Rollouts(model=model, split=run.split, grader=run.grader, **settings)
+            shards.append(graph.add(questions.label, rollouts, [questions, written], grader))
+    params = stages.Solutions(
+        model_name=model.title, split=run.split, grader=run.grader, labels=labels.name
+    )
+    return graph.add(name, params, shards, grader)
+
+
+def _questions(graph: Graph, run: QuestionRun) -> Iterator[AnyJob]:
+    def parts(total: int) -> Iterator[stages.Questions]:
+        size = graph.params.decode.shard_size
+        for start in range(0, total, size):
+            yield stages.Questions(prompt=run.prompt, start=start, stop=min(start + size, total))
+
+    if run.task:
+        with at("task"):
+            code = plugin_code(STORIES, run.task)
+        for depth in run.depths:
+            for part in parts(run.chains_per_depth):
+                drawn = part.model_copy(update={"task": run.task, "seed": run.seed, "depth": depth})
+                yield graph.add(f"d{depth}-{part.start}", drawn, more_code=code)
+    elif run.dataset:
+        path, _, checksum, total = DATASETS[run.dataset]
+        for part in parts(min(total, run.max_questions or total)):
+            drawn = part.model_copy(update={"dataset": run.dataset})
+            yield graph.add(f"q{part.start}", drawn, files={path: checksum})
+    else:
+        if not (file := Path(str(run.questions)).expanduser()).is_file():
+            raise SlipfinderError(f"questions: there is no file '{run.questions}'")
+        rows = list(read_question_file(file).items())[: run.max_questions]
+        for part in parts(len(rows)):
+            # Keyed by its own rows, so that more questions, or a mended one, spare the others.
+            own = {
+                f"{file.name}, from question {part.start + 1}": digest(rows[part.start : part.stop])
+            }
+            yield graph.add(f"q{part.start}", part.model_copy(update={"file": file}), files=own)

@@ -1,0 +1,128 @@
+"""Free-form runs through the whole DAG, in this process, on a scripted model."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import teller
+
+from slipfinder._config.models import BACKENDS
+from slipfinder._config.params import Params
+from slipfinder._files import read_json
+from slipfinder._lineage.freshness import Freshness
+from slipfinder._stages.plan import Plan
+from slipfinder._stages.runner import run_job
+from slipfinder._tables import read_traces
+
+MODEL = {"name": "m", "backend": "teller"}
+STORIES = {"model": MODEL, "task": "stories", "depths": [3], "chains_per_depth": 70}
+
+
+@pytest.fixture(autouse=True)
+def _study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(BACKENDS, "teller", teller.__name__)
+
+
+def study(run, until="repair", **params):
+    """Run what is not fresh. Gives the stages that ran, and the traces."""
+    plan, ran = Plan(Params(runs={"a": run}, analysis={"resamples": 100}, **params)), []
+    for job in plan.jobs.values():
+        if Freshness().fault(job):
+            run_job(job)
+            ran.append(job.stage)
+        if job.stage == until:
+            return ran, read_traces(Path("results/traces/a.parquet"))
+
+
+def questions(count):
+    _, traces = study(STORIES | {"chains_per_depth": count}, until="traces")
+    events = [teller.events(trace.problem) for trace in traces]
+    starts = [int(next(w for w in t.problem.split() if w.isdigit())) for t in traces]
+    answers = [s + sum(int(a + b) for _, a, b in e) for s, e in zip(starts, events, strict=True)]
+    rows = zip(traces, answers, strict=True)
+    return [{"question": t.problem, "answer": f"Some work.\n#### {a}"} for t, a in rows]
+
+
+def test_stories_from_the_questions_to_the_report():
+    policies = ["vote-3", "weighted-vote-3", "redo-3", "redo-random-3", "restart-3", "stepwise"]
+    run = STORIES | {"checks": ["arithmetic"]}
+    _, traces = study(run, until="report", repair={"policies": [*policies, "located"]})
+    assert [t.label.first_error for t in traces] == [teller.true_slip(t.problem) for t in traces]
+
+    metrics = json.loads(Path("reports/metrics.json").read_text())["a"]
+    assert metrics["answers"]["first-slip"]["wrong_called_clean"]["value"] == 0
+    assert "checked" in metrics["localization"]["all"]["first"]
+    repair, equal = metrics["repair"], metrics["equal_tokens"]
+    assert repair["none"]["accuracy"] == metrics["final_accuracy"]
+    assert repair["none"]["tokens"] == 3 * 8 + 3
+    assert repair["vote-3"]["tokens"] == 3 * repair["none"]["tokens"]
+    assert repair["redo-3"]["tokens"] < repair["restart-3"]["tokens"] < repair["vote-3"]["tokens"]
+    assert equal["tokens"] == min(repair[name]["tokens"] for name in policies)
+    assert len(equal["policies"]) == 6
+    report = Path("reports/report.md").read_text()
+    assert "Run a leaves out located" in report
+    assert "Over a restart" in report
+
+
+def test_no_request_holds_an_answer_or_a_label(write):
+    rows = [row | {"answer": "987654"} for row in questions(3)]
+    teller.ASKED.clear()
+    run = {"model": MODEL, "questions": str(write(rows)), "labels": "rollouts"}
+    _, traces = study(run, repair={"policies": ["redo-3", "stepwise"]})
+    assert teller.ASKED
+    assert "987654" not in repr(teller.ASKED)
+    assert not any(trace.label.judges_steps for trace in traces)  # no rollout can get there
+
+
+def test_other_steps_or_more_questions_need_no_new_pass(write):
+    rows = questions(6)
+    run, shards = {"model": MODEL, "questions": str(write(rows[:4]))}, {"shard_size": 2}
+    assert study(run, "traces", decode=shards)[0].count("decode") == 2
+    ran, traces = study(run | {"split": "paragraphs"}, "traces", decode=shards)
+    assert (ran, len(traces[0].steps)) == (["traces"], 1)
+    write(rows)
+    assert study(run, "traces", decode=shards)[0] == ["chains", "decode", "traces"]
+
+
+def test_a_run_without_labels_reports_answers_repair_and_what_was_cut_off(tmp_path):
+    rows = questions(60)
+    rows[0]["question"] = rows[0]["question"].replace(". ", ". It sells 1 pens. ", 1)
+    pd.DataFrame(rows).to_parquet(tmp_path / "q.parquet")
+    run = {"model": MODEL, "questions": "q.parquet", "max_tokens": 27}
+    _, traces = study(run, until="report", repair={"policies": ["redo-3", "vote-3"]})
+    metrics = json.loads(Path("reports/metrics.json").read_text())["a"]
+    assert (metrics["chains"], metrics["cut_off"], metrics["unlabelled"]) == (60, 1, 60)
+    assert (metrics["clean_chains"], metrics["verdicts"]) == (0, {})
+    assert traces[0].label.answer_correct is False
+    assert metrics["answers"]["first-slip"]["auroc"]["value"] > 0.8
+    report = Path("reports/report.md").read_text()
+    for words in ("noticed?* **Yes.", "The redo-3 policy", "length limit: 1 solution"):
+        assert words in report
+
+
+def test_rollouts_find_the_exact_labels_within_their_budget():
+    run = STORIES | {"labels": {"name": "rollouts", "samples": 24}}
+    _, traces = study(run, until="report")
+    erring = [t for t in traces if t.label.first_error]
+    assert len(erring) > 20
+    assert all(t.label.first_error == teller.true_slip(t.problem) for t in erring)
+    (shard,) = Path("results/rollouts").glob("*[0-9a-f].json")
+    assert max(s["tokens"] for s in read_json(shard)["solutions"].values()) <= 24 * 3 * 27
+    assert "labels are estimates" in Path("reports/report.md").read_text()
+
+
+def test_samples_do_not_depend_on_the_sharding():
+    run = STORIES | {"chains_per_depth": 12, "temperature": 1}
+    whole, parts = (study(run, "traces", decode={"shard_size": n})[1] for n in (12, 5))
+    assert whole == parts != study(run | {"temperature": 0}, "traces")[1]
+
+
+def test_a_grader_of_ones_own():
+    Path("lenient.py").write_text("class All:\n    def is_right(self, text, answer): return True")
+    run = STORIES | {"chains_per_depth": 9, "labels": "none"}
+    assert not all(t.label.answer_correct for t in study(run, "traces")[1])
+    ran, traces = study(run | {"grader": "lenient:All"}, "traces")
+    assert ran == ["traces"]
+    assert all(trace.label.answer_correct for trace in traces)
