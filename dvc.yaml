@@ -6,34 +6,31 @@ stages:
   plan:
     cmd: slipfinder _keys
     always_changed: true
+    params: [{params.yaml: null}] # for diffs and experiments; the keys say what each stage reads
     outs:
       - results/keys
 
   chains:
     cmd: snakemake all_chains && slipfinder _check chains
     deps: [results/keys/chains.txt]
-    params: [runs]
     outs:
       - results/chains: {persist: true}
 
   decode:
     cmd: snakemake all_decode && slipfinder _check decode
     deps: [results/keys/decode.txt, results/chains]
-    params: [runs]
     outs:
       - results/logits: {persist: true}
 
   rollouts:
     cmd: snakemake all_rollouts && slipfinder _check rollouts
     deps: [results/keys/rollouts.txt, results/chains, results/logits]
-    params: [runs]
     outs:
       - results/rollouts: {persist: true}
 
   score:
     cmd: snakemake all_score && slipfinder _check score
     deps: [results/keys/score.txt]
-    params: [runs]
     outs:
       - results/scores: {persist: true}
 
@@ -47,7 +44,6 @@ stages:
   check:
     cmd: snakemake all_check && slipfinder _check check
     deps: [results/keys/check.txt, results/chains, results/logits, results/traces]
-    params: [runs]
     outs:
       - results/checks: {persist: true}
 
@@ -66,7 +62,6 @@ stages:
   localize:
     cmd: snakemake all_localize && slipfinder _check localize
     deps: [results/keys/localize.txt, results/traces, results/checks, results/residuals]
-    params: [{params.yaml: null}] # all of it, since each section but runs is optional
     outs:
       - results/localization: {persist: true}
 
@@ -74,7 +69,6 @@ stages:
     cmd: snakemake all_redo && slipfinder _check redo
     deps:
       [results/keys/redo.txt, results/chains, results/logits, results/checks, results/localization]
-    params: [{params.yaml: null}]
     outs:
       - results/redone: {persist: true}
 
@@ -101,8 +95,9 @@ stages:
       - results/report: {persist: true}
       - reports/report.html: {persist: true}
       - reports/report.md: {persist: true, cache: false}
-    metrics:
       - reports/metrics.json: {persist: true, cache: false}
+    metrics:
+      - reports/summary.json: {persist: true, cache: false}
 
 plots:
   - reports/plots/trend: {x: step, y: confidence, title: Mean confidence by position}

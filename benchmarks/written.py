@@ -35,7 +35,8 @@ def evidence_of(traces):
 def show(name, traces, p_right, calibrated, rows=None):
     rows = np.arange(len(traces)) if rows is None else rows
     truth = Truth.of([traces[row] for row in rows])
-    judged = judge(p_right[rows, : truth.depths.max()], np.zeros(len(rows), bool), 0.9, calibrated)
+    p_right = p_right[rows, : truth.depths.max()]
+    judged = judge(p_right, Evidence(p_right, np.zeros(len(rows), bool)), 0.9, calibrated)
     boot = Bootstrap(truth.groups, 2000, 0)
     verdicts = verdict_metrics(judged, truth, boot)
     found = boot.mean(judged.suspects == truth.first, truth.erring)

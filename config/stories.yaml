@@ -7,7 +7,7 @@ runs:
     model:
       name: HuggingFaceTB/SmolLM2-1.7B-Instruct
       revision: 31b70e2e869a7173562077fd711b654946d38674
-      dtype: auto
+      dtype: bfloat16
     task:
       name: stories
       families: [library, tank, game, garage]
@@ -19,7 +19,7 @@ runs:
     seed: 0
 
 decode:
-  shard_size: 50
+  shard_size: 100
 
 repair:
   policies: [redo-3, redo-random-3, restart-3, vote-3, weighted-vote-3, stepwise]

@@ -24,7 +24,7 @@ rule check:
         "{params.job} 2>&1 | tee {log} >&2"
 
 
-# A job that needs no model, or only calls a server, runs where the command was typed.
+# A job that loads no model runs where the command was typed.
 use rule check as check_served with:
     wildcard_constraints:
         name=plan.served("check"),

@@ -37,7 +37,7 @@ rule decode:
         "{params.job} 2>&1 | tee {log} >&2"
 
 
-# A job that only calls a server runs where the command was typed.
+# A job that only calls a server, or collects a finished shard, runs where the command was typed.
 use rule decode as decode_served with:
     wildcard_constraints:
         name=plan.served("decode"),

@@ -19,3 +19,13 @@ rule score:
         job=plan.command("score"),
     shell:
         "{params.job} 2>&1 | tee {log} >&2"
+
+
+# A job that only calls a server, or collects a finished shard, runs where the command was typed.
+use rule score as score_served with:
+    wildcard_constraints:
+        name=plan.served("score"),
+    localrule: True
+
+
+ruleorder: score_served > score

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import slipfinder
-from slipfinder._lineage.code import code_hash, outline
+from slipfinder._lineage.code import follow, outline, source_under
 
 TASK = "from helpers import inner\n\ndef f(x):\n    return x + 1\n"
 FILES = {"task.py": TASK, "helpers/__init__.py": "", "helpers/inner.py": "from . import deep"}
@@ -19,7 +19,7 @@ def hash_of(folder, changes):
     for name, text in (FILES | changes).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
-    return code_hash("task", folder, "")
+    return follow(["task"], lambda name: source_under(folder, name))
 
 
 @pytest.mark.parametrize(

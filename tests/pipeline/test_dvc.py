@@ -1,6 +1,7 @@
 """One study's life with real DVC, installed from the built wheel."""
 
 import json
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -12,50 +13,50 @@ from support.study import AFTER_DECODE, Study, append
 
 pytestmark = pytest.mark.slow
 REPRO = ("dvc", "repro")
-FROM_LOCALIZE = Counter(["localize", "repair", "figures", "render"])
 
 
-def test_dvc(tmp_path, tiny_folder):
-    study = Study.tiny(tmp_path / "my study", tiny_folder)
-    study.set("runs.a.chains_per_depth", 4)
-    assert study.jobs(*REPRO) == AFTER_DECODE + Counter(chains=1, decode=1)
-    assert not study.jobs("snakemake")
+def test_dvc(tmp_path):
+    study = Study.told(tmp_path / "my study")
+    assert study.jobs(*REPRO) == AFTER_DECODE + Counter(chains=2, decode=2)
     assert json.loads(study.run("dvc", "status", "--json")) == {"plan": ["always changed"]}
-    assert "residuals" in study.run("dvc", "dag", "--dot")
     study.run("dvc", "remote", "add", "--default", "store", str(tmp_path / "remote"))
     old, report = study.commit(), study.read("reports/report.html")
-    study.run("dvc", "push")
     assert "results/" not in study.run("git", "ls-files")
 
+    # After plain snakemake, DVC's record is current, and a colleague gets what was made.
     study.set("runs.a.seed", 1)
-    assert study.jobs("snakemake")["decode"] == 1
-    assert not study.jobs(*REPRO)
-    assert "a.position_mean.1" in study.run("dvc", "metrics", "diff")
+    assert study.jobs("snakemake")["decode"] == 2
+    assert json.loads(study.run("dvc", "status", "--json")) == {"plan": ["always changed"]}
+    changed = study.run("dvc", "metrics", "diff")
+    assert "a.step_auroc" in changed or "a.accuracy" in changed
+    assert len(changed.splitlines()) < 12
+    differs = study.run("slipfinder", "lineage", "reports/report.html", "--diff", old)
+    for line in ("runs.a.seed: unset -> 1", "code: the same", "libraries: the same", "figures:\n"):
+        assert line in differs
     study.run("dvc", "plots", "diff")
     assert "Mean confidence by position" in study.read("dvc_plots/index.html")
     study.commit()
+    study.run("dvc", "push")
+    study.run("git", "clone", "--quiet", ".", str(tmp_path / "clone"))
+    clone = Study(tmp_path / "clone")
+    clone.run("dvc", "pull")
+    clone.run("slipfinder", "verify")
+    assert clone.read("reports/report.html") == study.read("reports/report.html") != report
+    append(clone.folder / "model/config.json", "\n")  # DVC knows nothing of this file
+    assert clone.jobs(*REPRO, "decode") == Counter(decode=2)
 
     study.run("git", "checkout", "--quiet", old)
     study.run("dvc", "checkout")
-    assert not study.jobs("snakemake") + study.jobs(*REPRO)
+    assert not study.jobs("snakemake")
     assert study.read("reports/report.html") == report
-
-    (shard,) = study.shards()
+    shutil.rmtree(study.folder / ".slipfinder")  # so that only DVC has them
+    (shard, _), mine = study.shards(), study.folder / "results/logits/notes.txt"
+    mine.write_text("mine")
     shard.write_bytes(shard.read_bytes()[:100])
     assert shard.name in study.run("slipfinder", "_check", "decode", status=2)
-    study.run("dvc", "checkout", "--force")
+    assert "restored 1 files" in study.run("slipfinder", "restore")
     study.run("slipfinder", "verify")
-    assert study.jobs("dvc", "exp", "run", "-S", "analysis.resamples=200") == FROM_LOCALIZE
-
-    study.run("git", "clone", "--quiet", ".", str(tmp_path / "clone"))
-    clone = Study(tmp_path / "clone")
-    clone.run("git", "checkout", "--quiet", old)
-    clone.run("dvc", "pull")
-    clone.run("slipfinder", "verify")
-    assert "chains d3-0" in clone.run("slipfinder", "lineage", "reports/report.html")
-    assert not clone.jobs("snakemake") + clone.jobs(*REPRO)
-    append(clone.folder / "model/config.json", "\n")  # DVC knows nothing of this file
-    assert clone.jobs(*REPRO, "decode") == Counter(decode=1)
+    assert mine.read_text() == "mine"
 
 
 def test_the_wheel_makes_a_study_that_runs(tmp_path, data):

@@ -115,7 +115,7 @@ def test_keeping_logits_after_a_code_change(study):
     assert "only a constant" in study.run("slipfinder", "lineage", "reports/report.md")
 
 
-def test_an_altered_shard_is_named_and_recomputed(study):
+def test_an_altered_shard_is_named_and_brought_back_or_recomputed(study):
     shard = study.shards()[0]
     time.sleep(2)  # so that planning remembers the sound checksum
     assert not study.planned()
@@ -123,41 +123,48 @@ def test_an_altered_shard_is_named_and_recomputed(study):
     shard.write_bytes(sound[:-1] + bytes([sound[-1] ^ 1]))
     os.utime(shard, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     assert f"altered: results/logits/{shard.name}" in study.run("slipfinder", "verify", status=1)
-    assert study.jobs() == AFTER_DECODE + Counter(decode=1)
+    assert not study.jobs()  # it has a second copy
+    assert shard.read_bytes() == sound
+    shutil.rmtree(study.folder / ".slipfinder")
+    shard.write_bytes(sound[:-1])
+    assert study.jobs("snakemake", "all_decode") == Counter(decode=1)
     assert shard.read_bytes() == sound
 
 
 def test_a_shard_with_other_bytes_invalidates_what_used_it(study):
     study.shards()[0].unlink()
+    shutil.rmtree(study.folder / ".slipfinder")
     study.set("compute.batch_size", 1)  # the same key, but other rounding
     assert study.jobs("snakemake", "all_decode") == Counter(decode=1)
     assert study.planned() == AFTER_DECODE
 
 
 def test_lost_chains_come_back_without_a_decode(study):
-    shutil.rmtree(study.folder / "results/chains")
+    for lost in ("results/chains", ".slipfinder"):
+        shutil.rmtree(study.folder / lost)
     assert study.jobs()["decode"] == 0
     study.run("slipfinder", "verify")
 
 
 def test_forcing_a_stage(study):
-    assert study.jobs("snakemake", "--forcerun", "repair") == Counter(
-        ["repair", "figures", "render"]
-    )
+    before = [shard.stat().st_ino for shard in study.shards()]
+    assert study.jobs("snakemake", "--forcerun", "decode") == BOTH_SHARDS
+    assert not set(before) & {shard.stat().st_ino for shard in study.shards()}
 
 
 def test_a_second_pipeline_and_then_sigkill(study):
     study.set("runs.a.seed", 1)
     study.set("runs.a.chains_per_depth", 12)
     with study.start("snakemake") as first:
-        while "Rule: decode" not in first.stdout.readline():
+        while len(study.shards()) < 3:
             assert first.poll() is None
+            time.sleep(0.01)
         os.killpg(first.pid, signal.SIGSTOP)
         assert "cannot be locked" in study.run("snakemake", status=1)
         os.killpg(first.pid, signal.SIGKILL)
     assert "--unlock" in study.run("snakemake", status=1)
     study.run("snakemake", "--unlock")
-    assert study.jobs()["decode"] == 2
+    study.run("snakemake")
     study.run("slipfinder", "verify")
 
 

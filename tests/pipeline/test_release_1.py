@@ -36,6 +36,15 @@ def test_it_opens_and_keep_adopts_every_shard(folder, cli):
     assert "decode d2-0" in cli("lineage", "reports/report.md").out
     kinds = [read_traces(path)[0].kind for path in sorted(folder.glob("results/traces/*.parquet"))]
     assert kinds == ["chain", "text"]
+    for command in (
+        ["verify"],
+        ["prune"],
+        ["status"],
+        ["restore"],
+        ["lineage", "reports/report.md"],
+    ):
+        assert cli(*command).err.startswith("note: 'slipfinder keep' can adopt 2 stored shards")
+    assert not {"logits", "scores"} & set(cli("prune", "--delete").out.replace("/", " ").split())
     assert "kept 2 shards" in cli("keep").err
     assert not {"results/logits", "results/scores"} & {
         str(Path(line.split()[1]).parent) for line in cli("verify").out.splitlines()

@@ -27,7 +27,8 @@ def test_the_plan_gives_a_job_only_what_its_stage_reads(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     jobs = [job for path in presets().values() for job in Plan(load_params(path)).jobs.values()]
     checked = {"file": str(ROOT / "README.md"), "checks": ["arithmetic"]}
-    jobs += Plan(Params(runs={"a": checked})).jobs.values()
+    rolled = {"model": "m", "task": "stories", "labels": "rollouts"}
+    jobs += Plan(Params(runs={"a": checked, "b": rolled})).jobs.values()
     edges = {(job.stage, need.stage) for job in jobs for need in (*job.needs, *job.gates)}
     assert edges == {(name, need) for name, layout in STAGES.items() for need in layout.needs}
 

@@ -98,12 +98,16 @@ class Scripted:
 
 
 def proposal(texts, finished=True):
-    return run(propose(TextWriter.asking(Scripted(texts, finished), "p"), (Step("So 9."),), 1, len(texts)))
+    return run(
+        propose(TextWriter.asking(Scripted(texts, finished), "p"), (Step("So 9."),), 1, len(texts))
+    )
 
 
 def test_redos_share_a_batch_and_the_kept_steps_and_are_metered():
     model, meter = Scripted(["So 5.", "It is 5."]), Meter()
-    found = run(meter.watch(propose(TextWriter.asking(model, "p"), (Step("A 2."), Step("So 9.")), 2, 2)))
+    found = run(
+        meter.watch(propose(TextWriter.asking(model, "p"), (Step("A 2."), Step("So 9.")), 2, 2))
+    )
     assert [[request.prompt.prefill for request in batch] for batch in model.batches] == [
         ["A 2.\n"] * 2
     ]

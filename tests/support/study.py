@@ -27,11 +27,34 @@ class Study:
         self.env |= {f"GIT_{who}_NAME": "test" for who in ("AUTHOR", "COMMITTER")}
         self.env |= {f"GIT_{who}_EMAIL": "test@example.org" for who in ("AUTHOR", "COMMITTER")}
         self.env |= {"DVC_SITE_CACHE_DIR": str(folder.parent / "dvc-site"), "DVC_NO_ANALYTICS": "1"}
+        if "teller" in (folder / "params.yaml").read_text():
+            support = Path(__file__).parent
+            paths = str(support / "site"), str(support.parent), os.environ.get("PYTHONPATH")
+            self.env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+            self.env["TELLER_LOG"] = str(folder.parent / "asked.txt")
+
+    @classmethod
+    def told(cls, folder):
+        """Two shards of stories on the scripted model, which logs each question that it gets."""
+        make_study(folder, "smoke")
+        (folder / "model").mkdir()
+        for name in ("config.json", "model.safetensors"):
+            (folder / "model" / name).write_text("{}")
+        run = {"model": {"name": "model", "backend": "teller"}, "task": "stories", "depths": [3]}
+        params = {"runs": {"a": run | {"chains_per_depth": 4}}, "decode": {"shard_size": 2}}
+        params |= {"analysis": {"resamples": 100}, "compute": {"device": "cpu"}}
+        (folder / "params.yaml").write_text(yaml.safe_dump(params))
+        return cls(folder)
+
+    def asked(self):
+        log = Path(self.env["TELLER_LOG"])
+        return Counter(log.read_text().splitlines() if log.exists() else [])
 
     @classmethod
     def tiny(cls, folder, model):
         """Two shards on a random-weight model that lies inside the study."""
         make_study(folder, "smoke")
+        shutil.rmtree(folder / ".git")  # which spares DVC's record after each run
         shutil.copytree(model, folder / "model")
         run = {
             "model": {"name": "model", "dtype": "float32"},

@@ -1,6 +1,8 @@
 """A backend that solves generated stories by reading them, with slips that are known."""
 
+import os
 import re
+import time
 from random import Random
 
 from slipfinder._models.base import Passage
@@ -42,11 +44,18 @@ class Teller:
     def width(self, characters):
         return 100
 
+    def restart(self, **stored):
+        pass
+
     def describe(self):
         return {"model": "teller", "parameters": 1}
 
     def generate(self, requests):
         ASKED.extend(requests)
+        if log := os.environ.get("TELLER_LOG"):
+            time.sleep(float(os.environ.get("TELLER_SECONDS", 0)))
+            with open(log, "a") as file:
+                file.writelines(f"{request.prompt.messages[-1][1]}\n" for request in requests)
         return [self.passage(request) for request in requests]
 
     def passage(self, request):

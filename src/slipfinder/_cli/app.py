@@ -18,8 +18,10 @@ for command in (locate.locate, repair.repair, traces.evaluate, traces.calibrate)
 for upkeep in (
     study.init,
     study.prompt,
+    study.status,
     study.lineage,
     study.verify,
+    study.restore,
     study.prune,
     study.keep,
     study.upgrade,

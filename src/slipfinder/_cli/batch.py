@@ -1,6 +1,5 @@
 """Work through files record by record, naming each fault and going on."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -64,19 +63,3 @@ def files_or_stdin(files: list[Path] | None) -> list[Path]:
     if not files and sys.stdin.isatty():
         raise SlipfinderError("name a file, or pipe one in")
     return files or [STDIN]
-
-
-def refuse_to_overwrite(
-    output: Path | None, inputs: Iterable[Path | None], mark: bytes = b""
-) -> None:
-    """Only an earlier output may be replaced, which has `mark` near its start."""
-    if not output or not output.exists():
-        return
-    if output.is_dir():
-        raise SlipfinderError(f"{output}: that is a folder; name a file to write")
-    if any(path and path.exists() and path.samefile(output) for path in inputs):
-        raise SlipfinderError(f"{output}: that is an input; name another file to write")
-    if output.is_file() and os.access(output, os.R_OK):
-        with output.open("rb") as file:
-            if (start := file.read(100)) and mark not in start:
-                raise SlipfinderError(f"{output}: it holds something else; name a new file")

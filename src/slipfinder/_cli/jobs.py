@@ -1,11 +1,9 @@
 """The private commands that the rules and dvc.yaml call."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slipfinder._cli.terminal import tell
 from slipfinder._errors import SlipfinderError
-from slipfinder._files import write_text
 
 if TYPE_CHECKING:
     from slipfinder._stages.plan import Plan
@@ -18,10 +16,15 @@ def load_plan() -> "Plan":
     return Plan(load_params())
 
 
-def job(stage: str, name: str, key: str) -> None:
-    from slipfinder._stages.runner import run_job
+def job(stage: str, name: str, key: str, slots: int = -1) -> None:
+    """With `slots`, also the rest of its bundle; 0 stands for a cluster."""
+    from slipfinder._stages.runner import run_jobs
+    from slipfinder._stages.workload import bundles
 
-    run_job(load_plan().job(stage, name, key))
+    plan = load_plan()
+    own = plan.job(stage, name, key)
+    others = bundles(plan.stage(stage), slots or None)[own] if slots >= 0 else []
+    run_jobs([own, *(other for other in others if other is not own)])
 
 
 def download() -> None:
@@ -44,23 +47,18 @@ def download() -> None:
 
 
 def keys() -> None:
-    """Write each stage's keys. DVC depends on these, since it cannot see installed code."""
-    from slipfinder._stages.stages import STAGES
+    from slipfinder._stages.dvc_record import write_keys
 
-    plan = load_plan()
-    for stage in STAGES:
-        lines = [f"{job.name} {job.key}\n" for job in plan.stage(stage)]
-        write_text(Path("results/keys", f"{stage}.txt"), "".join(lines))
+    write_keys(load_plan())
 
 
 def check(stage: str) -> None:
     """Keep DVC from recording a bad result as good."""
     from slipfinder._lineage.freshness import Freshness
-    from slipfinder._stages.stages import STAGES
+    from slipfinder._stages.dvc_record import make_folder
     from slipfinder._stages.upkeep import faults
 
     plan = load_plan()
     if found := faults(plan.stage(stage), Freshness(plan.checksums)):
         raise SlipfinderError("\n".join(map(str, found)))
-    # DVC wants its output even from a stage that has no job in this study.
-    Path("results", STAGES[stage].folder).mkdir(parents=True, exist_ok=True)
+    make_folder(stage)

@@ -42,7 +42,8 @@ def locate(
     checks: options.Check = None,
 ) -> None:
     """Say which step went wrong first."""
-    from slipfinder._cli.batch import Batch, files_or_stdin, refuse_to_overwrite
+    from slipfinder._cli.batch import Batch, files_or_stdin
+    from slipfinder._cli.outputs import LOCATE_PAGE, refuse_to_overwrite
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locate import Locator
     from slipfinder._scorer import Scorer, check_settings, model_settings
@@ -50,7 +51,7 @@ def locate(
     from slipfinder._text.steps import TextSettings
 
     files = files_or_stdin(files)
-    refuse_to_overwrite(html, [*files, calibration], mark=b"<!doctype html>")
+    refuse_to_overwrite(html, [*files, calibration], LOCATE_PAGE)
     scorer = Scorer(model_settings(model, None, dtype=dtype), problem, check_settings(checks))
     fitted = Calibration.load(calibration) if calibration else None
     locator = Locator(method, fitted, signal, scorer.check_names)

@@ -23,7 +23,7 @@ Problem = Annotated[
 Calibration = Annotated[Path | None, Option(metavar="FILE", help="From 'slipfinder calibrate'.")]
 Signal = Annotated[
     str | None,
-    Option(help="For text: result (default), new, numbers, signs, all, mean or min."),
+    Option(help="For text: choices (default), result, new, numbers, signs, all, mean or min."),
 ]
 Split = Annotated[
     str, Option(help="auto, marks, list, paragraphs, lines or sentences.", rich_help_panel=_TEXT)

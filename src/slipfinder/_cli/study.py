@@ -5,14 +5,18 @@ import os
 import shlex
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+from slipfinder._cli import options
 from slipfinder._cli.jobs import load_plan
 from slipfinder._cli.terminal import say, tell
 from slipfinder._errors import SlipfinderError, suggest
+
+if TYPE_CHECKING:
+    from slipfinder._stages.plan import Plan
 
 
 class Format(StrEnum):
@@ -26,7 +30,8 @@ def init(
     preset: Annotated[
         str,
         Option(
-            help="default, smoke, repair, checks, published, qwen35-4b, smollm3-3b or benchmarks."
+            help="default, smoke, repair, checks, stories, gsm8k, published, qwen35-4b, "
+            "smollm3-3b or benchmarks."
         ),
     ] = "default",
 ) -> None:
@@ -55,18 +60,41 @@ def prompt(
         say(first_prompt(shards[name][0]))
 
 
+def status(as_json: options.AsJson = False) -> None:
+    """Say what is current, what will run and why, and what that costs. No weights are loaded."""
+    from slipfinder._stages import status as report
+
+    _enter_study(Path.cwd())
+    found = report.status(_advised_plan())
+    say(json.dumps(found, indent=1) if as_json else "\n".join(report.as_lines(found)))
+
+
 def lineage(
     path: Annotated[Path, Argument(help="Any output of the pipeline.")],
     form: Annotated[Format, Option("--format")] = Format.text,
     as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
+    diff: Annotated[
+        str | None, Option(metavar="REV", help="Show only what differs from that commit.")
+    ] = None,
 ) -> None:
     """Show where a result came from, back to the chains."""
     from slipfinder._lineage.tree import ancestry, as_mermaid, as_text
+    from slipfinder._stages.difference import as_lines, difference
+    from slipfinder._stages.status import mark_outdated
 
     path = path.parent.resolve() / path.name
     _enter_study(path.parent)
-    tree = ancestry(path.relative_to(Path.cwd()))
-    if as_json or form == Format.json:
+    tree, as_json = ancestry(path.relative_to(Path.cwd())), as_json or form == Format.json
+    try:
+        mark_outdated(tree, _advised_plan())
+    except SlipfinderError as error:  # the records stand on their own
+        tell(f"warning: not compared with the params: {error}")
+    if diff is not None:
+        if faults := tree["jobs"][tree["root"]]["faults"]:
+            tell(f"warning: this result is not that of today's params: {faults[0]}")
+        found = difference(tree, diff)
+        say(json.dumps(found, indent=1, default=str) if as_json else "\n".join(as_lines(found)))
+    elif as_json:
         say(json.dumps(tree, indent=1))
     else:
         say(as_text(tree) if form == Format.text else as_mermaid(tree))
@@ -78,12 +106,33 @@ def verify() -> None:
     from slipfinder._stages.upkeep import faults
 
     _enter_study(Path.cwd())
-    jobs = list(load_plan().jobs.values())
+    jobs = list(_advised_plan().jobs.values())
     if found := faults(jobs, Freshness()):
         say("\n".join(map(str, found)))
-        tell("'snakemake' recomputes these. 'dvc checkout --force' restores what DVC has stored.")
+        tell(
+            "'slipfinder restore' brings back what is damaged or missing. 'slipfinder status' says "
+            "why the rest is out of date, and 'snakemake' computes it."
+        )
         raise typer.Exit(1)
     say(f"The results of all {len(jobs)} jobs are intact and current.")
+
+
+def restore() -> None:
+    """Bring back the results that are damaged or missing, and touch nothing else."""
+    from slipfinder._lineage.freshness import Freshness
+    from slipfinder._stages import upkeep
+
+    _enter_study(Path.cwd())
+    _refuse_while_running()
+    plan = _advised_plan()
+    for path in (restored := upkeep.restore(plan)):
+        say(path)
+    tell(f"restored {len(restored)} files")
+    if left := upkeep.faults(list(plan.jobs.values()), Freshness()):
+        tell(
+            f"{len(left)} jobs are still not current. After 'dvc fetch', this finds what a remote "
+            "holds too; 'snakemake' computes the rest."
+        )
 
 
 def prune(
@@ -92,17 +141,17 @@ def prune(
     ] = False,
 ) -> None:
     """List the outputs that no run refers to."""
-    from slipfinder._stages.upkeep import unused_files
+    from slipfinder._stages.upkeep import remove, unused_files
 
     _enter_study(Path.cwd())
     if delete:
         _refuse_while_running()
-    paths = unused_files(load_plan())
+    paths = unused_files(_advised_plan())
     megabytes = sum(path.stat().st_size for path in paths) / 1e6
     for path in paths:
         say(path)
         if delete:
-            path.unlink()
+            remove(path)
     done = "removed" if delete else "unused" + "; remove them with --delete" * bool(paths)
     tell(f"{len(paths)} files ({megabytes:.1f} MB) {done}")
 
@@ -113,7 +162,7 @@ def keep(
     ),
 ) -> None:
     """Keep the stored logits after a code change or an upgrade that leaves them valid."""
-    from slipfinder._stages.upkeep import keep_shards
+    from slipfinder._stages.adoption import keep_shards
 
     _enter_study(Path.cwd())
     _refuse_while_running()
@@ -133,6 +182,17 @@ def upgrade() -> None:
     tell("To go on using shards from an earlier release, run 'slipfinder keep' before 'snakemake'.")
 
 
+def _advised_plan() -> "Plan":
+    """Shards that `keep` would adopt are named before anything else is said."""
+    from slipfinder._lineage.freshness import Freshness
+    from slipfinder._stages.adoption import advice
+
+    plan = load_plan()
+    if note := advice(plan, Freshness(plan.checksums)):
+        tell(f"note: {note}")
+    return plan
+
+
 def _enter_study(start: Path) -> None:
     for folder in (start, *start.parents):
         if (folder / "params.yaml").is_file():
@@ -141,7 +201,9 @@ def _enter_study(start: Path) -> None:
 
 
 def _refuse_while_running() -> None:
-    if any(Path(".snakemake/locks").glob("*")):
+    from slipfinder._stages.upkeep import is_running
+
+    if is_running():
         raise SlipfinderError(
             "a pipeline is running in this folder; wait for it, or if it was killed, "
             "run 'snakemake --unlock'"

@@ -27,7 +27,7 @@ def evaluate(
     checks: options.Check = None,
 ) -> None:
     """Measure how well confidence finds the first slip in labelled traces."""
-    from slipfinder._cli.batch import refuse_to_overwrite
+    from slipfinder._cli.outputs import refuse_to_overwrite_report
     from slipfinder._lineage.checksums import sha256
     from slipfinder._readers.traces import read_labelled
     from slipfinder._report.findings import findings
@@ -36,7 +36,9 @@ def evaluate(
     from slipfinder._text.split import splitter
     from slipfinder._text.steps import TextSettings
 
-    refuse_to_overwrite(out and out / "metrics.json", [file])
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", file.name.split(".")[0]).strip("-") or "traces"
+    if out:
+        refuse_to_overwrite_report(out, name, file)
     records = read_labelled(file, settings=TextSettings(splitter(split, pattern), thinking))
     scorer = Scorer(model_settings(model, None, dtype=dtype), checks=check_settings(checks))
     traces = scorer.all(records)
@@ -46,7 +48,6 @@ def evaluate(
     else:
         say("\n\n".join(f"{f.question} {f.lead}\n{f.text}" for f in findings(result.metrics)))
     if out:
-        name = re.sub(r"[^A-Za-z0-9_-]+", "-", file.name.split(".")[0]).strip("-") or "traces"
         given = {"--signal": signal, "--split": split != "auto" and split, "--pattern": pattern}
         given |= {"--model": model, "--dtype": dtype, "--out": "report"}
         words = [file.name, *(word for pair in given.items() if pair[1] for word in pair)]
@@ -74,10 +75,10 @@ def calibrate(
 ) -> None:
     """Fit a localizer on labelled traces."""
     from slipfinder import _api
-    from slipfinder._cli.batch import refuse_to_overwrite
+    from slipfinder._cli.outputs import CALIBRATION, refuse_to_overwrite
     from slipfinder._scorer import check_settings, model_settings
 
-    refuse_to_overwrite(out, [file], mark=b"slipfinder calibration")
+    refuse_to_overwrite(out, [file], CALIBRATION)
     fitted = _api.calibrate(
         file,
         coverage=coverage,

@@ -98,4 +98,5 @@ class Compute(Settings):
     timeout: float = Field(default=60, gt=0)
     job_memory_gb: float = Field(default=16, gt=0)
     job_minutes: Count = 30
+    shards_per_job: Count | None = None
     submit_served: bool = False

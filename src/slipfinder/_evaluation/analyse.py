@@ -45,7 +45,7 @@ def analyse(traces: Sequence[Trace], residual: Matrix, settings: Analysis) -> An
     boot = Bootstrap(truth.groups, settings.resamples, settings.seed)
     folds = deal_folds(truth.groups, truth.erring, settings.folds, settings.seed)
 
-    judged = {"first-slip": judge(confidence, evidence.doubted, coverage, calibrated=False)}
+    judged = {"first-slip": judge(confidence, evidence, coverage, calibrated=False)}
     picks = {name: suspects(s) for name, s in label_free_scores(confidence, residual).items()}
     validation, fitted = _validated(evidence, kind, truth, folds, coverage)
     judged |= fitted

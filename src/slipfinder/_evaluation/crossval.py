@@ -34,7 +34,7 @@ class CrossValidation:
             test = self.folds == fold
             p_right[test] = predict(calibration, evidence.rows(test))
             thresholds[test] = calibration.threshold
-        return judge(p_right, self.evidence.doubted, thresholds, calibrated=True)
+        return judge(p_right, self.evidence, thresholds, calibrated=True)
 
     def calibrations(self) -> dict[int, Calibration]:
         """By the fold that each has not seen, with all the checks."""

@@ -6,7 +6,7 @@ In slipfinder's own code it ignores the wording of errors and warnings too.
 import ast
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -23,27 +23,40 @@ _NOISE = {"ctx", "kind", "type_comment", "type_ignores"}
 
 
 @cache
-def code_hash(
-    module: str, root: Path = _PACKAGE_ROOT, package: str = "slipfinder", skip: tuple[str, ...] = ()
-) -> str:
-    """Covers `module` and all that it imports from `package` under `root` ("" for any there).
+def own_modules(module: str, skip: tuple[str, ...] = ()) -> dict[str, str]:
+    """The hash of one of slipfinder's modules, and of all that it imports from slipfinder.
 
     `skip` names modules and packages that cannot change the result.
     """
-    hashes: dict[str, str] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
+
+    def find(name: str) -> Path | None:
         # slipfinder's own __init__ only re-exports, and would pull in everything.
-        inside = name != "slipfinder" and (not package or name.split(".")[0] == package)
-        inside &= not any(f"{name}.".startswith(f"{other}.") for other in skip)
-        if inside and name not in hashes and (path := _source(name, root)):
+        is_skipped = any(f"{name}.".startswith(f"{other}.") for other in skip)
+        is_ours = name.startswith("slipfinder.") and not is_skipped
+        return source_under(_PACKAGE_ROOT, name) if is_ours else None
+
+    return follow([module], find)
+
+
+def follow(names: Iterable[str], find: Callable[[str], Path | None]) -> dict[str, str]:
+    """The hash of each of these modules and of all that they import, as far as `find` knows."""
+    hashes: dict[str, str] = {}
+    waiting = list(names)
+    while waiting:
+        if (name := waiting.pop()) and name not in hashes and (path := find(name)):
             hashes[name], imports = _inspect(name, path)
             waiting += [*imports, name.rpartition(".")[0]]
-    return hashlib.sha256(repr(sorted(hashes.items())).encode()).hexdigest()
+    return dict(sorted(hashes.items()))
 
 
-def _source(name: str, root: Path) -> Path | None:
+def file_hash(path: Path) -> str | None:
+    """Of a module as it is now. None if it is gone or broken."""
+    with suppress(OSError, SyntaxError, ValueError):
+        return _parse(path.stem, path)[0]
+    return None
+
+
+def source_under(root: Path, name: str) -> Path | None:
     base = root.joinpath(*name.split("."))
     found = (path for path in (base / "__init__.py", Path(f"{base}.py")) if path.is_file())
     return next(found, None) if name else None
@@ -71,11 +84,15 @@ def _inspect(name: str, path: Path) -> tuple[str, Sequence[str]]:
 
 def _parse(name: str, path: Path) -> tuple[str, Sequence[str]]:
     """The module's hash, and what it imports."""
+    if path.suffix != ".py":  # a compiled extension
+        return str(sha256(path))[:16], ()
     tree = ast.parse(path.read_bytes(), path)
     if name.startswith("slipfinder."):
         _drop_messages(tree)
     home = name.split(".") if path.name == "__init__.py" else name.split(".")[:-1]
-    return hashlib.sha256(ascii(outline(tree)).encode()).hexdigest(), tuple(_imports(tree, home))
+    return hashlib.sha256(ascii(outline(tree)).encode()).hexdigest()[:16], tuple(
+        _imports(tree, home)
+    )
 
 
 def _drop_messages(tree: ast.AST) -> None:

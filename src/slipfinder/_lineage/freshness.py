@@ -1,11 +1,12 @@
 """Whether a job's stored result can be used. Only content decides, never a time stamp."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from slipfinder._lineage.checksums import sha256
+from slipfinder._lineage.code import file_hash
 from slipfinder._lineage.job import AnyJob
 from slipfinder._lineage.records import read_record
 
@@ -22,9 +23,16 @@ class Fault(NamedTuple):
 class Freshness:
     """One look at the disk: answers are remembered."""
 
-    def __init__(self, checksum: Callable[[Path], str | None] = sha256) -> None:
-        self.checksum = cache(checksum)
-        self.record = cache(read_record)
+    def __init__(
+        self,
+        checksum: Callable[[Path], str | None] = sha256,
+        moved: Mapping[Path, Path | None] | None = None,
+    ) -> None:
+        """`moved` gives the copies that are to stand in for some files."""
+        copies = moved or {}
+        self.checksum = cache(lambda path: checksum(copies.get(path) or path))
+        self.record = cache(lambda path: read_record(copies.get(path) or path))
+        self.module_hash = cache(file_hash)
         self.own_fault = cache(self._own_fault)
         self.fault = cache(self._fault)
 
@@ -37,6 +45,9 @@ class Freshness:
         if record["key"] != job.key:
             what = "its code" if record["code"] != job.code else "a setting or an earlier stage"
             return Fault("stale", job.outputs[0], f"{what} has changed")
+        for module, used in record["ran"].get("imported", {}).items():
+            if self.module_hash(Path(module)) != used:
+                return Fault("stale", job.outputs[0], f"{module} has changed")
         for path in job.outputs:
             if (found := self.checksum(path)) is None:
                 return Fault("missing", path, "it was recorded, but is gone")
@@ -50,8 +61,9 @@ class Freshness:
         record = self.record(job.record) or {}
         used = record["inputs"]
         for need in (*job.needs, *(job.gates if record["ran"].get("skipped") else ())):
-            if self.fault(need):
-                if need.stage == "chains":  # they come back byte for byte; spare the decode
+            if fault := self.fault(need):
+                # Lost chains come back byte for byte, which spares the decode.
+                if need.stage == "chains" and fault.kind != "stale":
                     continue
                 return Fault("stale", job.outputs[0], f"{need.outputs[0]} is out of date")
             for path in need.outputs:

@@ -56,13 +56,14 @@ S = TypeVar("S", bound=Stage)
 class Job(Generic[S]):
     label: str
     params: S
-    code: str
+    modules: dict[str, str]  # the hash of each part of its code, by name
     needs: tuple["Job[Any]", ...] = ()
     files: dict[str, str] = field(default_factory=dict)  # checksums of the user's inputs
     compute: Compute = field(default_factory=Compute)  # neither keyed nor recorded
     # Jobs that may tell this one to skip its work. They are no part of its key, since finished
     # work stays valid whatever they say later.
     gates: list["Job[Any]"] = field(default_factory=list)
+    runs: list[str] = field(default_factory=list)  # that share it
 
     @cached_property
     def stage(self) -> str:
@@ -75,6 +76,10 @@ class Job(Generic[S]):
         for role, model in self.params.models.items():
             params[role]["name"] = model.title
         return params
+
+    @cached_property
+    def code(self) -> str:
+        return digest(self.modules)
 
     @cached_property
     def key(self) -> str:

@@ -1,31 +1,113 @@
-"""The hash of a task's or a localizer's code, wherever that lies."""
+"""All that decides what a task, a check, a grader or a localizer does, wherever it lies."""
 
+import os
 import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 from slipfinder._config.base import Plugin
-from slipfinder._lineage.code import code_hash
+from slipfinder._errors import SlipfinderError
+from slipfinder._lineage.code import file_hash, follow, own_modules, source_under
+from slipfinder._lineage.job import digest
 from slipfinder._plugins import Family
 
 
-def plugin_code(family: Family, settings: Plugin) -> object:
-    """All that decides its behaviour, beyond what its settings' values say."""
-    given = settings.model_dump()
-    makers = family.find(settings.name), *type(family.make(given)).__mro__
-    modules = sorted({maker.__module__ for maker in makers})
-    # The standard library is left out, so that Pythons agree.
-    hashes = [_own(m) for m in modules if m.split(".")[0] not in sys.stdlib_module_names]
-    nested = [value for _, value in sorted(given.items()) if isinstance(value, dict | list)]
-    return hashes, repr(nested)  # a key ignores a mapping's order; a plugin may not
+class Code(NamedTuple):
+    modules: dict[str, str]
+    data: tuple[Path, ...] = ()  # the files that it declares
+
+
+def plugin_code(family: Family, *plugins: Plugin) -> Code:
+    """Beyond what their settings' values say."""
+    modules, data = dict[str, str](), list[Path]()
+    for settings in plugins:
+        given = settings.model_dump()
+        made = family.make(given)
+        for name in {
+            maker.__module__ for maker in (family.find(settings.name), *type(made).__mro__)
+        }:
+            is_ours = name.startswith("slipfinder.")
+            modules |= own_modules(name, ("slipfinder._errors",)) if is_ours else _users(name)
+        # A key ignores a mapping's order; a plugin may not.
+        if nested := [
+            value for _, value in sorted(given.items()) if isinstance(value, dict | list)
+        ]:
+            modules[f"the settings of {settings.name}"] = digest(repr(nested))[:16]
+        data += _declared(made)
+    return Code(modules, tuple(data))
+
+
+def loaded_modules() -> dict[str, Path]:
+    """Those of the user's own that this process has imported."""
+    paths = {name: _file_of(module) for name, module in list(sys.modules.items())}
+    return {n: path for n, path in paths.items() if path and _is_users(n, path) and n[:2] != "__"}
+
+
+def hashes_of(paths: Iterable[Path]) -> dict[str, str | None]:
+    return {Path(os.path.relpath(path)).as_posix(): file_hash(path) for path in paths}
+
+
+def _declared(plugin: Any) -> Iterator[Path]:
+    given = getattr(plugin, "data_files", ())
+    for path in map(Path, [given] if isinstance(given, str | os.PathLike) else given):
+        if not path.exists():
+            raise SlipfinderError(f"data_files: there is no file '{path}'")
+        yield from sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
 
 
 @cache
-def _own(module: str) -> str:
-    """With what it imports from its own package, or from the study folder."""
-    path = Path(str(sys.modules[module].__file__))
-    root = path.parents[module.count(".") + (path.name == "__init__.py")]
-    installed = root.name in ("site-packages", "dist-packages") or module.startswith("slipfinder.")
-    return code_hash(
-        module, root, module.split(".")[0] if installed else "", skip=("slipfinder._errors",)
-    )
+def _users(start: str) -> dict[str, str]:
+    """A module with what it has loaded, and what it would import from where Python now looks.
+
+    Of installed packages only its own counts, and of the standard library nothing.
+    """
+    package = start.partition(".")[0]
+    if package in sys.stdlib_module_names:
+        return {}
+
+    def counts(name: str, path: Path) -> bool:
+        return name.partition(".")[0] == package or _is_users(name, path)
+
+    held, waiting = dict[str, Path](), [vars(sys.modules[start])]
+    while waiting:
+        namespace = waiting.pop()
+        name, file = namespace.get("__name__", ""), namespace.get("__file__")
+        if file and name not in held and counts(name, Path(file)):
+            held[name] = Path(file)
+            waiting += _namespaces(namespace)
+
+    def find(name: str) -> Path | None:
+        on_path = (source_under(Path(root), name) for root in sys.path)
+        path = (
+            held.get(name) or _file_of(sys.modules.get(name)) or next(filter(None, on_path), None)
+        )
+        return path if path and counts(name, path) else None
+
+    return follow(held, find)
+
+
+def _namespaces(namespace: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Of the modules that it holds something of, however they were imported."""
+    for name, value in list(namespace.items()):
+        if isinstance(value, FunctionType):
+            yield value.__globals__
+        elif isinstance(value, type) and value.__module__ in sys.modules:
+            yield vars(sys.modules[value.__module__])
+        # A package gains an attribute for each submodule that anyone imports.
+        elif isinstance(value, ModuleType) and value.__name__ != f"{namespace['__name__']}.{name}":
+            yield vars(value)
+
+
+def _file_of(module: object) -> Path | None:
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    return Path(file) if isinstance(file, str) and os.path.isfile(file) else None
+
+
+def _is_users(name: str, path: Path) -> bool:
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    is_standard = path.is_relative_to(sysconfig.get_path("stdlib"))
+    return not (is_installed or is_standard or name.partition(".")[0] == "slipfinder")

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from slipfinder._errors import NewerFormatError, SlipfinderError
 from slipfinder._files import Json, read_json, write_json
+from slipfinder._lineage import git
 from slipfinder._lineage.checksums import sha256
 from slipfinder._lineage.job import RECORD_SUFFIX, AnyJob
 
@@ -45,6 +45,7 @@ def identity(job: AnyJob) -> Json:
         "key": job.key,
         "settings_key": job.settings_key,
         "code": job.code,
+        "modules": job.modules,
         "params": job.recorded_params,
         "files": job.files,
         "needs": [need.record.as_posix() for need in job.needs],
@@ -55,7 +56,7 @@ def write_record(job: AnyJob, inputs: Json, facts: Json) -> None:
     """Write it last: a result counts only once its record is there."""
     ran = {
         "at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "git_commit": _git("describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"),
+        "git_commit": git.describe(),
         "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
         "libraries": _versions(),
         **facts,
@@ -75,10 +76,10 @@ def read_record(path: Path) -> Json | None:
     return record if record.keys() >= _FIELDS else None
 
 
-def all_records() -> dict[Path, Json]:
-    found = {
-        path: read_record(path) for path in sorted(Path("results").glob(f"*/*{RECORD_SUFFIX}"))
-    }
+def all_records(root: Path = Path()) -> dict[Path, Json]:
+    """By their path from `root`."""
+    paths = sorted(root.glob(f"results/*/*{RECORD_SUFFIX}"))
+    found = {path.relative_to(root): read_record(path) for path in paths}
     return {path: record for path, record in found.items() if record}
 
 
@@ -88,11 +89,3 @@ def _versions() -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError):
             versions[library] = metadata.version(library)
     return versions
-
-
-def _git(*arguments: str) -> str | None:
-    try:
-        done = subprocess.run(["git", *arguments], capture_output=True, text=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return done.stdout.strip()

@@ -12,7 +12,7 @@ import numpy as np
 from slipfinder._errors import SlipfinderError, SlipfinderWarning
 from slipfinder._files import read_json, write_json
 from slipfinder._localize import hazard
-from slipfinder._localize.evidence import Evidence, Matrix
+from slipfinder._localize.evidence import Evidence, Matrix, meant
 from slipfinder._localize.features import (
     FEATURES,
     columns_needed,
@@ -114,6 +114,8 @@ def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibrat
             "clean; label a fair sample, with 'first_error': null for the clean ones"
         )
         warnings.warn(message, SlipfinderWarning, stacklevel=3)
+    if meant(signal, traces) == "choices":
+        signal = "choices"  # a stored "confidence" stands for `result` in text
     evidence = Evidence.of(traces, signal, columns_needed(feature_names(kind)))
     evidence, probes = fit_probes(evidence, truth, train=np.ones(len(traces), dtype=bool))
     fitted = fit(evidence, feature_names(kind, evidence.check_columns()), truth, coverage)

@@ -44,15 +44,16 @@ class Evidence:
     doubted: Flags  # traces that were not read whole, and so cannot be called clean
     columns: Mapping[str, Matrix] = field(default_factory=dict)  # other signals, by name
     checks: Mapping[str, "Checked"] = field(default_factory=dict)
+    strict: Flags | bool = False  # where the signal is `choices`, any doubt at all is telling
 
     @classmethod
     def of(cls, traces: Sequence[Trace], signal: str, names: Iterable[str] = ()) -> "Evidence":
         doubted = np.array([bool(trace.doubts) for trace in traces])
         checks = sorted({name for trace in traces for step in trace.steps for name in step.checks})
         columns = {name: _signal(traces, name) for name in names}
-        return cls(
-            _signal(traces, signal), doubted, columns, {n: _checked(traces, n) for n in checks}
-        )
+        findings = {name: _checked(traces, name) for name in checks}
+        strict = np.array([meant(signal, [trace]) == "choices" for trace in traces])
+        return cls(_signal(traces, signal), doubted, columns, findings, strict)
 
     @property
     def present(self) -> Flags:
@@ -65,7 +66,8 @@ class Evidence:
     def rows(self, chosen: Flags) -> "Evidence":
         columns = {name: column[chosen] for name, column in self.columns.items()}
         checks = {name: checked.rows(chosen) for name, checked in self.checks.items()}
-        return Evidence(self.confidence[chosen], self.doubted[chosen], columns, checks)
+        strict = np.broadcast_to(self.strict, chosen.shape)[chosen]
+        return Evidence(self.confidence[chosen], self.doubted[chosen], columns, checks, strict)
 
     def check_columns(self) -> dict[str, Matrix]:
         """Named as `reverse.previous`, with NaN where a step has no such number."""
@@ -74,9 +76,15 @@ class Evidence:
 
 
 def shared_signals(traces: Sequence[Trace]) -> list[str]:
-    """Those beside the confidence that every trace has. In text, `result` is the confidence."""
+    """Those beside the confidence that every trace has."""
     shared = set.intersection(*(set(trace.steps[0].signals) for trace in traces))
-    return sorted(shared - {"result"})
+    return sorted(shared - {meant("confidence", traces)})
+
+
+def meant(signal: str, traces: Sequence[Trace]) -> str:
+    """In text, the confidence is one of the named signals."""
+    named = (n for n in ("choices", "result") if all(n in t.steps[0].signals for t in traces))
+    return next(named, signal) if signal == "confidence" else signal
 
 
 def padded(rows: Sequence[Sequence[float | None]]) -> Matrix:

@@ -14,6 +14,7 @@ from slipfinder._localize.features import columns_needed
 from slipfinder._localize.scores import position_means, residuals, suspects
 from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
 from slipfinder._localize.verdict import judge
+from slipfinder._text.confidence import weakest_tokens
 from slipfinder._trace import Step, Token, Trace
 
 METHODS = ("first-slip", "calibrated", "checked", "detrended", "raw")
@@ -50,7 +51,7 @@ class Location:
 
 
 def _signal_name(signal: str) -> str:
-    return "confidence" if signal == "result" else signal  # in text, the two are one
+    return "confidence" if signal == "result" else signal  # in a calibration of text, they are one
 
 
 def _agree(method: str, calibration: Calibration | None, checks: Sequence[str]) -> None:
@@ -95,7 +96,8 @@ class Locator:
         if self.method not in METHODS:
             raise SlipfinderError(f"unknown method '{method}'; {suggest(self.method, METHODS)}")
         _agree(self.method, calibration, checks)
-        if calibration and signal and _signal_name(signal) != _signal_name(calibration.signal):
+        asked = None if signal == "confidence" and calibration and calibration.signal == "choices" else signal
+        if calibration and asked and _signal_name(asked) != _signal_name(calibration.signal):
             raise SlipfinderError(
                 f"the calibration was fitted on the signal '{calibration.signal}'"
             )
@@ -116,20 +118,20 @@ class Locator:
             raise SlipfinderError(
                 "the calibration was fitted on text with logprobs, which this lacks"
             )
-        evidence = Evidence.of([trace], self.signal, needed)
+        signal = self.signal_of(trace)
+        evidence = Evidence.of([trace], signal, needed)
         confidence = evidence.confidence
         p_right = predict(fitted, evidence)
         threshold = fitted.threshold if fitted else _UNCALIBRATED_SHARE
-        judged = judge(p_right, evidence.doubted, threshold, bool(fitted))
+        judged = judge(p_right, evidence, threshold, bool(fitted))
         chosen = judged.candidates[0]
         suspect, verdict = int(judged.suspects[0]), str(judged.verdicts[0])
         if self.method in ("raw", "detrended"):
             own = int(suspects(-self._published(confidence))[0])
             verdict = "unclear" if verdict == "slip" and own != suspect else verdict
             suspect, chosen[own - 1] = own, True
-        rows = zip(
-            trace.steps, confidence[0].tolist(), judged.p_first_slip[0].tolist(), strict=True
-        )
+        figures = confidence[0].tolist(), judged.p_first_slip[0].tolist()
+        rows = zip(trace.steps, *figures, weakest_tokens(trace, signal), strict=True)
         return Location(
             id=trace.id,
             suspect=suspect,
@@ -137,13 +139,18 @@ class Locator:
             p_clean=float(judged.p_clean[0]),
             candidates=(np.flatnonzero(chosen) + 1).tolist(),
             steps=[
-                LocatedStep(step.text, value, p, step.weakest, _numbers(step))
-                for step, value, p in rows
+                LocatedStep(step.text, value, p, weakest, _numbers(step))
+                for step, value, p, weakest in rows
             ],
             method=self.method,
             calibrated=bool(fitted),
             notes=[*trace.doubts, *trace.notes, *_notes(trace), *self._misfits(trace)],
         )
+
+    def signal_of(self, trace: Trace) -> str:
+        """A calibration of the first release weighed `result`, and called it the confidence."""
+        is_old = self.calibration and self.signal == "confidence"
+        return "result" if is_old and "result" in trace.steps[0].signals else self.signal
 
     def _published(self, confidence: Matrix) -> Matrix:
         if self.method == "raw":

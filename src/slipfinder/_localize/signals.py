@@ -1,4 +1,4 @@
 """The signals' names. No stage that runs a model imports them, so a new one reruns no model."""
 
 DECODED_SIGNALS = ("confidence", "margin", "entropy", "probability")
-TEXT_SIGNALS = ("result", "new", "numbers", "signs", "all", "mean", "min")
+TEXT_SIGNALS = ("choices", "result", "new", "numbers", "signs", "all", "mean", "min")

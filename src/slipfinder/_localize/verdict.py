@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from slipfinder._localize.evidence import Flags, Indices, Matrix
+from slipfinder._localize.evidence import Evidence, Flags, Indices, Matrix
 from slipfinder._localize.scores import first_slip, suspects
 
 LIKELY = 0.5
@@ -30,7 +30,7 @@ def shares(p_right: Matrix) -> Matrix:
 
 
 def judge(
-    p_right: Matrix, doubted: Flags, threshold: float | Matrix, calibrated: bool
+    p_right: Matrix, evidence: Evidence, threshold: float | Matrix, calibrated: bool
 ) -> Judgement:
     """`p_right` is each step's chance of being right if all before it are.
 
@@ -43,8 +43,10 @@ def judge(
     clean = p_clean >= LIKELY
     if not calibrated:  # raw confidences add up to doubt too fast, so one step must carry it
         leads &= p_right[np.arange(len(picks)), picks - 1] < LIKELY
+        clean &= ~np.asarray(evidence.strict)
         clean |= np.nanmin(p_right, axis=1) >= SOUND_STEP
-    verdicts = np.select([clean & ~doubted, leads & ~clean], ["clean", "slip"], "unclear")
+    said = [clean & ~evidence.doubted, leads & ~clean]
+    verdicts = np.select(said, ["clean", "slip"], "unclear")
     candidates = (mass_before(share) <= threshold + 1e-12) & ~np.isnan(p_right)
     return Judgement(np.exp(scores), p_clean, picks, verdicts, candidates)
 

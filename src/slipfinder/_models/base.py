@@ -126,5 +126,8 @@ class Model(Protocol):
     def width(self, characters: int) -> int:
         """How many programs to run at once, if each has this much text of its own."""
 
+    def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
+        """Be as if just loaded, so that no shard depends on the one before it."""
+
     def describe(self) -> Json:
         """What actually ran, for the lineage. It holds no secret."""

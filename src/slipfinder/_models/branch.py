@@ -34,6 +34,9 @@ class BranchEngine(Engine):
         one, two = (self._weigh(length) for length in (1, 2))
         self.row_bytes, self.token_bytes = one, two - one
 
+    def forget(self) -> None:
+        self.computed, self.ends = 0, {}
+
     def width(self, own_tokens: int) -> int:
         row = self.row_bytes + 2 * own_tokens * self.token_bytes  # a row holds the prompt too
         return max(1, self.budget // (_COPIES * row))

@@ -35,6 +35,9 @@ class Engine:
         self.computed = 0  # tokens through the model so far
         self.layers: tuple[int, ...] = ()  # whose hidden states are given in place of the logits
 
+    def forget(self) -> None:
+        self.computed = 0
+
     def width(self, own_tokens: int) -> int:
         """How many sequences fit the budget together, if each adds this many tokens."""
         return 256

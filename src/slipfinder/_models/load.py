@@ -1,5 +1,8 @@
 """From a model's settings to its backend, imported only now."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
@@ -7,11 +10,29 @@ from typing import Any
 from slipfinder._config.models import BACKENDS, Compute, ModelSettings
 from slipfinder._models.base import Model
 
+_SHARED = ContextVar[dict[object, Model] | None]("shared", default=None)
+
 
 def load_model(settings: ModelSettings, compute: Compute, **stored: Any) -> Model:
     """`stored` says how much of each distribution to keep: `top_k` and `all_logits`."""
+    shared = _SHARED.get()
+    if shared and settings in shared:
+        shared[settings].restart(**stored)
+        return shared[settings]
     model: Model = import_module(BACKENDS[settings.backend]).load(settings, compute, **stored)
+    if shared is not None:
+        shared[settings] = model
     return model
+
+
+@contextmanager
+def shared_models() -> Iterator[None]:
+    """Within it, a model that is asked for again is not loaded again."""
+    token = _SHARED.set({})
+    try:
+        yield
+    finally:
+        _SHARED.reset(token)
 
 
 @lru_cache(maxsize=2)

@@ -56,7 +56,7 @@ class LocalModel:
         self.context: int | None = getattr(config, "max_position_embeddings", None)
         self.vocabulary = Vocabulary(tokenizer, config.vocab_size)
         self.engine = choose_engine(model, cache_budget(model, compute.memory_gb))
-        self.top_k, self.all_logits = min(top_k, config.vocab_size), all_logits
+        self.restart(top_k, all_logits)
         self.batch_size = compute.batch_size
         self.origin: Json = {}
         self.parameters: int = model.num_parameters()
@@ -66,6 +66,10 @@ class LocalModel:
         # A chat template writes the start token itself; plain text still needs it.
         marked, bare = (tokenizer.encode("a", add_special_tokens=add) for add in (True, False))
         self._start: Tokens = tuple(marked[: marked.index(bare[0])])
+
+    def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
+        self.top_k, self.all_logits = min(top_k, len(self.vocabulary.texts)), all_logits
+        self.engine.forget()
 
     def render(self, prompt: Prompt) -> str:
         return self._opening(prompt._replace(prefill="")) + prompt.prefill

@@ -46,6 +46,9 @@ class ServedModel:
         )
         self._fit_for_chat = set[bool]()
 
+    def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
+        self.top_k = top_k
+
     def next_token(self, requests: Sequence[NextToken]) -> list[Distribution]:
         return self._concurrently(self._distribution, requests)
 

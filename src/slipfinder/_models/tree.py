@@ -33,6 +33,10 @@ class TreeEngine(Engine):
         list(self.logits([Request((0,))]))  # one token shows what a slot weighs
         self._empty(slots=min(budget // self.pool.bytes_per_slot(), _MOST_SLOTS))
 
+    def forget(self) -> None:
+        self.computed = 0
+        self._empty(self.pool.slots)
+
     def width(self, own_tokens: int) -> int:
         return max(1, self.pool.slots // own_tokens)
 

@@ -39,7 +39,7 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
         raise SlipfinderError(
             f"it splits into {len(spans)} steps; try another --split or --pattern"
         )
-    steps = scored_steps(tokens_by_step(placed, spans))
+    steps = scored_steps(tokens_by_step(placed, spans), text_of(reply.added, "problem"))
     notes = [thinking] if thinking else []
     if placed.text[: placed.start].strip():
         notes.append(

@@ -15,6 +15,7 @@ from slipfinder._localize.locate import Location
 from slipfinder._report.explorer import chain_view, sampling_note, within_budget
 from slipfinder._report.findings import GENERAL_CAVEATS, caveats, findings
 from slipfinder._report.sections import sections
+from slipfinder._report.summary import summary
 from slipfinder._report.tables import Table, side_by_side
 from slipfinder._report.words import count
 from slipfinder._trace import Trace
@@ -74,6 +75,7 @@ def write_report(
     for page in ("report.html", "report.md"):
         write_text(folder / page, environment().get_template(f"{page}.j2").render(content))
     write_json(folder / "metrics.json", metrics)
+    write_json(folder / "summary.json", summary(metrics))
 
 
 def write_locations(

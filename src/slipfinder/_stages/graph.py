@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from os.path import relpath
+from pathlib import Path
 
 from slipfinder._config.models import (
     BACKENDS,
@@ -12,9 +15,10 @@ from slipfinder._config.models import (
 from slipfinder._config.params import Params
 from slipfinder._errors import SlipfinderError
 from slipfinder._lineage.checksums import Checksums
-from slipfinder._lineage.code import code_hash
-from slipfinder._lineage.job import AnyJob, Job, Stage, digest
+from slipfinder._lineage.code import own_modules
+from slipfinder._lineage.job import AnyJob, Job, Stage
 from slipfinder._lineage.keys import is_loaded
+from slipfinder._lineage.plugin_code import Code
 
 # No result depends on these, beyond the settings and checksums that a key holds anyway.
 _INERT = (
@@ -30,6 +34,7 @@ class Graph:
         self.checksums = Checksums()
         self.jobs: dict[tuple[str, str], AnyJob] = {}  # by stage and name, upstream first
         self.notes: list[str] = []
+        self.run = ""  # that is being planned
 
     def stage(self, stage: str) -> list[AnyJob]:
         return [job for job in self.jobs.values() if job.stage == stage]
@@ -48,7 +53,7 @@ class Graph:
         label: str,
         params: Stage,
         needs: Sequence[AnyJob] = (),
-        more_code: object = None,
+        more_code: Code | None = None,
         files: dict[str, str] | None = None,
         unused: tuple[str, ...] = (),
     ) -> AnyJob:
@@ -58,9 +63,14 @@ class Graph:
             modules.append(BACKENDS[model.backend])
             files |= self._model_files(role, model) if isinstance(model, LocalSettings) else {}
         skip = tuple(f"slipfinder.{name}" for name in (*_INERT, *unused))
-        code = digest([[code_hash(module, skip=skip) for module in modules], more_code])
+        code = _code(tuple(modules), skip)
+        if more_code:
+            code = code | more_code.modules
+            files |= {Path(relpath(p)).as_posix(): str(self.checksums(p)) for p in more_code.data}
         job = Job(label, params, code, tuple(needs), files, self.params.compute)
-        return self.jobs.setdefault((job.stage, job.name), job)  # runs share equal shards
+        job = self.jobs.setdefault((job.stage, job.name), job)  # runs share equal shards
+        job.runs.extend({self.run} - {"", *job.runs})
+        return job
 
     def _model_files(self, role: str, model: LocalSettings) -> dict[str, str]:
         if not model.folder and model.name.startswith((".", "/", "~")):
@@ -68,6 +78,11 @@ class Graph:
         paths = sorted(model.folder.iterdir()) if model.folder else []
         loaded = (path for path in paths if is_loaded(path.name, model.trust_remote_code))
         return {f"{role}/{path.name}": str(self.checksums(path)) for path in loaded}
+
+
+@cache
+def _code(modules: tuple[str, ...], skip: tuple[str, ...]) -> dict[str, str]:
+    return {name: found for each in modules for name, found in own_modules(each, skip).items()}
 
 
 def unpriced(model: ModelSettings) -> ModelSettings:

@@ -7,7 +7,7 @@ from slipfinder._errors import SlipfinderError, suggest
 from slipfinder._lineage.checksums import sha256
 from slipfinder._lineage.code import remembered
 from slipfinder._lineage.job import AnyJob
-from slipfinder._lineage.plugin_code import plugin_code
+from slipfinder._lineage.plugin_code import Code, plugin_code
 from slipfinder._localize.own import LOCALIZERS
 from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
 from slipfinder._stages import stages
@@ -27,13 +27,15 @@ class Plan(Graph):
     def __init__(self, params: Params) -> None:
         super().__init__(params)
         results = [job for name, run in params.runs.items() for job in self._run(name, run)]
-        assets = {path.name: sha256(path) for path in _TEMPLATES.iterdir()}
+        assets = Code({path.name: str(sha256(path))[:16] for path in _TEMPLATES.iterdir()})
+        self.run = ""
         report = stages.Report(runs=list(params.runs), notes=self.notes)
         self.add("report", report, results, assets)
         self.checksums.save()
 
     def _run(self, name: str, run: Run) -> list[AnyJob]:
         """Add its jobs, and return those that the report reads."""
+        self.run = name
         with at(f"runs.{name}"):
             if isinstance(run, TaskRun):
                 traces = plan_decoding(self, name, run)
@@ -63,7 +65,7 @@ class Plan(Graph):
             hint = suggest(signal, known)
             raise SlipfinderError(f"params.yaml: analysis.signal: run {name} has no such; {hint}")
         with at("analysis.localizers"):
-            own = [plugin_code(LOCALIZERS, each) for each in analysis.localizers]
+            own = plugin_code(LOCALIZERS, *analysis.localizers)
         means = self.add(name, stages.Means(signal=signal), [traces])
         residuals = self.add(name, stages.Residuals(signal=signal), [traces, means])
         with at(f"runs.{name}.checks"):

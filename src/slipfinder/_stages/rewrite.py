@@ -62,7 +62,7 @@ def _case(
         return float(unfitted(Evidence.of([Trace(name, steps[-1:])], params.signal))[0, 0])
 
     evidence = Evidence.of([solved.trace(name)], params.signal)
-    judged = judge(unfitted(evidence), evidence.doubted, 1, calibrated=False)
+    judged = judge(unfitted(evidence), evidence, 1, calibrated=False)
     suspect = None if judged.verdicts[0] == "clean" else int(judged.suspects[0])
     writer = solved.writer(model, seed_of("repair", params.seed, name), params.temperature)
     return FreeCase(writer, solved.steps, TextSettings(params.split, thinking=True), suspect, trust)

@@ -175,7 +175,12 @@ class Figures(Stage):
 class Report(Stage):
     layout = Layout(
         "report",
-        ("reports/report.html", "reports/report.md", "reports/metrics.json"),
+        (
+            "reports/report.html",
+            "reports/report.md",
+            "reports/metrics.json",
+            "reports/summary.json",
+        ),
         ("traces", "localize", "repair", "figures"),
     )
     runs: list[str]

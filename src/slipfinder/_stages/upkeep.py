@@ -1,67 +1,74 @@
-"""Audit and tidy a study folder against its plan."""
+"""Audit, mend and tidy a study folder against its plan."""
 
-import shutil
-from datetime import UTC, datetime
+import hashlib
 from pathlib import Path
 
-from slipfinder._files import Json, atomic, write_json
-from slipfinder._lineage.checksums import sha256
+from slipfinder._files import atomic
+from slipfinder._lineage import copies, git
 from slipfinder._lineage.freshness import Fault, Freshness
-from slipfinder._lineage.job import AnyJob, digest
-from slipfinder._lineage.keys import keyed_settings
-from slipfinder._lineage.records import all_records, checksums_of, identity
+from slipfinder._lineage.job import RECORD_SUFFIX, AnyJob
+from slipfinder._stages.adoption import adoptable, stored_records
 from slipfinder._stages.plan import Plan
-from slipfinder._stages.runner import run_job
 from slipfinder._stages.stages import STAGES
+
+
+def is_running() -> bool:
+    return any(Path(".snakemake/locks").glob("*"))
 
 
 def faults(jobs: list[AnyJob], disk: Freshness) -> list[Fault]:
     return [fault for job in jobs if (fault := disk.fault(job))]
 
 
+def secure_shards(plan: Plan) -> list[AnyJob]:
+    """Store the shards that came by other ways, and bring back those that the plan lacks."""
+    for layout in (layout for layout in STAGES.values() if layout.is_shard):
+        for record in Path("results", layout.folder).glob(f"*{RECORD_SUFFIX}"):
+            files = layout.files(record.name.removesuffix(RECORD_SUFFIX))
+            if not (copies.store() / record).exists() and all(map(Path.is_file, files)):
+                copies.save(files)
+    disk, spare = Freshness(plan.checksums), copies.Copies()
+    shards = (job for job in plan.jobs.values() if job.params.layout.is_shard)
+    return [job for job in shards if disk.own_fault(job) and spare.bring_back(job)]
+
+
+def restore(plan: Plan) -> list[Path]:
+    """Bring back what is damaged or missing, byte for byte, and touch nothing else."""
+    disk, spare, restored = Freshness(), copies.Copies(), []
+    for job in plan.jobs.values():
+        if (fault := disk.own_fault(job)) and fault.kind != "stale":
+            for _, outputs in spare.records(job):
+                lost = (path for path in outputs if not spare.intact(path, outputs[path]))
+                restored += [path for path in lost if _from_git(path, outputs[path])]
+            restored += spare.bring_back(job)
+    return restored
+
+
+def _from_git(path: Path, checksum: str | None) -> bool:
+    """The figures and the small reports are git's, not DVC's."""
+    if (content := git.committed(path)) is None or hashlib.sha256(content).hexdigest() != checksum:
+        return False
+    with atomic(path) as scratch:
+        scratch.write_bytes(content)
+    return True
+
+
 def unused_files(plan: Plan) -> list[Path]:
     """Results of jobs that the plan no longer has, and scraps of interrupted writes.
 
-    A file that no record lists is the user's, and never among them.
+    A file that no record lists is the user's, and one that `keep` may adopt is still of use.
     """
     wanted = {path for job in plan.jobs.values() for path in (*job.outputs, job.record)}
+    spared = {r["key"] for old in adoptable(plan, Freshness(plan.checksums)).values() for r in old}
     ours = {path for top in ("results", "reports") for path in Path(top).rglob(".*.part")}
-    for path, record in all_records().items():
-        if layout := STAGES.get(record["stage"]):
+    for path, record in stored_records().items():
+        if (layout := STAGES.get(record["stage"])) and record["key"] not in spared:
             # Paths come from the layout, so an edited record cannot point anywhere else.
-            ours |= {path, *layout.files(path.name.split(".")[0])}
-    return sorted(path for path in ours - wanted if path.is_file())
+            ours |= {path, *layout.files(path.name.removesuffix(RECORD_SUFFIX))}
+    found = (next(filter(Path.is_file, (p, copies.store() / p)), None) for p in ours - wanted)
+    return sorted(filter(None, found))
 
 
-def keep_shards(plan: Plan, reason: str) -> list[AnyJob]:
-    """Adopt stored shards that differ from planned ones only in the code that made them."""
-    stored: dict[str, list[Json]] = {}
-    for record in sorted(all_records().values(), key=lambda r: r["ran"]["at"], reverse=True):
-        settings = keyed_settings(record["stage"], record["params"], record["files"])
-        stored.setdefault(digest(settings), []).append(record)
-    kept = []
-    for job in plan.jobs.values():
-        alike = stored.get(digest(keyed_settings(job.stage, job.recorded_params, job.files)), [])
-        if not job.params.layout.is_shard or not alike or not Freshness().own_fault(job):
-            continue
-        if job.stage == "chains":
-            run_job(job)  # cheap, and it shows whether the model would still see the same text
-        elif any(_adopt(job, record, reason) for record in alike):
-            kept.append(job)
-    return kept
-
-
-def _adopt(job: AnyJob, old: Json, reason: str) -> bool:
-    inputs = checksums_of([path for need in job.needs for path in need.outputs])
-    if list(inputs.values()) != list(old["inputs"].values()):
-        return False
-    if any(sha256(Path(path)) != checksum for path, checksum in old["outputs"].items()):
-        return False
-    for source, target in zip(old["outputs"], job.outputs, strict=True):
-        with atomic(target) as scratch:
-            shutil.copyfile(source, scratch)
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    note = {"at": now, "key": old["key"], "code": old["code"], "reason": reason}
-    changes = {"inputs": inputs, "outputs": checksums_of(job.outputs)}
-    write_json(job.record, old | identity(job) | changes | {"kept": [*old.get("kept", ()), note]})
-    return True
+def remove(path: Path) -> None:
+    for copy in (path, copies.store() / path):
+        copy.unlink(missing_ok=True)

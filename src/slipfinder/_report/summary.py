@@ -1,0 +1,29 @@
+"""About ten headline figures a run, for DVC's diffs and tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from slipfinder._config.policies import Policy
+from slipfinder._files import Json
+
+
+def summary(runs: Mapping[str, Any]) -> Json:
+    """It reads the metrics of any release."""
+    return {name: _headline(metrics) for name, metrics in runs.items()}
+
+
+def _headline(metrics: Any) -> Json:
+    erring, repair = metrics["localization"]["all"], metrics["repair"]
+    found = erring["first"]
+    figures = {
+        "chains": metrics["chains"],
+        "erring": erring["n"],
+        "accuracy": metrics["final_accuracy"],
+        "step_auroc": metrics["auroc"]["raw"],
+        "baseline": found[erring["strongest_baseline"]],
+        "first_slip": found["first-slip"],
+        "calibrated": found.get("calibrated"),
+        "checked": found.get("checked"),
+        "repaired_accuracy": repair.get(Policy.leading(repair), {}).get("accuracy"),
+    }
+    return {name: round(value, 4) for name, value in figures.items() if value is not None}

@@ -1,0 +1,8 @@
+"""Gives every process of a test the scripted backend, which starts faster than torch."""
+
+import sys
+
+if any("slipfinder" in word or "snakemake" in word for word in sys.orig_argv[1:3]):
+    from slipfinder._config.models import BACKENDS
+
+    BACKENDS["teller"] = "support.teller"
