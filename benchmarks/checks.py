@@ -25,7 +25,7 @@ def show(name, traces, check):
     traces = Scorer(None, checks=[check]).all(traces)
     truth, evidence = Truth.of(traces), Evidence.of(traces, "confidence")
     (chances,) = evidence.check_columns().values() or [np.nan * evidence.confidence]
-    fired = np.where((chances < 0.5).any(axis=1), (chances < 0.5).argmax(axis=1) + 1, 0)
+    fired = truth.rows.best(chances < 0.5) * truth.rows.max(chances < 0.5)
     boot, erring = Bootstrap(truth.groups, 2000, 0), truth.erring
     print(f"{name}: {erring.sum()} erring and {(~erring).sum()} clean traces")
     print(f"  fires first at the first error  {ranged(boot.mean(fired == truth.first, erring))}")

@@ -12,7 +12,7 @@ from slipfinder._datasets import dataset_path
 from slipfinder._localize import hazard
 from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.features import feature_names, features, logit
-from slipfinder._localize.scores import first_slip, suspects
+from slipfinder._localize.scores import first_slip
 from slipfinder._localize.truth import Truth
 from slipfinder._readers.traces import read_labelled
 
@@ -29,38 +29,41 @@ VARIANTS = [
 
 
 def all_features(evidence):
-    p, depth = evidence.confidence, evidence.depths[:, None]
+    p, rows = evidence.confidence, evidence.rows
+    at, depth = rows.position - 1, rows.depths[rows.trace]
     z, first, second, z1, lowest = features(evidence, feature_names("plain")).values()
-    at = np.broadcast_to(np.arange(p.shape[1]), p.shape)
 
     def shifted(values, by):
-        return np.take_along_axis(values, np.clip(at + by, 0, depth - 1), axis=1)
+        return values[rows.starts[rows.trace] + np.clip(at + by, 0, depth - 1)]
 
     left = depth - 1 - at
-    later = (np.nansum(z, axis=1, keepdims=True) - np.nancumsum(z, axis=1)) / np.maximum(left, 1)
+    later = (rows.sum(z)[rows.trace] - rows.along(lambda each: each.cumsum(1), z)) / np.maximum(
+        left, 1
+    )
     return {
         **{"p": p, "z": z, "first": first, "second": second, "z1": z1, "z2": z * second},
         **{"inverse": 1 / (at + 1), "depth": depth + 0.0 * at, "lowest": lowest},
         **{"z_before": shifted(z, -1), "z_next": shifted(z, 1), "z_after": shifted(z, 2)},
         **{"p_before": np.where(at, shifted(p, -1), 1), "p_next": shifted(p, 1)},
         "z_next1": shifted(z, 1) * first,
-        "z_mean": np.nanmean(z, axis=1, keepdims=True) + 0.0 * at,
+        "z_mean": rows.sum(z)[rows.trace] / depth,
         "z_lowest": np.where(left > 0, logit(lowest), z),
         "z_later": np.where(left > 0, later, z),
-        "is_min": 1.0 * (z == np.nanmin(z, axis=1, keepdims=True)),
+        "is_min": 1.0 * (z == rows.min(z)[rows.trace]),
     }
 
 
 def main():
     traces = read_labelled(dataset_path("qwen35-4b-run"))
     evidence, truth = Evidence.of(traces, "confidence"), Truth.of(traces)
-    tried, at_risk = all_features(evidence), hazard.steps_at_risk(evidence, truth.first)
+    tried = all_features(evidence)
     everyone = np.ones(len(traces), dtype=bool)
 
     def hits(variant, folds, among=everyone):
-        columns = {name: tried[name][among] for name in variant.split()}
-        predicted = hazard.held_out(columns, at_risk[among], truth.first[among], folds)
-        return suspects(first_slip(predicted)) == truth.first[among]
+        columns = {name: tried[name][among[truth.rows.trace]] for name in variant.split()}
+        part = truth.part(among)
+        predicted = hazard.held_out(columns, part, folds)
+        return part.rows.best(first_slip(part.rows, predicted)) == part.first
 
     def nested(folds):
         found, outer = (

@@ -12,7 +12,7 @@ from written import is_held_out
 from slipfinder._datasets import dataset_path
 from slipfinder._evaluation.bootstrap import Bootstrap
 from slipfinder._localize.evidence import Evidence
-from slipfinder._localize.scores import first_slip, suspects
+from slipfinder._localize.scores import first_slip
 from slipfinder._localize.truth import Truth
 from slipfinder._readers.traces import read_labelled
 from slipfinder._report.words import ranged
@@ -31,7 +31,9 @@ def main(folder, model):
     truth = Truth.of(stored)
     boot, hits = Bootstrap(truth.groups, 2000, 0), []
     for traces in (stored, second):
-        picks = suspects(first_slip(Evidence.of(traces, "confidence").confidence))
+        picks = truth.rows.best(
+            first_slip(truth.rows, Evidence.of(traces, "confidence").confidence)
+        )
         hits.append(np.array(picks == truth.first, float))
         print(f"{traces[0].model}: first-slip finds {ranged(boot.mean(hits[-1]))} of {len(traces)}")
     print(f"paired difference: {ranged(boot.mean(hits[1] - hits[0]), '+')}")

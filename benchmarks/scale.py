@@ -1,6 +1,6 @@
 """How time and memory grow with the input. Each figure is a ratio within one run.
 
-python benchmarks/scale.py [plan] [logs] [report]
+python benchmarks/scale.py [plan] [logs] [report] [skew]
 """
 
 import json
@@ -16,6 +16,7 @@ import yaml
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.responses import chat
+from support.simulate import records, simulate, trace
 
 SLIPFINDER, SNAKEMAKE = ([sys.executable, "-m", name] for name in ("slipfinder", "snakemake"))
 SIMULATE = """
@@ -60,6 +61,13 @@ def logs(folder, responses):
     return measure([*SLIPFINDER, "locate", "log.jsonl", "--json"], folder)
 
 
+def skew(folder, longest):
+    """`evaluate` on 2,000 traces of five steps, and one of this many."""
+    rows = records([*simulate(2000, 0), trace([0.99] * longest, name="long")])
+    (folder / "a.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return measure([*SLIPFINDER, "evaluate", "a.jsonl", "--json"], folder)
+
+
 def report(folder, chains):
     """The DAG from recorded chains to the report; then a rerun, and opening the page."""
     with (folder / "chains.jsonl").open("w") as file:
@@ -86,10 +94,11 @@ def open_seconds(path):
 
 def main():
     parts = {"logs": (logs, 100_000), "plan": (plan, 100), "report": (report, 60_000)}
+    parts["skew"] = skew, 5000
     for name in sys.argv[1:] or parts:
         work, size = parts[name]
         results = {}
-        for count in (size // 10, size):
+        for count in (5 if name == "skew" else size // 10, size):
             with tempfile.TemporaryDirectory() as folder:
                 results[count] = {key: round(v, 2) for key, v in work(Path(folder), count).items()}
         small, large = results.values()

@@ -16,7 +16,7 @@ from slipfinder._evaluation.verdicts import verdict_metrics
 from slipfinder._localize.calibration import calibrate, predict
 from slipfinder._localize.evidence import Evidence, shared_signals
 from slipfinder._localize.features import feature_names, features
-from slipfinder._localize.hazard import deal_folds, held_out, steps_at_risk
+from slipfinder._localize.hazard import deal_folds, held_out
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import judge
 from slipfinder._report.words import ranged
@@ -32,11 +32,10 @@ def evidence_of(traces):
     return Evidence.of(traces, "confidence", shared_signals(traces))
 
 
-def show(name, traces, p_right, calibrated, rows=None):
-    rows = np.arange(len(traces)) if rows is None else rows
-    truth = Truth.of([traces[row] for row in rows])
-    p_right = p_right[rows, : truth.depths.max()]
-    judged = judge(p_right, Evidence(p_right, np.zeros(len(rows), bool)), 0.9, calibrated)
+def show(name, traces, p_right, calibrated, among=None):
+    among = np.ones(len(traces), bool) if among is None else among
+    evidence, truth = evidence_of(traces), Truth.of(traces).part(among)
+    judged = judge(p_right[among[evidence.rows.trace]], evidence.part(among), 0.9, calibrated)
     boot = Bootstrap(truth.groups, 2000, 0)
     verdicts = verdict_metrics(judged, truth, boot)
     found = boot.mean(judged.suspects == truth.first, truth.erring)
@@ -52,17 +51,12 @@ def main(folder):
     for name, traces in runs.items():
         evidence, truth = evidence_of(traces), Truth.of(traces)
         folds = deal_folds(truth.groups, truth.erring, 10, 0)
-        p_right = held_out(
-            features(evidence, feature_names("text")),
-            steps_at_risk(evidence, truth.first),
-            truth.first,
-            folds,
-        )
-        half = np.flatnonzero([is_held_out(trace) for trace in traces])
-        for part, rows in (("whole", np.arange(len(traces))), ("held-out half", half)):
+        p_right = held_out(features(evidence, feature_names("text")), truth, folds)
+        half = np.array([is_held_out(trace) for trace in traces])
+        for part, rows in (("whole", np.ones(len(traces), bool)), ("held-out half", half)):
             show(f"{name}, {part}, first-slip", traces, evidence.confidence, False, rows)
             show(f"{name}, {part}, calibrated", traces, p_right, True, rows)
-            erring = rows[truth.erring[rows]]
+            erring = rows & truth.erring
             for baseline, picks in baseline_picks(traces, truth, folds).items():
                 print(f"  {baseline:40} found {np.mean((picks == truth.first)[erring]):.2f}")
     for source, target in permutations(runs, 2):

@@ -7,20 +7,20 @@ runs:
     model:
       name: HuggingFaceTB/SmolLM2-1.7B-Instruct
       revision: 31b70e2e869a7173562077fd711b654946d38674
-      dtype: bfloat16
+      dtype: float32
     dataset: gsm8k
-    max_questions: 150
+    max_questions: 50
     prompt:
       question: "{question}\nSolve it step by step, and end with \"The answer is N.\""
     max_tokens: 320
 
 decode:
-  shard_size: 50
+  shard_size: 25
 
 repair:
   policies: [redo-3, redo-random-3, restart-3, vote-3, weighted-vote-3, stepwise]
   budget: 2
 
 compute:
-  memory_gb: 4
+  memory_gb: 3
   job_minutes: 120

@@ -7,7 +7,7 @@ runs:
     model:
       name: HuggingFaceTB/SmolLM2-1.7B-Instruct
       revision: 31b70e2e869a7173562077fd711b654946d38674
-      dtype: bfloat16
+      dtype: float32
     task:
       name: stories
       families: [library, tank, game, garage]
@@ -19,12 +19,12 @@ runs:
     seed: 0
 
 decode:
-  shard_size: 100
+  shard_size: 25
 
 repair:
   policies: [redo-3, redo-random-3, restart-3, vote-3, weighted-vote-3, stepwise]
   budget: 2
 
 compute:
-  memory_gb: 4
+  memory_gb: 3
   job_minutes: 60

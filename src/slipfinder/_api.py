@@ -1,7 +1,7 @@
 """`slipfinder.locate` and `slipfinder.calibrate`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from slipfinder._localize import calibration as fitting
 from slipfinder._localize.calibration import Calibration
 from slipfinder._localize.locate import Location, Locator
 from slipfinder._readers.documents import Document
+from slipfinder._readers.objects import documents_of
 from slipfinder._readers.traces import labelled, read_labelled, read_records
 from slipfinder._scorer import Scorer
 from slipfinder._text.split import splitter
@@ -47,7 +48,7 @@ def locate(
         raise SlipfinderError(
             "text needs a model to score it; for a file or a JSON string, pass what json.load gives"
         )
-    chosen = [record for _, record in read_records(_documents(source), settings, choice)]
+    chosen = [record for _, record in read_records(documents_of(source), settings, choice)]
     if errors := [record for record in chosen if isinstance(record, SlipfinderError)]:
         raise errors[0]
     if len(chosen) != 1:
@@ -76,24 +77,5 @@ def calibrate(
         records = read_labelled(Path(traces), settings=settings)
     else:
         documents = (Document(f"record {i}", dict(record)) for i, record in enumerate(traces, 1))
-        records = labelled(read_records(documents, settings))
+        records = labelled(read_records(documents, settings))[0]
     return fitting.calibrate(Scorer(model, checks=checks).all(records), signal, coverage)
-
-
-def _documents(source: Any) -> Iterator[Document]:
-    value = _plain(source)
-    if isinstance(value, str):
-        value = {"solution": value}
-    elif isinstance(value, Iterable) and not isinstance(value, dict):
-        value = [_plain(item) for item in value]
-        if value and all(isinstance(item, dict) for item in value):
-            return (Document(f"input[{i}]", item) for i, item in enumerate(value, 1))
-    return iter([Document("input", value)])
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "model_dump"):  # the OpenAI, Gemini and Ollama SDKs all use pydantic
-        return value.model_dump(warnings=False)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return dict(value) if isinstance(value, Mapping) else value

@@ -16,6 +16,10 @@ class TooLongError(SlipfinderError):
     """A text is past the model's context."""
 
 
+class SkippedError(SlipfinderError):
+    """A record that holds no reasoning. In a log it is passed over, with a note."""
+
+
 class SlipfinderWarning(UserWarning):
     """The answer stands, but deserves less trust than usual."""
 

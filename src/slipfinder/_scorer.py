@@ -118,6 +118,11 @@ class Scorer:
             return traces
         if self.settings is None and self.checks:
             return [_flat(trace) if trace.kind == "unscored" else trace for trace in traces]
+        if self.settings is None and (advice := unscored[0].advice):
+            named = f"{unscored[0].id}: " * bool(traces[1:])
+            raise SlipfinderError(
+                f"{named}{advice}, or name a model to score its text, with --model"
+            )
         if self.settings is None:
             raise SlipfinderError(
                 f"{unscored[0].id if traces[1:] else 'it'} has text, but no 'confidences' and no "

@@ -87,6 +87,9 @@ class Trace:
     notes: tuple[str, ...] = ()
     start: str | None = None  # in a chain, the value before step 1
     kind: Kind = "plain"
+    scored: float = 1.0  # the share of the model's text that has logprobs and lies in a step
+    left_out: tuple[str, ...] = ()  # each part that is in no step, and why
+    advice: str = ""  # for a response without logprobs: how to ask for them
 
     @property
     def cluster(self) -> str:

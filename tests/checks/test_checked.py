@@ -119,7 +119,7 @@ def test_a_folds_labels_reach_neither_its_probe_nor_its_hazard_model():
         return CrossValidation(evidence, "plain", truth, folds, 0.9).judged(["probe"]).p_clean
 
     before = p_clean()
-    truth.first[folds == 0], truth.slips[folds == 0] = 3, [0, 0, 1, 0, 1]
+    truth.first[folds == 0], truth.slips.reshape(-1, 5)[folds == 0] = 3, [0, 0, 1, 0, 1]
     assert (before == p_clean()).tolist() == (folds == 0).tolist()
 
 

@@ -39,5 +39,5 @@ def test_a_held_out_problems_labels_do_not_reach_its_predictions(data):
     truth.first[folds == 0] = 3
     after = CrossValidation(evidence, "plain", truth, folds, 0.9).judged()
     assert (before.p_clean[folds == 0] == after.p_clean[folds == 0]).all()
-    assert (before.candidates[folds == 0] == after.candidates[folds == 0]).all()
+    assert (before.candidates == after.candidates)[(folds == 0)[truth.rows.trace]].all()
     assert (before.p_clean[folds == 1] != after.p_clean[folds == 1]).any()

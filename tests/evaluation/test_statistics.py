@@ -15,6 +15,7 @@ from slipfinder._evaluation.steps import auroc
 from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.hazard import deal_folds
 from slipfinder._localize.truth import Truth
+from slipfinder._localize.verdict import judge
 from slipfinder._report.findings import findings
 from slipfinder._stages.evaluate import evaluate
 
@@ -75,7 +76,8 @@ def test_no_signal_is_rarely_taken_for_one_even_with_duplicates():
         traces = simulate(60, seed, signal=False, copies=4)
         confidence, truth = Evidence.of(traces, "confidence").confidence, Truth.of(traces)
         boot = Bootstrap(truth.groups, 200, seed)
-        found = null_metrics(confidence, confidence - confidence.mean(0), truth, boot, 999, seed)
+        residual = (confidence.reshape(-1, 5) - confidence.reshape(-1, 5).mean(0)).ravel()
+        found = null_metrics(confidence, residual, truth, boot, 999, seed)
         claims += above_zero(found["null"]["first-slip"]["gain"])
     assert claims <= 3
 
@@ -101,3 +103,13 @@ def test_evaluate_and_locate_give_a_cut_off_response_the_same_verdict(cli, write
     assert [row["verdict"] for row in cli("locate", file, "--json").rows()] == ["clean", "unclear"]
     verdicts = json.loads(cli("evaluate", file, "--json").out)["verdicts"]["first-slip"]
     assert verdicts["right_on_clean"]["value"] == 0.5
+
+
+@given(st.lists(st.lists(st.floats(0, 1), min_size=1, max_size=20), min_size=1, max_size=8))
+def test_a_trace_is_judged_the_same_beside_others_of_any_length(chains):
+    def judged(some):
+        evidence = Evidence.of([trace(chain) for chain in some], "confidence")
+        return vars(judge(evidence.confidence, evidence, 0.9, calibrated=False))
+
+    for key, together in judged(chains).items():
+        assert together.tolist() == [value for c in chains for value in judged([c])[key]]

@@ -133,7 +133,7 @@ def test_empty_and_closing_tokens():
 def test_thinking(in_content):
     thinking = "<think>\nIs it 3 + 12 = 15?\n\nNo, multiply.\n</think>\n\n"
     response = chat(thinking * in_content + TEXT, entries(thinking, "15") + entries())
-    assert "thinking is left out" in assert_same(response).notes[0]
+    assert "thinking is left out" in assert_same(response).notes[-1]
     included = locate(response, thinking=True)
     assert (included.steps[0].text, included.suspect) == ("Is it 3 + 12 = 15?", 1)
 

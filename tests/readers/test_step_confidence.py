@@ -17,6 +17,7 @@ def test_each_aggregation():
     everything = 0.5 * 0.81 * 0.8 * 0.25
     assert scored.signals == pytest.approx(
         {
+            "choices": 0.81 * 0.8**3 * 0.25,
             "result": 0.9 * 0.25,
             "new": 0.25,
             "numbers": 0.81 * 0.25,
@@ -26,12 +27,13 @@ def test_each_aggregation():
             "min": 0.25,
         }
     )
-    assert (scored.confidence, scored.weakest.text) == (scored.signals["result"], "7")
+    assert (scored.confidence, scored.weakest.text) == (scored.signals["choices"], "7")
 
 
 def test_a_reader_is_not_damped_on_its_own_greedy_text():
     steps = [tokens("Ann", " has ", ("7", 0.4, (("8", 0.3),))), tokens(("Ann", 0.5), " has ", "7")]
-    assert scored_steps(steps, foreign=True) == scored_steps(steps)
+    for read, own in zip(scored_steps(steps, foreign=True), scored_steps(steps), strict=True):
+        assert read.signals.items() <= own.signals.items()
 
 
 @pytest.mark.parametrize(("length", "divisor"), [(50, 3), (100, 2), (4, 8)])

@@ -29,7 +29,7 @@ def test_a_wrapper_gives_the_id_the_problem_and_the_label(write, record):
 @pytest.mark.parametrize(("weak", "verdict"), [("41", "unclear"), (None, "clean")])
 def test_a_doubtful_number_before_the_steps_is_never_clean(weak, verdict):
     text = "The answer is 41. Here is why:\n\n1. 3 * 12 = 36\n2. 36 - 5 = 31"
-    found = slipfinder.locate(chat(text, entries(text, weak)))
+    found = slipfinder.locate(chat(text, entries(text, weak)), split="list")
     assert (len(found.steps), found.verdict, bool(found.notes)) == (2, verdict, bool(weak))
 
 

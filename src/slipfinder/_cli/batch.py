@@ -8,7 +8,7 @@ from typing import TypeVar
 import typer
 
 from slipfinder._cli.terminal import tell
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SkippedError, SlipfinderError
 from slipfinder._readers.source import STDIN
 from slipfinder._readers.traces import read_file
 from slipfinder._scorer import Scorer
@@ -26,6 +26,9 @@ class Batch:
     def traces(self) -> Iterator[tuple[str, Trace]]:
         for path in self.files:
             for place, record in self._surviving(read_file(path, self.settings)):
+                if isinstance(record, SkippedError):
+                    tell(f"note: {record}; it is skipped")
+                    continue
                 if isinstance(record, SlipfinderError):
                     self._fault(record)
                     continue

@@ -33,12 +33,15 @@ def verdict_line(location: Location) -> str:
     return f"unclear: step {location.suspect} is the best guess" + f"; also {rivals}" * bool(others)
 
 
-def _weakest(step: LocatedStep) -> str:
+def _weakest(step: LocatedStep, signal: str) -> str:
     if not step.weakest or step.weakest.probability is None:
         return ""
     text, chance, alternatives = step.weakest
     weighed = ", ".join(f"{other!r} {share:.2f}" for other, share in alternatives[:4])
-    return f"weakest token {text!r} {chance:.2f}" + f"; it also weighed {weighed}" * bool(weighed)
+    return (
+        f"weakest token for '{signal}': {text!r} {chance:.2f}"
+        + f"; it also weighed {weighed}" * bool(weighed)
+    )
 
 
 def show_one(location: Location) -> None:
@@ -53,10 +56,12 @@ def show_one(location: Location) -> None:
         table.add_row(">" * marked, *figures, _text(step.text), style=style)
         if found := ", ".join(f"{name} {value:.2f}" for name, value in step.checks.items()):
             table.add_row("", "", "", "", _text(found, "dim"))
-        if marked and (weakest := _weakest(step)):
+        if marked and (weakest := _weakest(step, location.signal)):
             table.add_row("", "", "", "", _text(weakest, "italic"))
     console.print(_text(location.id, "bold"), table, sep="\n")
     console.print(_text(verdict_line(location), _STYLES[location.verdict]), soft_wrap=True)
+    for part in location.left_out:
+        console.print(_text(f"left out: {part}", "dim"), soft_wrap=True)
     for note in location.notes:
         console.print(_text(f"note: {note}"), soft_wrap=True)
 

@@ -13,7 +13,7 @@ from slipfinder._models.base import Generate, Model, Passage, Prompt
 from slipfinder._text.align import Logged, Placed, place
 from slipfinder._text.answer import final_answer, same_answer
 from slipfinder._text.confidence import scored_steps
-from slipfinder._text.steps import TextSettings, step_spans, tokens_by_step
+from slipfinder._text.steps import TextSettings, parts_of, tokens_by_step
 from slipfinder._trace import Step, Steps, joined
 
 
@@ -22,7 +22,7 @@ def steps_of(passage: Passage, settings: TextSettings, problem: str, kept: Steps
     placed = Placed(passage.text, 0, [])
     with suppress(SlipfinderError):  # tokens that spell another text count as none
         placed = place([*map(Logged, passage.tokens)], passage.text) if passage.tokens else placed
-    spans = step_spans(placed, settings)[0] or [(0, 0)]
+    spans = parts_of(placed, settings).steps or [(0, 0)]
     tokens = [*(step.tokens for step in kept), *tokens_by_step(placed, spans)]
     leads = (placed.text[end:start] for (_, end), (start, _) in pairwise([(0, 0), *spans]))
     scored = scored_steps(tokens, problem)[len(kept) :]

@@ -20,10 +20,11 @@ from slipfinder._evaluation.null import null_metrics
 from slipfinder._evaluation.steps import step_metrics
 from slipfinder._evaluation.verdicts import verdict_metrics
 from slipfinder._localize.calibration import Calibration
-from slipfinder._localize.evidence import Evidence, Indices, Matrix, shared_signals
+from slipfinder._localize.evidence import Evidence, shared_signals
 from slipfinder._localize.hazard import LEAST_ERRING_GROUPS, deal_folds
 from slipfinder._localize.own import LOCALIZERS, own_scores
-from slipfinder._localize.scores import first_slip, label_free_scores, suspects
+from slipfinder._localize.rows import Indices, Values
+from slipfinder._localize.scores import first_slip, label_free_scores
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import Judgement, judge
 from slipfinder._trace import CUT_OFF, Kind, Trace, kind_of
@@ -38,21 +39,23 @@ class Analysed:
     calibrations: dict[int, Calibration]  # by the fold that each has not seen
 
 
-def analyse(traces: Sequence[Trace], residual: Matrix, settings: Analysis) -> Analysed:
+def analyse(traces: Sequence[Trace], residual: Values, settings: Analysis) -> Analysed:
     signals, truth, kind = shared_signals(traces), Truth.of(traces), kind_of(traces)
     evidence, coverage = Evidence.of(traces, settings.signal, signals), settings.coverage
-    confidence = evidence.confidence
+    rows, confidence = evidence.rows, evidence.confidence
     boot = Bootstrap(truth.groups, settings.resamples, settings.seed)
     folds = deal_folds(truth.groups, truth.erring, settings.folds, settings.seed)
 
     judged = {"first-slip": judge(confidence, evidence, coverage, calibrated=False)}
-    picks = {name: suspects(s) for name, s in label_free_scores(confidence, residual).items()}
+    picks = {
+        name: rows.best(s) for name, s in label_free_scores(rows, confidence, residual).items()
+    }
     validation, fitted = _validated(evidence, kind, truth, folds, coverage)
     judged |= fitted
     picks |= {name: judgement.suspects for name, judgement in fitted.items()}
     for own in settings.localizers:
         localizer = LOCALIZERS.make(own.model_dump())
-        picks[own.name] = suspects(own_scores(own.name, localizer, evidence, residual))
+        picks[own.name] = rows.best(own_scores(own.name, localizer, evidence, residual))
     baselines = baseline_picks(traces, truth, folds)
     by_signal = Evidence.of(traces, "confidence", ["confidence", *signals]).columns
 
@@ -72,7 +75,7 @@ def analyse(traces: Sequence[Trace], residual: Matrix, settings: Analysis) -> An
             if truth.known.any()
         },
         "signals": {
-            name: boot.mean(suspects(first_slip(values)) == truth.first, truth.erring)
+            name: boot.mean(rows.best(first_slip(rows, values)) == truth.first, truth.erring)
             for name, values in by_signal.items()
         },
         "checks": None,

@@ -24,7 +24,7 @@ def answer_metrics(
             "wrong": int(np.nansum(wrong)),
             "wrong_called_clean": boot.mean(judgement.verdicts == "clean", wrong == 1),
             "right_called_clean": boot.mean(judgement.verdicts == "clean", wrong == 0),
-            "auroc": auroc_estimate(judgement.p_clean[:, None], wrong[:, None], boot),
+            "auroc": auroc_estimate(judgement.p_clean, wrong, np.arange(len(wrong)), boot),
         }
         for name, judgement in judged.items()
     }

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from slipfinder._localize.evidence import Indices, padded
-from slipfinder._localize.scores import suspects
+from slipfinder._localize.rows import Indices
 from slipfinder._localize.truth import Truth
 from slipfinder._trace import Trace, kind_of
 
@@ -19,17 +18,17 @@ def baseline_picks(traces: Sequence[Trace], truth: Truth, folds: Indices) -> dic
     }
     if kind_of(traces) == "text":
         # In free text, a signal summed over tokens could be no more than a step's length.
-        texts = [[step.text for step in trace.steps] for trace in traces]
-        digits = [[sum(map(str.isdigit, text)) for text in row] for row in texts]
-        picks["longest-step"] = suspects(padded([list(map(len, row)) for row in texts]))
-        picks["most-digits"] = suspects(padded(digits))
+        texts = [step.text for trace in traces for step in trace.steps]
+        digits = [sum(map(str.isdigit, text)) for text in texts]
+        picks["longest-step"] = truth.rows.best(np.array(list(map(len, texts))))
+        picks["most-digits"] = truth.rows.best(np.array(digits))
     return picks
 
 
 def position_prior(truth: Truth) -> Indices:
     """As published: the position with the highest error rate in the same data, capped at depth."""
-    judged = np.count_nonzero(~np.isnan(truth.slips), axis=0)
-    rates = np.nansum(truth.slips, axis=0) / np.maximum(judged, 1)
+    judged = np.bincount(truth.rows.position - 1, ~np.isnan(truth.slips))
+    rates = np.bincount(truth.rows.position - 1, truth.slips == 1) / np.maximum(judged, 1)
     return np.minimum(int(rates.argmax()) + 1, truth.depths)
 
 

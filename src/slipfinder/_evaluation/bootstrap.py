@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from slipfinder._localize.evidence import Flags, Indices, Matrix
+from slipfinder._localize.rows import Flags, Indices, Values
 
 _MOST_UNITS = 2000  # more problems are pooled at random, which keeps the variance and saves time
 
@@ -33,11 +33,11 @@ class Bootstrap:
         drawn = rng.multinomial(self.size, np.full(self.size, 1 / self.size), resamples)
         self.weights = np.vstack([np.ones(self.size), drawn])  # row 0 is the data as it stands
 
-    def totals(self, values: NDArray[Any]) -> Matrix:
+    def totals(self, values: NDArray[Any]) -> Values:
         """The sum of a per-trace value, in the data and in each resample."""
         return np.asarray(self.weights @ np.bincount(self.units, values, self.size))
 
-    def ratios(self, values: NDArray[Any], among: NDArray[Any]) -> Matrix:
+    def ratios(self, values: NDArray[Any], among: NDArray[Any]) -> Values:
         with np.errstate(invalid="ignore"):
             return self.totals(np.where(among, values, 0)) / self.totals(among)
 
@@ -45,7 +45,7 @@ class Bootstrap:
         among = np.ones(len(values), dtype=bool) if among is None else among
         return self.estimate(self.ratios(values, among), among)
 
-    def estimate(self, samples: Matrix, among: Flags) -> Estimate:
+    def estimate(self, samples: Values, among: Flags) -> Estimate:
         """From a statistic's value in the data and in each resample."""
         valid = samples[1:][np.isfinite(samples[1:])]
         if np.count_nonzero(np.bincount(self.units[among])) < 2 or not len(valid):

@@ -7,35 +7,35 @@ import numpy as np
 from slipfinder._evaluation.bootstrap import Bootstrap, number
 from slipfinder._evaluation.crossval import CrossValidation
 from slipfinder._evaluation.metrics import CheckMetrics, Spent
-from slipfinder._localize.evidence import Flags, Matrix
 from slipfinder._localize.features import unfitted
-from slipfinder._localize.scores import first_slip, suspects
+from slipfinder._localize.rows import Flags, Values
+from slipfinder._localize.scores import first_slip
 
 _SHARES = (0.1, 0.25, 0.5)  # of all steps
 
 
 def check_metrics(
-    validation: CrossValidation, confidence: Matrix, boot: Bootstrap, seed: int
+    validation: CrossValidation, confidence: Values, boot: Bootstrap, seed: int
 ) -> CheckMetrics:
     """`confidence` picks the steps to check, whichever signal is analysed."""
     evidence, truth = validation.evidence, validation.truth
-    names, present = list(evidence.checks), evidence.present
+    names, present = list(evidence.checks), np.ones(len(confidence), bool)
     checked = np.array([~np.isnan(each.tokens) for each in evidence.checks.values()])
 
-    def hits(checks: Collection[str], steps: Flags | None = None) -> Matrix:
+    def hits(checks: Collection[str], steps: Flags | None = None) -> Values:
         return np.asarray(1.0 * (validation.judged(checks, steps).suspects == truth.first))
 
     def spent(checks: Collection[str], steps: Flags) -> Spent:
         tokens = np.array([evidence.checks[name].only(steps).tokens for name in checks])
         return {
             "share_of_steps": number((~np.isnan(tokens)).any(axis=0).sum() / present.sum()),
-            "tokens": number(np.nansum(tokens) / len(present)),
+            "tokens": number(np.nansum(tokens) / len(truth.first)),
             "found": boot.mean(hits(checks, steps), truth.erring),
         }
 
     metrics: CheckMetrics = {
         "unfitted": boot.mean(
-            suspects(first_slip(unfitted(evidence))) == truth.first, truth.erring
+            truth.rows.best(first_slip(truth.rows, unfitted(evidence))) == truth.first, truth.erring
         ),
         "each": {name: spent([name], present) for name in names},
         "adds": {},
@@ -54,7 +54,7 @@ def check_metrics(
             key, below = f"{share:.0%}"[:-1], np.nanquantile(confidence, share)
             metrics["below"][key] = number(below)
             metrics["least_sure"][key] = spent(names, confidence < below)
-            if checked[:, present].all():  # else some of the drawn steps' findings are unknown
-                drawn = chance < np.quantile(chance[present], share)
+            if checked.all():  # else some of the drawn steps' findings are unknown
+                drawn = chance < np.quantile(chance, share)
                 metrics["at_random"][key] = spent(names, drawn)
     return metrics

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from slipfinder._localize.calibration import Calibration, fit, predict
-from slipfinder._localize.evidence import Evidence, Flags, Indices
+from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.features import feature_names
 from slipfinder._localize.probes import fit_probes
+from slipfinder._localize.rows import Flags, Indices
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import Judgement, judge
 from slipfinder._trace import Kind
@@ -28,12 +29,12 @@ class CrossValidation:
     def judged(self, checks: Collection[str] = (), steps: Flags | None = None) -> Judgement:
         """As if only these checks had run, and only on these steps."""
         p_right = np.full_like(self.evidence.confidence, np.nan)
-        thresholds = np.zeros((len(self.folds), 1))
+        thresholds = np.zeros_like(p_right)
         for fold in self._probed:
             evidence, calibration = self._fitted(fold, checks, steps)
             test = self.folds == fold
-            p_right[test] = predict(calibration, evidence.rows(test))
-            thresholds[test] = calibration.threshold
+            p_right[test[evidence.rows.trace]] = predict(calibration, evidence.part(test))
+            thresholds[test[evidence.rows.trace]] = calibration.threshold
         return judge(p_right, self.evidence, thresholds, calibrated=True)
 
     def calibrations(self) -> dict[int, Calibration]:
@@ -48,7 +49,7 @@ class CrossValidation:
         self, fold: int, checks: Collection[str], steps: Flags | None = None
     ) -> tuple[Evidence, Calibration]:
         evidence, train = self._probed[fold][0], self.folds != fold
-        steps = evidence.present if steps is None else steps
+        steps = np.ones(len(evidence.confidence), bool) if steps is None else steps
         evidence = replace(evidence, checks={n: evidence.checks[n].only(steps) for n in checks})
         names = feature_names(self.kind, evidence.check_columns())
-        return evidence, fit(evidence.rows(train), names, self.truth.rows(train), self.coverage)
+        return evidence, fit(evidence.part(train), names, self.truth.part(train), self.coverage)

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from slipfinder._evaluation.bootstrap import Bootstrap, above_zero
 from slipfinder._evaluation.metrics import Subset
-from slipfinder._localize.evidence import Indices
+from slipfinder._localize.rows import Indices
 from slipfinder._localize.truth import Truth
 
 Picks = Mapping[str, Indices]
@@ -16,11 +14,11 @@ LEAST_PROBLEMS = 10  # with errors; a bootstrap over fewer is too narrow to clai
 def localization_metrics(
     localizers: Picks, baselines: Picks, truth: Truth, boot: Bootstrap
 ) -> dict[str, Subset]:
-    picks, rows = {**localizers, **baselines}, np.arange(len(truth.first))
+    picks, rows = {**localizers, **baselines}, truth.rows
     first = {name: 1.0 * (pick == truth.first) for name, pick in picks.items()}
     first["uniform"] = 1 / truth.depths
-    anywhere = {name: truth.slips[rows, pick - 1] for name, pick in picks.items()}
-    anywhere["uniform"] = np.nansum(truth.slips, axis=1) / truth.depths
+    anywhere = {name: rows.at(truth.slips, pick) for name, pick in picks.items()}
+    anywhere["uniform"] = rows.sum(truth.slips == 1) / truth.depths
 
     metrics: dict[str, Subset] = {}
     for subset, among in truth.subsets().items():

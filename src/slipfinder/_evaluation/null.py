@@ -6,48 +6,48 @@ from slipfinder._evaluation.bootstrap import Bootstrap, number
 from slipfinder._evaluation.metrics import NullMetrics
 from slipfinder._evaluation.steps import MOST_POSITIONS
 from slipfinder._files import Json
-from slipfinder._localize.evidence import Matrix
-from slipfinder._localize.scores import label_free_scores, position_means, suspects
+from slipfinder._localize.rows import Flags, Rows, Values
+from slipfinder._localize.scores import label_free_scores, position_means, residuals
 from slipfinder._localize.truth import Truth
 
 _SHUFFLES = (40, 200)  # fewer for a large run, whose null varies little
 
 
-def shuffled(confidence: Matrix, rng: np.random.Generator) -> Matrix:
+def shuffled(rows: Rows, confidence: Values, rng: np.random.Generator) -> Values:
     """Confidences swapped among chains within each position: the trend stays, the signal goes."""
-    result = confidence.copy()
-    for column in result.T:
-        present = ~np.isnan(column)
-        column[present] = rng.permutation(column[present])
+    result = np.empty_like(confidence)
+    result[rows.by_position] = confidence[np.argsort(rows.position + rng.random(len(result)))]
     return result
 
 
-def at_offset(residual: Matrix, truth: Truth, offset: int) -> Matrix:
+def at_offset(residual: Values, truth: Truth, offset: int) -> Values:
     """Each chain's residual `offset` steps after its first slip; NaN if it has no such step."""
-    index = truth.first - 1 + offset
-    there = truth.erring & (index >= 0) & (index < truth.depths)
-    return np.where(there, residual[np.arange(len(index)), np.where(there, index, 0)], np.nan)
+    step = truth.first + offset
+    there = truth.erring & (step > 0) & (step <= truth.depths)
+    return np.where(there, truth.rows.at(residual, np.where(there, step, 1)), np.nan)
 
 
 def null_metrics(
-    confidence: Matrix, residual: Matrix, truth: Truth, boot: Bootstrap, least: int, seed: int
+    confidence: Values, residual: Values, truth: Truth, boot: Bootstrap, least: int, seed: int
 ) -> NullMetrics:
-    reach = min(confidence.shape[1], MOST_POSITIONS)
+    rows, reach = truth.rows, min(int(truth.depths.max()), MOST_POSITIONS)
     curve = {offset: at_offset(residual, truth, offset) for offset in range(1 - reach, reach)}
     curve = {offset: at for offset, at in curve.items() if np.isfinite(at).sum() >= least}
-    hits = {
-        k: suspects(s) == truth.first for k, s in label_free_scores(confidence, residual).items()
-    }
 
-    rng, means = np.random.default_rng(seed), position_means(confidence)
+    def hits_of(confidence: Values, residual: Values) -> dict[str, Flags]:
+        scores = label_free_scores(rows, confidence, residual)
+        return {name: rows.best(each) == truth.first for name, each in scores.items()}
+
+    hits = hits_of(confidence, residual)
+    rng, means = np.random.default_rng(seed), position_means(rows, confidence)
     rounds = int(np.clip(10**7 // confidence.size, *_SHUFFLES))
-    null_hits = {name: np.zeros(len(confidence)) for name in hits}
+    null_hits = {name: np.zeros(len(truth.first)) for name in hits}
     null_curve: dict[int, list[float]] = {offset: [] for offset in curve}
     for _ in range(rounds):
-        mixed = shuffled(confidence, rng)
-        mixed_residual = mixed - means
-        for name, scores in label_free_scores(mixed, mixed_residual).items():
-            null_hits[name] += (suspects(scores) == truth.first) / rounds
+        mixed = shuffled(rows, confidence, rng)
+        mixed_residual = residuals(rows, mixed, means)
+        for name, hit in hits_of(mixed, mixed_residual).items():
+            null_hits[name] += hit / rounds
         for offset, found in null_curve.items():
             found.append(float(np.nanmean(at_offset(mixed_residual, truth, offset))))
 

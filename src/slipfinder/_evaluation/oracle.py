@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from slipfinder._evaluation.bootstrap import number
 from slipfinder._files import Json
-from slipfinder._localize.evidence import Flags, Indices
+from slipfinder._localize.rows import Flags, Indices
 from slipfinder._localize.truth import Truth
 
 RECORDED = "Its traces were recorded, so there is no task to go on with."

@@ -11,7 +11,7 @@ import numpy as np
 from slipfinder._config.policies import Policy
 from slipfinder._evaluation.bootstrap import Bootstrap, number
 from slipfinder._files import Json
-from slipfinder._localize.evidence import Flags, Indices, Matrix
+from slipfinder._localize.rows import Flags, Indices, Values
 from slipfinder._localize.truth import Truth
 
 
@@ -67,7 +67,7 @@ def repair_metrics(
     return metrics
 
 
-def voting_at(cost: float, budgets: list[Trial], weights: Mapping[str, float]) -> Matrix | None:
+def voting_at(cost: float, budgets: list[Trial], weights: Mapping[str, float]) -> Values | None:
     """Each chain's expected score under the best mix of two budgets that costs this much."""
     mixes = []
     for cheap, dear in product(budgets, repeat=2):

@@ -5,21 +5,21 @@ import numpy as np
 from slipfinder._evaluation.bootstrap import Bootstrap, Estimate, number
 from slipfinder._evaluation.metrics import StepMetrics
 from slipfinder._files import Json
-from slipfinder._localize.evidence import Matrix
+from slipfinder._localize.rows import Indices, Values
 from slipfinder._localize.truth import Truth
 
 MOST_POSITIONS = 50  # that get figures of their own
 _RANK_BINS = 256
 
 
-def _auroc(wrong: Matrix, right: Matrix) -> Matrix:
+def _auroc(wrong: Values, right: Values) -> Values:
     """From counts by rising confidence: the chance that a wrong step lies below a right one."""
     below = np.cumsum(wrong, axis=-1) - wrong / 2
     with np.errstate(invalid="ignore"):
         return np.asarray((below * right).sum(-1) / (wrong.sum(-1) * right.sum(-1)))
 
 
-def auroc(confidence: Matrix, slips: Matrix) -> float | None:
+def auroc(confidence: Values, slips: Values) -> float | None:
     judged = ~np.isnan(slips)
     if not judged.any():
         return None
@@ -28,32 +28,38 @@ def auroc(confidence: Matrix, slips: Matrix) -> float | None:
     return number(_auroc(*counts))
 
 
-def auroc_estimate(confidence: Matrix, slips: Matrix, boot: Bootstrap) -> Estimate:
+def auroc_estimate(confidence: Values, slips: Values, trace: Indices, boot: Bootstrap) -> Estimate:
     """The value is exact. The resamples round ranks into bins, to stay fast."""
     judged = ~np.isnan(slips)
     values = confidence[judged]
     bins = np.searchsorted(np.sort(values), values) * _RANK_BINS // max(len(values), 1)
-    cell = boot.units[np.nonzero(judged)[0]] * _RANK_BINS + bins
+    cell = boot.units[trace[judged]] * _RANK_BINS + bins
     counts = (np.bincount(cell, slips[judged] == label, boot.size * _RANK_BINS) for label in (1, 0))
     samples = _auroc(*(boot.weights @ count.reshape(boot.size, -1) for count in counts))
-    return boot.estimate(samples, judged[:, 0]) | {"value": auroc(confidence, slips)}
+    return boot.estimate(samples, np.bincount(trace, judged) > 0) | {
+        "value": auroc(confidence, slips)
+    }
 
 
 def step_metrics(
-    confidence: Matrix, residual: Matrix, truth: Truth, boot: Bootstrap
+    confidence: Values, residual: Values, truth: Truth, boot: Bootstrap
 ) -> StepMetrics:
     positions: Json = {}
-    for index in range(min(confidence.shape[1], MOST_POSITIONS)):
-        values, slips = confidence[:, index], truth.slips[:, index]
-        positions[str(index + 1)] = {
+    for step in range(1, min(truth.depths.max(), MOST_POSITIONS) + 1):
+        there, steps = truth.depths >= step, np.minimum(step, truth.depths)
+        values, slips = (
+            np.where(there, truth.rows.at(each, steps), np.nan)
+            for each in (confidence, truth.slips)
+        )
+        positions[str(step)] = {
             "steps": int(np.count_nonzero(~np.isnan(values))),
             "confidence": boot.mean(values, ~np.isnan(values)),
             "error_rate": boot.mean(slips, ~np.isnan(slips)),
             "auroc": auroc(values, slips),
         }
     pooled = {
-        "raw": auroc_estimate(confidence, truth.slips, boot),
-        "detrended": auroc_estimate(residual, truth.slips, boot),
+        "raw": auroc_estimate(confidence, truth.slips, truth.rows.trace, boot),
+        "detrended": auroc_estimate(residual, truth.slips, truth.rows.trace, boot),
     }
     return {
         "step_error_rate": number(np.nanmean(truth.slips)) if truth.known.any() else None,

@@ -4,7 +4,7 @@ import numpy as np
 
 from slipfinder._evaluation.bootstrap import Bootstrap, Estimate, number
 from slipfinder._files import Json
-from slipfinder._localize.evidence import Flags
+from slipfinder._localize.rows import Flags
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import LIKELY, Judgement
 
@@ -27,8 +27,8 @@ def verdict_metrics(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json
         "false_alarms": boot.mean(says["slip"], clean),
         "f1": _f1(right, truth, boot),
         "f1_always_answering": _f1(np.where(erring, ~says["clean"] & hit, right), truth, boot),
-        "set_coverage": boot.mean(sets[np.arange(len(sets)), truth.first - 1], erring),
-        "set_size": boot.mean(sets.sum(axis=1), erring),
+        "set_coverage": boot.mean(truth.rows.at(sets, truth.first), erring),
+        "set_size": boot.mean(truth.rows.sum(sets), erring),
         "by_length": {
             f"{length}{'+' if length == _LONGEST_APART else ''}": {
                 "clean_chains": int(among.sum()),
@@ -52,7 +52,7 @@ def _f1(right: Flags, truth: Truth, boot: Bootstrap) -> Estimate:
 
 def _selective(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
     """Accuracy of the likeliest answer (a step, or clean), if only the surest chains get one."""
-    best = np.nanmax(judgement.p_first_slip, axis=1)
+    best = truth.rows.max(judgement.p_first_slip)
     answer = np.where(judgement.p_clean >= best, 0, judgement.suspects)
     sureness = np.maximum(judgement.p_clean, best)
     curve = {}
@@ -65,14 +65,13 @@ def _selective(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
 
 def _reliability(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
     """Steps in bins of their stated chance of being the first slip, and how often they were."""
-    stated = judgement.p_first_slip
-    is_first = np.arange(1, stated.shape[1] + 1) == truth.first[:, None]
+    stated, rows = judgement.p_first_slip, truth.rows
     bins = np.minimum(np.floor(stated * _BINS), _BINS - 1)
     table = {}
     for index in range(_BINS):
-        if (inside := (bins == index) & truth.known[:, None]).any():
-            counts = inside.sum(axis=1)
-            rate = boot.ratios((inside & is_first).sum(axis=1), counts)
+        if (inside := (bins == index) & truth.known[rows.trace]).any():
+            counts = rows.sum(inside)
+            rate = boot.ratios(rows.sum(inside & truth.is_first), counts)
             about = {"steps": int(counts.sum()), "stated": number(stated[inside].mean())}
             table[str(index * 10)] = {**about, **boot.estimate(rate, counts > 0)}
     return table

@@ -12,7 +12,7 @@ import numpy as np
 from slipfinder._errors import SlipfinderError, SlipfinderWarning
 from slipfinder._files import read_json, write_json
 from slipfinder._localize import hazard
-from slipfinder._localize.evidence import Evidence, Matrix, meant
+from slipfinder._localize.evidence import Evidence, meant
 from slipfinder._localize.features import (
     FEATURES,
     columns_needed,
@@ -21,6 +21,7 @@ from slipfinder._localize.features import (
     unfitted,
 )
 from slipfinder._localize.probes import Probes, fit_probes, with_probes
+from slipfinder._localize.rows import Values
 from slipfinder._localize.truth import Truth
 from slipfinder._trace import Trace, kind_of
 
@@ -81,7 +82,7 @@ def weighed(calibration: Calibration) -> list[str]:
     return [name for name in calibration.weights if name != "intercept"]
 
 
-def predict(calibration: Calibration | None, evidence: Evidence) -> Matrix:
+def predict(calibration: Calibration | None, evidence: Evidence) -> Values:
     """Each step's chance of being right, if all before it are."""
     if calibration is None:
         return unfitted(evidence)
@@ -91,12 +92,10 @@ def predict(calibration: Calibration | None, evidence: Evidence) -> Matrix:
 
 def fit(evidence: Evidence, names: Sequence[str], truth: Truth, coverage: float) -> Calibration:
     """The threshold comes from held-out predictions, since fitted ones flatter the model."""
-    columns, at_risk = features(evidence, names), hazard.steps_at_risk(evidence, truth.first)
-    at_risk &= truth.known[:, None]
+    columns = features(evidence, names)
     folds = hazard.deal_folds(truth.groups, truth.erring, hazard.INNER_FOLDS, seed=0)
-    predicted = hazard.held_out(columns, at_risk, truth.first, folds)
-    threshold = hazard.conformal_threshold(predicted, truth.first, coverage)
-    return Calibration(hazard.fit(columns, at_risk, truth.first), threshold, coverage)
+    threshold = hazard.conformal_threshold(hazard.held_out(columns, truth, folds), truth, coverage)
+    return Calibration(hazard.fit(columns, truth), threshold, coverage)
 
 
 def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibration:

@@ -7,47 +7,44 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from slipfinder._localize.evidence import Evidence, Matrix
+from slipfinder._localize.evidence import Evidence
+from slipfinder._localize.rows import Matrix, Values
 from slipfinder._trace import Kind
 
 _CLIP = 1e-4
 _MISSING = ":missing"  # after a check's column: whether the step lacks that number
 
 
-def logit(probability: Matrix) -> Matrix:
+def logit(probability: Values) -> Values:
     clipped = np.clip(probability, _CLIP, 1 - _CLIP)
     return np.log(clipped / (1 - clipped))
 
 
-def _log_surprise(probability: Matrix) -> Matrix:
+def _log_surprise(probability: Values) -> Values:
     """A product over many tokens can be tiny, so a logit would clip it or be ruled by it."""
     return np.log(0.1 - np.log(np.maximum(probability, 1e-300)))
 
 
-def _position(evidence: Evidence) -> Matrix:
-    return np.ones_like(evidence.confidence).cumsum(axis=1)
-
-
-def _lowest_later(evidence: Evidence) -> Matrix:
-    later = np.pad(evidence.confidence[:, 1:], ((0, 0), (0, 1)), constant_values=1)
+def _lowest_later(confidence: Matrix) -> Matrix:
+    later = np.pad(confidence[:, 1:], ((0, 0), (0, 1)), constant_values=1)
     return np.fmin.accumulate(later[:, ::-1], axis=1)[:, ::-1]
 
 
-_OF_VALUES: dict[str, Callable[[Evidence], Matrix]] = {
+_OF_VALUES: dict[str, Callable[[Evidence], Values]] = {
     "logit": lambda e: logit(e.confidence),
-    "is_first": lambda e: 1.0 * (_position(e) == 1),
-    "is_second": lambda e: 1.0 * (_position(e) == 2),
-    "first_logit": lambda e: (_position(e) == 1) * logit(e.confidence),
-    "lowest_later": _lowest_later,
+    "is_first": lambda e: 1.0 * (e.rows.position == 1),
+    "is_second": lambda e: 1.0 * (e.rows.position == 2),
+    "first_logit": lambda e: (e.rows.position == 1) * logit(e.confidence),
+    "lowest_later": lambda e: e.rows.along(_lowest_later, e.confidence),
 }
 # Steps of free text differ in length and kind, so two more of their signals are weighed.
-_OF_TEXT: dict[str, Callable[[Evidence], Matrix]] = {
+_OF_TEXT: dict[str, Callable[[Evidence], Values]] = {
     "surprise": lambda e: _log_surprise(e.confidence),
     "surprise_all": lambda e: _log_surprise(e.columns["all"]),
     "surprise_signs": lambda e: _log_surprise(e.columns["signs"]),
-    "one_over_position": lambda e: 1 / _position(e),
-    "share_done": lambda e: (_position(e) - 0.5) / e.depths[:, None],
-    "is_last": lambda e: 1.0 * (_position(e) == e.depths[:, None]),
+    "one_over_position": lambda e: 1 / e.rows.position,
+    "share_done": lambda e: (e.rows.position - 0.5) / e.rows.depths[e.rows.trace],
+    "is_last": lambda e: 1.0 * (e.rows.position == e.rows.depths[e.rows.trace]),
 }
 FEATURES = _OF_VALUES | _OF_TEXT
 
@@ -68,10 +65,10 @@ def columns_needed(names: Iterable[str]) -> list[str]:
     ]
 
 
-def features(evidence: Evidence, names: Iterable[str]) -> dict[str, Matrix]:
+def features(evidence: Evidence, names: Iterable[str]) -> dict[str, Values]:
     columns = evidence.check_columns()
 
-    def of_a_check(name: str) -> Matrix:
+    def of_a_check(name: str) -> Values:
         column = columns.get(name.removesuffix(_MISSING), np.nan * evidence.confidence)
         return 1.0 * np.isnan(column) if name.endswith(_MISSING) else np.nan_to_num(logit(column))
 
@@ -80,7 +77,7 @@ def features(evidence: Evidence, names: Iterable[str]) -> dict[str, Matrix]:
     }
 
 
-def unfitted(evidence: Evidence) -> Matrix:
+def unfitted(evidence: Evidence) -> Values:
     """With no labels: the odds of a step's confidence, times those of each check's best number."""
     p_right = evidence.confidence
     for checked in evidence.checks.values():

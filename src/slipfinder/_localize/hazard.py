@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._localize.evidence import Evidence, Flags, Indices, Matrix
+from slipfinder._localize.rows import Flags, Indices, Values
+from slipfinder._localize.scores import first_slip
+from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import mass_before, shares
 
 Weights = Mapping[str, float]
@@ -15,17 +17,20 @@ INNER_FOLDS = 5
 _LEAST_SPREAD = 0.1  # or a feature that barely varies would get a huge weight
 
 
-def p_right(weights: Weights, columns: Mapping[str, Matrix]) -> Matrix:
+def p_right(weights: Weights, columns: Mapping[str, Values]) -> Values:
     odds = weights["intercept"] + sum(weights[name] * column for name, column in columns.items())
     return np.asarray(0.5 - 0.5 * np.tanh(odds / 2))
 
 
-def fit(columns: Mapping[str, Matrix], at_risk: Flags, first_errors: Indices) -> dict[str, float]:
-    """Logistic regression on the steps `at_risk`. A first error of 0 means a clean chain."""
+def fit(
+    columns: Mapping[str, Values], truth: Truth, among: Flags | bool = True
+) -> dict[str, float]:
+    """Logistic regression on the steps at risk, `among` these."""
     from sklearn.linear_model import LogisticRegression  # slow to import, and only fitting needs it
 
-    inputs = np.stack([column[at_risk] for column in columns.values()], axis=1)
-    slips = (np.arange(1, at_risk.shape[1] + 1) == first_errors[:, None])[at_risk]
+    steps = truth.at_risk & among
+    inputs = np.stack([column[steps] for column in columns.values()], axis=1)
+    slips = truth.is_first[steps]
     if slips.all() or not slips.any():
         raise SlipfinderError("a calibration needs both right and wrong steps to learn from")
     mean, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), _LEAST_SPREAD)
@@ -33,12 +38,6 @@ def fit(columns: Mapping[str, Matrix], at_risk: Flags, first_errors: Indices) ->
     slopes = model.coef_[0] / spread
     intercept = float(model.intercept_[0] - slopes @ mean)
     return {"intercept": intercept, **dict(zip(columns, slopes.tolist(), strict=True))}
-
-
-def steps_at_risk(evidence: Evidence, first_errors: Indices) -> Flags:
-    """Each chain's steps up to its first slip."""
-    last = np.where(first_errors > 0, first_errors, evidence.depths)
-    return np.arange(evidence.confidence.shape[1]) < last[:, None]
 
 
 def deal_folds(groups: Sequence[object] | Indices, erring: Flags, folds: int, seed: int) -> Indices:
@@ -49,22 +48,20 @@ def deal_folds(groups: Sequence[object] | Indices, erring: Flags, folds: int, se
     return np.asarray((np.argsort(order) % folds)[group])
 
 
-def held_out(
-    columns: Mapping[str, Matrix], at_risk: Flags, first_errors: Indices, folds: Indices
-) -> Matrix:
+def held_out(columns: Mapping[str, Values], truth: Truth, folds: Indices) -> Values:
     """`p_right` for every trace, from a model fitted on the other folds."""
-    predicted = np.full(at_risk.shape, np.nan)
+    predicted = np.full(len(truth.slips), np.nan)
     for fold in np.unique(folds):
-        test = folds == fold
-        weights = fit(columns, at_risk & ~test[:, None], first_errors)
+        test = (folds == fold)[truth.rows.trace]
+        weights = fit(columns, truth, among=~test)
         predicted[test] = p_right(weights, {name: c[test] for name, c in columns.items()})
     return predicted
 
 
-def conformal_threshold(predicted: Matrix, first_errors: Indices, coverage: float) -> float:
+def conformal_threshold(predicted: Values, truth: Truth, coverage: float) -> float:
     """The threshold for `candidates` that holds the first slip of `coverage` of erring chains."""
-    erring = np.flatnonzero(first_errors)
-    before = mass_before(shares(predicted[erring]))
-    needed = np.sort(before[np.arange(len(erring)), first_errors[erring] - 1])
+    rows = truth.rows
+    before = rows.along(mass_before, shares(rows, first_slip(rows, predicted)))
+    needed = np.sort(before[truth.is_first])
     rank = math.ceil(coverage * (len(needed) + 1))
     return min(float(needed[rank - 1]), 1.0) if rank <= len(needed) else 1.0

@@ -1,7 +1,7 @@
 """The answer for one trace."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from slipfinder._errors import SlipfinderError, SlipfinderWarning, suggest
 from slipfinder._files import Json
 from slipfinder._localize.calibration import Calibration, predict, weighed
-from slipfinder._localize.evidence import Evidence, Matrix
+from slipfinder._localize.evidence import Evidence, meant
 from slipfinder._localize.features import columns_needed
-from slipfinder._localize.scores import position_means, residuals, suspects
+from slipfinder._localize.rows import Values
+from slipfinder._localize.scores import position_means, residuals
 from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
 from slipfinder._localize.verdict import judge
 from slipfinder._text.confidence import weakest_tokens
@@ -28,6 +29,7 @@ class LocatedStep:
     p_first_slip: float
     weakest: Token | None = None  # with `text`, `probability` and `alternatives`
     checks: dict[str, float] = field(default_factory=dict)  # such as `reverse.previous`
+    signals: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,12 @@ class Location:
     method: str
     calibrated: bool  # if not, the probabilities rank the steps but are not frequencies
     notes: list[str] = field(default_factory=list)
+    signal: str = "confidence"  # behind each step's confidence and weakest token
+    scored: float = 1.0  # the share of the model's text that has logprobs and lies in a step
+    left_out: list[str] = field(default_factory=list)  # each part that is in no step
+    doubts: list[str] = field(default_factory=list)  # the notes that forbid `clean`
+    problem: str = ""
+    group: str = ""
 
     def to_dict(self) -> Json:
         """What `slipfinder locate --json` prints."""
@@ -50,8 +58,9 @@ class Location:
         return vars(self) | {"steps": steps}
 
 
-def _signal_name(signal: str) -> str:
-    return "confidence" if signal == "result" else signal  # in a calibration of text, they are one
+def _is_same(one: str, other: str) -> bool:
+    """In text, the default has been each of these, and a calibration knows which it weighed."""
+    return one == other or {one, other} <= {"confidence", "result", "choices"}
 
 
 def _agree(method: str, calibration: Calibration | None, checks: Sequence[str]) -> None:
@@ -96,20 +105,23 @@ class Locator:
         if self.method not in METHODS:
             raise SlipfinderError(f"unknown method '{method}'; {suggest(self.method, METHODS)}")
         _agree(self.method, calibration, checks)
-        asked = None if signal == "confidence" and calibration and calibration.signal == "choices" else signal
-        if calibration and asked and _signal_name(asked) != _signal_name(calibration.signal):
+        if calibration and signal and not _is_same(signal, calibration.signal):
             raise SlipfinderError(
                 f"the calibration was fitted on the signal '{calibration.signal}'"
             )
+        if calibration and {signal, calibration.signal} == {"result", "choices"}:
+            message = f"the signal is '{calibration.signal}', which the calibration was fitted on"
+            warnings.warn(message, SlipfinderWarning, stacklevel=3)
         self.calibration = calibration
         self.signal = calibration.signal if calibration else signal or "confidence"
         if self.signal not in (known := (*DECODED_SIGNALS, *TEXT_SIGNALS)):
             raise SlipfinderError(f"unknown signal '{self.signal}'; {suggest(self.signal, known)}")
-        self.means: Matrix | None = None  # by position, which `detrended` needs
+        self.means: Values | None = None  # by position, which `detrended` needs
 
     def learn_trend(self, traces: Sequence[Trace]) -> None:
         if len(traces) > 1:
-            self.means = position_means(Evidence.of(traces, self.signal).confidence)
+            evidence = Evidence.of(traces, self.signal)
+            self.means = position_means(evidence.rows, evidence.confidence)
 
     def __call__(self, trace: Trace) -> Location:
         fitted = self.calibration
@@ -120,17 +132,16 @@ class Locator:
             )
         signal = self.signal_of(trace)
         evidence = Evidence.of([trace], signal, needed)
-        confidence = evidence.confidence
         p_right = predict(fitted, evidence)
         threshold = fitted.threshold if fitted else _UNCALIBRATED_SHARE
         judged = judge(p_right, evidence, threshold, bool(fitted))
-        chosen = judged.candidates[0]
+        chosen = judged.candidates
         suspect, verdict = int(judged.suspects[0]), str(judged.verdicts[0])
         if self.method in ("raw", "detrended"):
-            own = int(suspects(-self._published(confidence))[0])
+            own = int(np.argmin(self._published(evidence))) + 1
             verdict = "unclear" if verdict == "slip" and own != suspect else verdict
             suspect, chosen[own - 1] = own, True
-        figures = confidence[0].tolist(), judged.p_first_slip[0].tolist()
+        figures = evidence.confidence.tolist(), judged.p_first_slip.tolist()
         rows = zip(trace.steps, *figures, weakest_tokens(trace, signal), strict=True)
         return Location(
             id=trace.id,
@@ -139,12 +150,18 @@ class Locator:
             p_clean=float(judged.p_clean[0]),
             candidates=(np.flatnonzero(chosen) + 1).tolist(),
             steps=[
-                LocatedStep(step.text, value, p, weakest, _numbers(step))
+                LocatedStep(step.text, value, p, weakest, _numbers(step), step.signals)
                 for step, value, p, weakest in rows
             ],
             method=self.method,
             calibrated=bool(fitted),
             notes=[*trace.doubts, *trace.notes, *_notes(trace), *self._misfits(trace)],
+            signal=meant(signal, [trace]),
+            scored=trace.scored,
+            left_out=list(trace.left_out),
+            doubts=list(trace.doubts),
+            problem=trace.problem,
+            group=trace.group,
         )
 
     def signal_of(self, trace: Trace) -> str:
@@ -152,14 +169,14 @@ class Locator:
         is_old = self.calibration and self.signal == "confidence"
         return "result" if is_old and "result" in trace.steps[0].signals else self.signal
 
-    def _published(self, confidence: Matrix) -> Matrix:
+    def _published(self, evidence: Evidence) -> Values:
         if self.method == "raw":
-            return confidence
+            return evidence.confidence
         if self.means is None:
             raise SlipfinderError(
                 "'detrended' compares a trace with the others in its files, so it needs several"
             )
-        return residuals(confidence, self.means[: confidence.shape[1]])
+        return residuals(evidence.rows, evidence.confidence, self.means)
 
     def _misfits(self, trace: Trace) -> list[str]:
         found, fitted = [], self.calibration

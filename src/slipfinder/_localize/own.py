@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._localize.evidence import Evidence, Matrix
+from slipfinder._localize.evidence import Evidence
+from slipfinder._localize.rows import Values
 from slipfinder._plugins import Family
 
 if TYPE_CHECKING:
@@ -25,20 +26,13 @@ class Localizer(Protocol):
         """
 
 
-def long_table(evidence: Evidence, **more: Matrix) -> "pd.DataFrame":
+def own_scores(name: str, localizer: Localizer, evidence: Evidence, residual: Values) -> Values:
     import pandas as pd
 
-    rows, positions = np.nonzero(evidence.present)
-    named = {"confidence": evidence.confidence, **more, **evidence.columns}
-    named |= evidence.check_columns()
-    columns = {name: matrix[rows, positions] for name, matrix in named.items()}
-    return pd.DataFrame({"trace": rows, "step": positions + 1, **columns})
-
-
-def own_scores(name: str, localizer: Localizer, evidence: Evidence, residual: Matrix) -> Matrix:
-    steps, scores = long_table(evidence, residual=residual), np.full_like(residual, np.nan)
-    given = np.asarray(localizer.scores(steps), dtype=float)
-    if given.shape != (evidence.depths.sum(),) or np.isnan(given).any():
+    columns = {"trace": evidence.rows.trace, "step": evidence.rows.position}
+    named = {"confidence": evidence.confidence, "residual": residual, **evidence.columns}
+    steps = pd.DataFrame({**columns, **named, **evidence.check_columns()})
+    scores = np.asarray(localizer.scores(steps), dtype=float)
+    if scores.shape != residual.shape or np.isnan(scores).any():
         raise SlipfinderError(f"localizer '{name}': give one number for each row, and no NaN")
-    scores[evidence.present] = given
     return scores

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from slipfinder._errors import SlipfinderError, SlipfinderWarning
-from slipfinder._localize.evidence import Checked, Evidence, Flags, Matrix
+from slipfinder._localize.evidence import Checked, Evidence
 from slipfinder._localize.hazard import INNER_FOLDS, deal_folds
+from slipfinder._localize.rows import Flags, Values
 from slipfinder._localize.truth import Truth
 
 Probes = Mapping[str, list[float]]  # by check: a weight per number, and last the intercept
@@ -36,8 +37,8 @@ def fit_probes(evidence: Evidence, truth: Truth, train: Flags) -> tuple[Evidence
     for name, checked in evidence.checks.items():
         if not (stored := checked.has_states).any():
             continue
-        known = stored & train[:, None] & ~np.isnan(truth.slips)
-        insides = [(folds == fold)[:, None] for fold in np.unique(folds[train])]
+        known = stored & train[truth.rows.trace] & ~np.isnan(truth.slips)
+        insides = [(folds == fold)[truth.rows.trace] for fold in np.unique(folds[train])]
         if any(len(np.unique(truth.slips[known & ~inside])) < 2 for inside in insides):
             message = (
                 f"check '{name}' is left out: it has too few right or wrong steps to learn from"
@@ -53,7 +54,7 @@ def fit_probes(evidence: Evidence, truth: Truth, train: Flags) -> tuple[Evidence
     return replace(evidence, checks=checks), probes
 
 
-def _with_number(checked: Checked, chances: Matrix) -> Checked:
+def _with_number(checked: Checked, chances: Values) -> Checked:
     return replace(checked, numbers={**checked.numbers, "right": chances})
 
 
@@ -68,7 +69,7 @@ def _fit(checked: Checked, truth: Truth, steps: Flags) -> list[float]:
     return [*slopes.tolist(), float(model.intercept_[0] - slopes @ mean)]
 
 
-def _apply(weights: list[float], checked: Checked, steps: Flags) -> Matrix:
+def _apply(weights: list[float], checked: Checked, steps: Flags) -> Values:
     chances = np.full(steps.shape, np.nan)
     if steps.any():
         if (states := np.stack(list(checked.states[steps]))).shape[1] != len(weights) - 1:

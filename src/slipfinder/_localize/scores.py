@@ -2,32 +2,31 @@
 
 import numpy as np
 
-from slipfinder._localize.evidence import Indices, Matrix
+from slipfinder._localize.rows import Matrix, Rows, Values
 
 _LEAST = 1e-300  # keeps the logarithm of a confidence of 0 or 1 finite
 
 
-def position_means(confidence: Matrix) -> Matrix:
-    return np.asarray(np.nanmean(confidence, axis=0))
+def position_means(rows: Rows, confidence: Values) -> Values:
+    return np.bincount(rows.position - 1, confidence) / np.bincount(rows.position - 1)
 
 
-def residuals(confidence: Matrix, means: Matrix) -> Matrix:
-    return confidence - means
+def residuals(rows: Rows, confidence: Values, means: Values) -> Values:
+    return confidence - means[rows.position - 1]
 
 
-def first_slip(confidence: Matrix) -> Matrix:
+def first_slip(rows: Rows, confidence: Values) -> Values:
     """log((1 - c[j]) * prod(c[:j])): step j is wrong, and all before it are right."""
-    right = np.log(np.maximum(confidence, _LEAST))
-    before = np.zeros_like(right)
-    np.cumsum(right[:, :-1], axis=1, out=before[:, 1:])
+    before = rows.along(_sum_before, np.log(np.maximum(confidence, _LEAST)))
     # A step that cannot be wrong stays below every step that can, however far down the chain.
     return np.where(confidence == 1, -1e300, np.log(np.maximum(1 - confidence, _LEAST)) + before)
 
 
-def label_free_scores(confidence: Matrix, residual: Matrix) -> dict[str, Matrix]:
-    return {"first-slip": first_slip(confidence), "detrended": -residual, "raw": -confidence}
+def label_free_scores(rows: Rows, confidence: Values, residual: Values) -> dict[str, Values]:
+    return {"first-slip": first_slip(rows, confidence), "detrended": -residual, "raw": -confidence}
 
 
-def suspects(scores: Matrix) -> Indices:
-    """Each trace's best step, counted from 1. Ties go to the earliest."""
-    return np.asarray(np.nanargmax(scores, axis=1) + 1)
+def _sum_before(values: Matrix) -> Matrix:
+    before = np.zeros_like(values)
+    np.cumsum(values[:, :-1], axis=1, out=before[:, 1:])
+    return before

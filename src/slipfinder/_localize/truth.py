@@ -5,35 +5,51 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slipfinder._localize.evidence import Flags, Indices, Matrix, padded
+from slipfinder._localize.rows import Flags, Indices, Rows, Values
 from slipfinder._trace import Trace
 
 
 @dataclass(frozen=True)
 class Truth:
-    slips: Matrix  # 1 wrong, 0 right, NaN not judged
+    rows: Rows
+    slips: Values  # of each step: 1 wrong, 0 right, NaN not judged
     first: Indices  # from 1, with 0 for a clean chain or an unlabelled one
-    depths: Indices
     groups: Indices
 
     @classmethod
     def of(cls, traces: Sequence[Trace]) -> "Truth":
-        slips = padded(
-            [trace.label.slips if trace.label else [None] * len(trace.steps) for trace in traces]
-        )
-        depths = np.array([len(trace.steps) for trace in traces])
+        labels = [
+            trace.label.slips if trace.label else [None] * len(trace.steps) for trace in traces
+        ]
+        slips = np.array([slip for label in labels for slip in label], float)
         first = np.array([(trace.label and trace.label.first_error) or 0 for trace in traces])
         numbers: dict[str, int] = {}
         groups = np.array([numbers.setdefault(trace.cluster, len(numbers)) for trace in traces])
-        return cls(slips, first, depths, groups)
+        return cls(Rows(list(map(len, labels))), slips, first, groups)
 
-    def rows(self, chosen: Flags) -> "Truth":
-        return Truth(*(array[chosen] for array in vars(self).values()))
+    def part(self, traces: Flags) -> "Truth":
+        slips = self.slips[traces[self.rows.trace]]
+        return Truth(Rows(self.depths[traces]), slips, self.first[traces], self.groups[traces])
+
+    @property
+    def depths(self) -> Indices:
+        return self.rows.depths
+
+    @property
+    def is_first(self) -> Flags:
+        """Of each step."""
+        return np.asarray(self.rows.position == self.first[self.rows.trace])
+
+    @property
+    def at_risk(self) -> Flags:
+        """Each judged chain's steps up to its first slip."""
+        last = np.where(self.erring, self.first, self.depths * self.known)
+        return np.asarray(self.rows.position <= last[self.rows.trace])
 
     @property
     def known(self) -> Flags:
         """The traces whose steps were judged."""
-        return np.asarray(~np.isnan(self.slips[:, 0]))
+        return np.asarray(~np.isnan(self.slips[self.rows.starts]))
 
     @property
     def clean(self) -> Flags:
@@ -53,5 +69,5 @@ class Truth:
         return bool(np.count_nonzero(~np.isnan(self.slips)) == self.depths[self.known].sum())
 
     def subsets(self) -> dict[str, Flags]:
-        count = np.nansum(self.slips, axis=1) * self.judged_throughout
+        count = self.rows.sum(self.slips == 1) * self.judged_throughout
         return {"single": count == 1, "multi": count > 1, "all": self.erring}

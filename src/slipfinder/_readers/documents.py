@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -100,7 +100,45 @@ def _parse(name: str, first_line: int, text: str) -> Iterator[Document]:
             yield Document(place, SlipfinderError(cause))
             return
         line += text.count("\n", space.end(), at)
-        if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
-            yield from (Document(f"{place}[{i}]", item) for i, item in enumerate(value, 1))
-        else:
-            yield Document(place, value)
+        yield from opened(place, value)
+
+
+def opened(place: str, value: Any) -> Iterator[Document]:
+    """The records in a value. An array of tokens, or of messages, is one."""
+    if isinstance(value, dict) and {"eval", "samples"} <= value.keys():  # Inspect's log
+        value = value["samples"]
+    first = value[0] if isinstance(value, list) and value else None
+    if first and all(_is_pair(item) for item in value):
+        value = [{"token": text, "logprob": logprob} for text, logprob in value]
+        first = value[0]
+    keys = first.keys() if isinstance(first, dict) else set()
+    if "logprob" in keys and keys & {"token", "text"}:
+        yield Document(place, {"tokens": value})
+    elif {"role", "content"} <= keys:
+        yield Document(place, {"messages": value})
+    elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        for number, item in enumerate(value, 1):
+            is_nested = isinstance(item, list) and item and isinstance(item[0], dict)
+            inner = f"{place}[{number}]"
+            yield from opened(inner, item) if is_nested else [Document(inner, item)]
+    else:
+        yield Document(place, value)
+
+
+def _is_pair(item: Any) -> bool:
+    is_two = isinstance(item, list) and len(item) == 2
+    return is_two and isinstance(item[0], str) and isinstance(item[1], int | float) and item[1] <= 0
+
+
+def guarded(place: str, read: Callable[..., Any], *arguments: Any) -> Any:
+    """What `read` gives; or its error, with the place and in no words of Python's."""
+    try:
+        return read(*arguments)
+    except SlipfinderError as error:
+        return type(error)(f"{place}: {error}")
+    except KeyError as error:
+        return SlipfinderError(f"{place}: a malformed record: it lacks {error}")
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+        return SlipfinderError(
+            f"{place}: a malformed record: a value in it is not of the kind that its format has there"
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._text.align import Logged
+from slipfinder._text.align import ONLY_IDS, Logged
 from slipfinder._trace import Token
 
 ALL_ZERO = (
@@ -45,11 +45,13 @@ def _chance(entry: Mapping[str, Any]) -> float | None:
 
 def token(text: str, chance: float | None, weighed: Iterable[tuple[str, float | None]]) -> Token:
     """The chosen token may be among those weighed once, twice or not at all."""
+    if not isinstance(text, str):
+        raise SlipfinderError(ONLY_IDS)
     others: dict[str, float] = {}
     for other, share in weighed:
         if other == text and chance is None:
             chance = share
-        elif other != text and share:
+        elif other != text and share and isinstance(other, str):
             others[other] = max(share, others.get(other, 0))
     ranked = sorted(others.items(), key=lambda pair: -pair[1])
     return Token(text, chance, tuple(ranked[:_MOST_ALTERNATIVES]))
@@ -59,9 +61,9 @@ def from_entries(entries: Iterable[Mapping[str, Any]] | None) -> list[Logged]:
     """An object per token: OpenAI's chat and Responses APIs, vLLM, llama.cpp, Ollama, Gemini."""
     logged = []
     for entry in entries or ():
-        top = either(entry, "top_logprobs", "top_probs", "probs") or ()
-        weighed = ((either(other, "token", "tok_str") or "", _chance(other)) for other in top)
-        chosen = token(either(entry, "token", "content") or "", _chance(entry), weighed)
+        weighed = _weighed(either(entry, "top_logprobs", "top_probs", "probs"))
+        name = either(entry, "token", "content", "text")
+        chosen = token("" if name is None else name, _chance(entry), weighed)
         data = entry.get("bytes")
         logged.append(Logged(chosen, bytes(map(int, data)) if isinstance(data, list) else None))
     return logged
@@ -78,11 +80,17 @@ def from_choice(logprobs: Any) -> list[Logged]:
         raise SlipfinderError(f"it has {len(names)} tokens, but {len(values)} token_logprobs")
     tops = logprobs.get("top_logprobs") or [None] * len(names)
     return [
-        Logged(
-            token(name, probability(value), ((t, probability(p)) for t, p in (top or {}).items()))
-        )
+        Logged(token(name, probability(value), _weighed(top)))
         for name, value, top in zip(names, values, tops, strict=True)
     ]
+
+
+def _weighed(top: Any) -> Iterable[tuple[str, float | None]]:
+    if isinstance(top, Mapping):
+        return ((text, probability(logprob)) for text, logprob in top.items())
+    return (
+        (either(other, "token", "tok_str", "text") or "", _chance(other)) for other in top or ()
+    )
 
 
 def from_gemini(result: Mapping[str, Any] | None) -> list[Logged]:

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._readers.logprobs import ALL_ZERO
 from slipfinder._trace import MOST_STEPS, Label, Step, Trace
+
+TABLE_NOTES = "\0notes"  # a key that no user's record has
 
 
 def confidence(value: Any, step: int) -> float:
@@ -73,4 +76,20 @@ def plain_trace(record: Mapping[str, Any], place: str) -> Trace:
     label = label_in(record, len(steps))
     blind = record.get("from_logprobs") and all(step.confidence == 1 for step in steps)
     doubts = (ALL_ZERO,) if blind else ()
-    return Trace(text_of(record, "id", place), steps, problem, group, model, label, doubts)
+    name, notes = text_of(record, "id", place), record.get(TABLE_NOTES, ())
+    return Trace(name, steps, problem, group, model, label, doubts, notes)
+
+
+def located_trace(record: Mapping[str, Any], place: str) -> Trace:
+    """What `locate --json` printed. With its signals, a step is what it was in the log."""
+    given = steps_in(record, "steps")
+    texts, values = ([step[key] for step in given] for key in ("text", "confidence"))
+    trace = plain_trace({**record, "steps": texts, "confidences": values}, place)
+    trace = replace(trace, doubts=tuple(map(str, record.get("doubts", ()))))
+    if not all("result" in step.get("signals", ()) for step in given):
+        return trace
+    steps = []
+    for number, step in enumerate(given, 1):
+        signals = {name: confidence(value, number) for name, value in step["signals"].items()}
+        steps.append(Step(texts[number - 1], signals.get("choices", signals["result"]), signals))
+    return replace(trace, steps=tuple(steps), kind="text")

@@ -1,14 +1,14 @@
 """Each provider's response, or piece of a stream, as replies."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._readers import engines
 from slipfinder._readers.logprobs import either, from_choice, from_entries, from_gemini
-from slipfinder._text.align import Logged
+from slipfinder._readers.reply import Record, Reply, question_in, texts_in
 
-Record = Mapping[str, Any]
 DELTAS = "\0"  # the id under which the Responses API's deltas gather, since they name no response
 _ASK_CHAT = "request logprobs=true and top_logprobs=5"
 _ASK_COMPLETIONS = "request logprobs=5"
@@ -16,73 +16,82 @@ _ASK_OLLAMA = 'use /api/chat or /v1/chat/completions, with "logprobs": true and 
 _ASK_RESPONSES = 'request include=["message.output_text.logprobs"] and top_logprobs=5'
 _ASK_GEMINI = "set responseLogprobs=true and logprobs=5 in generationConfig"
 _ASK_LLAMA = 'request "n_probs": 5'
-
-
-@dataclass
-class Reply:
-    id: str
-    model: str
-    how_to_ask: str  # for logprobs
-    text: list[str] = field(default_factory=list)
-    tokens: list[Logged] = field(default_factory=list)
-    choice: int = 0
-    ended: str | None = None  # why; None while a stream goes on
-    refusal: str = ""
-    calls_tool: bool = False
-    closes_deltas: bool = False
-    has_gap: bool = False
-    added: Record = field(default_factory=dict)  # the user's own keys: a label, a problem, a group
-
-    def extend(self, more: "Reply") -> None:
-        self.text += more.text
-        self.tokens += more.tokens
-        self.ended, self.refusal = more.ended, self.refusal + more.refusal
-        self.calls_tool |= more.calls_tool
-        self.added = {**self.added, **more.added}
-
-
-def _reply(record: Record, how_to_ask: str, **rest: Any) -> Reply:
-    name = either(record, "id", "responseId", "response_id")
-    model = either(record, "model", "modelVersion", "model_version")
-    return Reply(str(name or ""), str(model or ""), how_to_ask, **rest)
+_MOST_IN_A_CHUNK = 8  # tokens
 
 
 def _choices(record: Record) -> list[Reply]:
     """OpenAI's chat and legacy completions, and the servers that copy them."""
     if not record["choices"] and not record.keys() & {"usage", "prompt_filter_results"}:
         raise SlipfinderError("it has no choices")
-    replies = []
-    for number, choice in enumerate(record["choices"] or ()):
-        message = either(choice, "message", "delta")
-        ask = _ASK_COMPLETIONS if message is None else _ASK_CHAT
-        content = choice.get("text") if message is None else message.get("content")
-        parts = [part.get("text") for part in content] if isinstance(content, list) else [content]
-        # A legacy stream's chunks look like whole responses that lack a reason to end.
-        streams = "delta" in choice or (
-            message is None and "finish_reason" in choice and not record.get("usage")
-        )
-        message = message or {}
-        replies.append(
-            _reply(
-                record,
-                _ASK_OLLAMA if record.get("system_fingerprint") == "fp_ollama" else ask,
-                text=list(filter(None, parts)),
-                tokens=from_choice(choice.get("logprobs")),
-                choice=int(choice.get("index") or (0 if streams else number)),
-                ended=choice.get("finish_reason") or (None if streams else "stop"),
-                refusal=message.get("refusal") or "",
-                calls_tool=bool(message.get("tool_calls") or message.get("function_call")),
-            )
-        )
-    return replies
+    return [_choice(record, each, number) for number, each in enumerate(record["choices"] or ())]
+
+
+def _choice(record: Record, choice: Record, number: int) -> Reply:
+    message, logprobs = either(choice, "message", "delta"), choice.get("logprobs")
+    usage = record.get("usage") or {}
+    ask = _ASK_COMPLETIONS if message is None else _ASK_CHAT
+    reply = Reply.of(
+        record, _ASK_OLLAMA if record.get("system_fingerprint") == "fp_ollama" else ask
+    )
+    said = {"content": choice.get("text")} if message is None else message
+    reply.text = texts_in(said.get("content"))
+    reply.thinking = texts_in(either(said, "reasoning_content", "reasoning"))
+    reply.thinking += texts_in(said.get("content"), "reasoning", "thinking")
+    if isinstance(logprobs, int | float):  # Together's streams
+        tops = [choice.get("top_logprobs")]
+        logprobs = {"tokens": reply.text[:1], "token_logprobs": [logprobs], "top_logprobs": tops}
+    reply.tokens = from_choice(logprobs)
+    if isinstance(logprobs, Mapping):
+        reply.thinking_tokens = from_entries(logprobs.get("reasoning_content"))
+    reply.hides_thinking = bool(
+        (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+    )
+    # A legacy stream's chunks look like whole responses that lack a reason to end.
+    is_short = not usage or len(reply.tokens) <= _MOST_IN_A_CHUNK
+    reply.is_piece = "delta" in choice or (
+        message is None and "finish_reason" in choice and is_short
+    )
+    reply.choice = int(choice.get("index") or (0 if reply.is_piece else number))
+    reply.ended = choice.get("finish_reason") or (None if reply.is_piece else "stop")
+    reply.refusal = said.get("refusal") or ""
+    reply.calls_tool = bool(said.get("tool_calls") or said.get("function_call"))
+    return reply
+
+
+def _langchain(record: Record) -> list[Reply]:
+    about, is_chunk = record["response_metadata"], record.get("type") == "AIMessageChunk"
+    calls = either(record, "tool_calls", "tool_call_chunks")
+    message = {**(record.get("additional_kwargs") or {}), **record, "tool_calls": calls}
+    choice = {**about, "delta" if is_chunk else "message": message}
+    return [_choice({**about, "id": record.get("id")}, choice, 0)]
+
+
+def _inspect(sample: Record) -> list[Reply]:
+    """A sample of an Inspect log."""
+    output, epoch = sample["output"], sample["epoch"]
+    name = f"{sample['id']}" + f"/{epoch}" * (epoch != 1)
+    choices = [
+        {
+            **each,
+            "finish_reason": each.get("stop_reason")
+            if each.get("stop_reason") != "unknown"
+            else None,
+        }
+        for each in output["choices"]
+    ]
+    replies = _choices({"id": name, "model": output.get("model"), "choices": choices})
+    return [replace(each, added={"problem": question_in(sample["input"])}) for each in replies]
 
 
 def _responses(record: Record) -> list[Reply]:
     reason = (record.get("incomplete_details") or {}).get("reason")
     status = record.get("status") or "completed"
     ended = reason or ("stop" if status == "completed" else status)
-    reply = _reply(record, _ASK_RESPONSES, ended=ended)
+    reply = Reply.of(record, _ASK_RESPONSES, ended=ended)
+    details = (record.get("usage") or {}).get("output_tokens_details") or {}
+    reply.hides_thinking = bool(details.get("reasoning_tokens"))
     for item in record["output"]:
+        reply.thinking += texts_in(item.get("content"), "reasoning_text")
         reply.calls_tool |= str(item.get("type")).endswith("_call")
         for part in item["content"] if item.get("type") == "message" else ():
             reply.refusal += part.get("refusal") or ""
@@ -117,14 +126,17 @@ def _batch_row(record: Record) -> list[Reply]:
 
 
 def _gemini(record: Record) -> list[Reply]:
-    if not record["candidates"] and not either(record, "usageMetadata", "usage_metadata"):
+    usage = either(record, "usageMetadata", "usage_metadata") or {}
+    if not record["candidates"] and not usage:
         raise SlipfinderError("it has no candidates")
     replies = []
     for number, candidate in enumerate(record["candidates"] or ()):
         parts = (candidate.get("content") or {}).get("parts") or ()
         reason = either(candidate, "finishReason", "finish_reason")
-        reply = _reply(record, _ASK_GEMINI, choice=int(candidate.get("index") or number))
+        reply = Reply.of(record, _ASK_GEMINI, choice=int(candidate.get("index") or number))
         reply.text = [part.get("text") or "" for part in parts if not part.get("thought")]
+        reply.thinking = [part.get("text") or "" for part in parts if part.get("thought")]
+        reply.hides_thinking = bool(either(usage, "thoughtsTokenCount", "thoughts_token_count"))
         reply.tokens = from_gemini(either(candidate, "logprobsResult", "logprobs_result"))
         reply.ended = reason and str(getattr(reason, "value", reason))
         reply.calls_tool = any(either(part, "functionCall", "function_call") for part in parts)
@@ -134,15 +146,18 @@ def _gemini(record: Record) -> list[Reply]:
 
 def _ollama(record: Record) -> list[Reply]:
     message = record.get("message") or {}
-    reply = _reply(record, _ASK_OLLAMA, tokens=from_entries(record.get("logprobs")))
+    reply = Reply.of(record, _ASK_OLLAMA, tokens=from_entries(record.get("logprobs")))
     reply.text = [message.get("content") or record.get("response") or ""]
+    reply.thinking = texts_in(message.get("thinking") or record.get("thinking"))
     reply.ended = (record.get("done_reason") or "stop") if record["done"] else None
     reply.calls_tool = bool(message.get("tool_calls"))
     return [reply]
 
 
 def _llama_cpp(record: Record) -> list[Reply]:
-    reply = _reply(record, _ASK_LLAMA, tokens=from_entries(record.get("completion_probabilities")))
+    reply = Reply.of(
+        record, _ASK_LLAMA, tokens=from_entries(record.get("completion_probabilities"))
+    )
     reply.text = [record["content"]]
     reply.ended = (record.get("stop_type") or "stop") if record.get("stop", True) else None
     return [reply]
@@ -152,13 +167,22 @@ def _message(error: Any) -> str:
     return str(error.get("message", error) if isinstance(error, Mapping) else error)[:300]
 
 
-_BY_KEYS: tuple[tuple[set[str], Callable[[Record], list[Reply]]], ...] = (
+_BY_KEYS: tuple[tuple[set[str], Callable[[Record], list[Reply] | None]], ...] = (
     ({"choices"}, _choices),
     ({"custom_id", "response"}, _batch_row),
     ({"candidates"}, _gemini),
     ({"done", "model"}, _ollama),
     ({"content", "completion_probabilities"}, _llama_cpp),
     ({"content", "stop"}, _llama_cpp),
+    ({"content", "response_metadata"}, _langchain),
+    ({"epoch", "input", "output"}, _inspect),
+    ({"outputs", "request_id"}, engines.vllm),
+    ({"outputs", "prompt"}, engines.vllm),
+    ({"text", "meta_info"}, engines.sglang),
+    ({"generated_text", "token"}, engines.tgi_chunk),
+    ({"generated_text"}, engines.tgi),
+    ({"token", "logprob"}, engines.one_token),
+    ({"tokens"}, engines.token_list),
 )
 
 
@@ -172,6 +196,8 @@ def replies_in(record: Record) -> list[Reply] | None:
         raise SlipfinderError(f"{request} failed: {_message(record.get('error') or record)}")
     if str(record.get("type")).startswith("response."):
         return _responses_event(record)
-    if isinstance(record.get("output"), list):
+    if isinstance(record.get("output"), list) and record.get("type") != "GENERATION":
         return _responses(record)
+    if record.get("lc") or record.get("type") == "ai":  # LangChain's two ways to store a message
+        record = either(record, "kwargs", "data") or record
     return next((read(record) for keys, read in _BY_KEYS if keys <= record.keys()), None)

@@ -3,36 +3,51 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
-from itertools import chain
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, groupby
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._readers.documents import Document, Lines
 from slipfinder._readers.logprobs import probability
-from slipfinder._readers.plain import confidence
+from slipfinder._readers.plain import TABLE_NOTES, confidence
 
 HEADER_WITHIN = 30  # lines
 _NAMES = {
-    "id": "id trace trace_id chain chain_id request_id response_id sample_id example_id",
-    "step": "step step_no step_num step_number step_index position",
+    "id": "id uuid trace trace_id chain chain_id request_id response_id sample_id example_id",
+    "step": "step step_no step_nr step_num step_number step_index step_idx step_id step_order position",
     "text": "text step_text",
     "confidence": "confidence confidences conf probability prob p",
     "logprob": "logprob log_probability",
-    **{name: name for name in ("problem", "group", "model", "first_error")},
+    "problem": "problem question prompt",
+    "model": "model model_name",
+    **{name: name for name in ("group", "first_error")},
 }
-_COLUMN = {alias: name for name, aliases in _NAMES.items() for alias in aliases.split()}
+_COLUMN = {
+    alias.replace("_", ""): name for name, aliases in _NAMES.items() for alias in aliases.split()
+}
 _OTHER_ID = re.compile(r"(?!(?:step|row|line|token|model)_)\w+_id")  # such as conversation_id
+_UNREAD = "?"  # before the title of a column that has no meaning here
 _CLEAN = ("", "null", "none", "na", "n/a", "nan", "-")
 Row = tuple[int, dict[str, str]]
 
 
-def _columns(cells: list[str]) -> list[str | None]:
-    names = ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in cells]
-    known = [_COLUMN.get(name) for name in names]
-    if {"id", "problem"} & set(known):
-        return known
-    return ["id" if _OTHER_ID.fullmatch(name) else _COLUMN.get(name) for name in names]
+def _columns(titles: list[str]) -> list[str]:
+    parted = (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", title).lower() for title in titles)
+    names = ["_".join(re.findall(r"[^\W_]+", title)) for title in parted]
+    known = [_COLUMN.get(name.replace("_", "")) for name in names]
+    if not {"id", "problem"} & set(known):
+        known = ["id" if _OTHER_ID.fullmatch(n) else k for n, k in zip(names, known, strict=True)]
+    if known.count("problem") > 1:  # such as a question, and the prompt around it
+        own = names.index("problem") if "problem" in names else known.index("problem")
+        known = [None if k == "problem" and at != own else k for at, k in enumerate(known)]
+    return [name or _UNREAD + title.strip() for name, title in zip(known, titles, strict=True)]
+
+
+def is_table(row: Mapping[str, Any]) -> bool:
+    columns = set(_columns([key for key, value in row.items() if not isinstance(value, list)]))
+    return bool(columns & {"confidence", "logprob"}) and "token" not in row
 
 
 def find_header(head: list[tuple[int, str]]) -> tuple[int, str] | None:
@@ -44,19 +59,80 @@ def find_header(head: list[tuple[int, str]]) -> tuple[int, str] | None:
                 csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), []
             )
             if {"confidence", "logprob"} & set(named := _columns(cells)):
-                found.append((-len(set(named) - {None}), index, separator))
+                found.append((-len(set(named) & set(_NAMES)), index, separator))
     return min(found)[1:] if found else None
 
 
 def read_table(name: str, lines: Lines, separator: str) -> Iterator[Document]:
     """Each trace as a plain record. Rows may come in any order, so the whole file is read first."""
-    traces: dict[str, list[Row]] = {}
-    last = ""
-    for number, row in _rows(name, lines, separator):
-        last = row.get("id", row.get("problem")) or last  # a spreadsheet may name it only once
+    return _records(name, _rows(name, lines, separator))
+
+
+def read_cells(name: str, table: list[Mapping[str, Any]]) -> Iterator[Document]:
+    columns = _distinct(name, list(table[0]))
+    texts = (["" if cell is None else str(cell) for cell in row.values()] for row in table)
+    return _records(name, enumerate((dict(zip(columns, row, strict=True)) for row in texts), 1))
+
+
+def _distinct(place: str, titles: list[str]) -> list[str]:
+    columns = _columns(titles)
+    if twice := next((name for name in _NAMES if columns.count(name) > 1), None):
+        both = " and ".join(repr(t) for t, c in zip(titles, columns, strict=True) if c == twice)
+        raise SlipfinderError(f"{place}: two columns stand for '{twice}': {both}; rename one")
+    return columns
+
+
+def _records(name: str, rows: Iterable[Row]) -> Iterator[Document]:
+    traces: dict[tuple[str, ...], list[Row]] = {}
+    last = ("", "", "")
+    for number, row in rows:
+        own = (row.get(column, "") for column in ("id", "problem", "model"))
+        # A spreadsheet may name a trace only once.
+        is_new = row.get("id", row.get("problem")) not in (None, "", last["id" not in row])
+        last = tuple(new or ("" if is_new else old) for new, old in zip(own, last, strict=True))
         traces.setdefault(last, []).append((number, row))
-    for key, rows in traces.items():
-        yield _record(name, key, rows)
+    _refuse_if_ambiguous(name, list(traces.values()))
+    names = Counter(key[0] or key[1] for key in traces)
+    for key, own_rows in traces.items():
+        title = key[0] or key[1]
+        yield _record(name, "/".join(filter(None, key)) if names[title] > 1 else title, own_rows)
+
+
+def _refuse_if_ambiguous(name: str, traces: list[list[Row]]) -> None:
+    """An unread column may be what tells traces apart, or what orders their steps."""
+    first = traces[0][0][1] if traces else {}
+    for column in (column for column in first if column[0] == _UNREAD):
+        own = [[row.get(column, "") for _, row in rows] for rows in traces]
+        every = [value for values in own for value in values]
+        if len(every) == len(traces) > 1 and _is_grouping(every):
+            cause = f"every row has an id of its own, and '{column[1:]}' may be the trace's"
+        elif "step" in first or len(every) < 2:
+            continue
+        elif all(map(_is_grouping, own)):
+            cause = f"'{column[1:]}' may tell traces apart"
+        elif all(map(_is_numbering, own)) and any(v != sorted(v, key=int) for v in own):
+            cause = f"'{column[1:]}' may order the steps"
+        else:
+            continue
+        raise SlipfinderError(
+            f"{name}: {cause}; name the trace's column 'id' and the step's 'step', or remove it"
+        )
+
+
+def _is_grouping(values: list[str]) -> bool:
+    """Whether they come in runs, as a trace's name would and a step's mark would not."""
+    runs = [value for value, _ in groupby(values)]
+    is_flag = {value.lower() for value in runs} <= {"0", "1", "true", "false", "yes", "no", ""}
+    return 1 < len(runs) == len(set(runs)) <= len(values) / 2 and not is_flag
+
+
+def _is_numbering(values: list[str]) -> bool:
+    return any(set(values) == set(map(str, range(n, n + len(values)))) for n in (0, 1))
+
+
+def _beside(row: Mapping[str, str]) -> str:
+    unread = [repr(column[1:]) for column in row if column[0] == _UNREAD and column[1:]]
+    return f" (not read: {', '.join(unread)[:200]})" * bool(unread)
 
 
 def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
@@ -70,14 +146,10 @@ def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
         strict=True,
     )
     try:
-        columns = _columns(titles := next(reader))
-        if twice := [column for column in columns if column and columns.count(column) > 1]:
-            raise SlipfinderError(
-                f"{name}:{first}: two columns stand for '{twice[0]}'; name only one of them so"
-            )
+        columns = _distinct(f"{name}:{first}", titles := next(reader))
         for cells in reader:
             number = first + reader.line_num - 1
-            row = {k: cell.strip() for k, cell in zip(columns, cells, strict=False) if k}
+            row = {k: cell.strip() for k, cell in zip(columns, cells, strict=False)}
             if any(cell.strip() for cell in cells[len(columns) :]):
                 row["fault"] = "more cells than the header has; quote any that hold the separator"
             if any(_holds_rows(cell, separator, len(columns)) for cell in cells):
@@ -85,7 +157,11 @@ def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
             is_note = (
                 cells[:1] and cells[0].startswith(("#", "```")) and not "".join(cells[1:]).strip()
             )
-            if any(row.values()) and cells != titles and not is_note:
+            if (
+                any(v for k, v in row.items() if k[0] != _UNREAD)
+                and cells != titles
+                and not is_note
+            ):
                 yield number, row
     except csv.Error as error:
         raise SlipfinderError(
@@ -119,7 +195,9 @@ def _record(name: str, key: str, rows: list[Row]) -> Document:
             if isinstance(position, str):
                 raise SlipfinderError(f"the step {row['step']!r:.40} is not a number")
             if position in steps:
-                raise SlipfinderError(f"step {position:g} comes twice; give each trace its own id")
+                raise SlipfinderError(
+                    f"step {position:g} comes twice; give each trace its own id{_beside(row)}"
+                )
             value: Any = _number(row.get("confidence", row.get("logprob", "")))
             if "confidence" not in row and not isinstance(value, str):
                 value = math.nan if math.isnan(value) else probability(value)
@@ -140,6 +218,8 @@ def _record(name: str, key: str, rows: list[Row]) -> Document:
         )
         return Document(place, SlipfinderError(cause))
     record["steps"], record["confidences"] = zip(*(steps[at] for at in order), strict=True)
+    if "step" not in rows[0][1] and (unread := _beside(rows[0][1])):
+        record[TABLE_NOTES] = (f"Its steps are in the order of its rows{unread}.",)
     record["from_logprobs"] = "confidence" not in rows[0][1]
     return Document(place, record)
 

@@ -1,20 +1,23 @@
 """Recognise each record's format by its content, and read it."""
 
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any
 
-from slipfinder._errors import SlipfinderError
-from slipfinder._readers.documents import END_OF_STREAM, Document, is_json, read_documents
-from slipfinder._readers.plain import plain_trace
-from slipfinder._readers.providers import Reply
+from slipfinder._errors import SkippedError, SlipfinderError, SlipfinderWarning
+from slipfinder._readers.documents import END_OF_STREAM, Document, guarded, is_json, read_documents
+from slipfinder._readers.layouts import solutions_in
+from slipfinder._readers.parquet import is_parquet, read_parquet
+from slipfinder._readers.plain import located_trace, plain_trace
 from slipfinder._readers.replies import reply_trace
+from slipfinder._readers.reply import Reply
 from slipfinder._readers.source import name_of, read_lines
 from slipfinder._readers.streams import Streams
 from slipfinder._readers.study import study_trace
-from slipfinder._readers.table import HEADER_WITHIN, find_header, read_table
+from slipfinder._readers.table import HEADER_WITHIN, find_header, is_table, read_cells, read_table
 from slipfinder._readers.wrapped import logged_replies
 from slipfinder._readers.written import lower_keys, written
 from slipfinder._text.steps import TextSettings
@@ -28,11 +31,22 @@ def read_file(path: Path, settings: TextSettings, name: str | None = None) -> It
     """Each record with its place, as a stream."""
     name, empty = name or name_of(path), True
     lines = dropwhile(lambda line: not line[1].strip(), enumerate(read_lines(path), 1))
-    for found in read_records(_documents(name, lines), settings):
+    documents = _rows(path, name) if is_parquet(path) else _documents(name, lines)
+    for found in read_records(documents, settings):
         empty = False
         yield found
     if empty:
         raise SlipfinderError(f"{name}: the file holds no trace")
+
+
+def _rows(path: Path, name: str) -> Iterator[Document]:
+    """A record in each row, or else a table with a row per step."""
+    rows = read_parquet(path, name)
+    head = list(islice(rows, 1))
+    if head and is_table(head[0].value):
+        yield from read_cells(name, [row.value for row in chain(head, rows)])
+    else:
+        yield from chain(head, rows)
 
 
 def _documents(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
@@ -50,57 +64,50 @@ def _documents(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Document
 def read_records(
     documents: Iterable[Document], settings: TextSettings, choice: int | None = None
 ) -> Iterator[Found]:
-    """`choice` keeps only that one of each response's choices. Any other record is choice 0."""
+    """`choice` keeps only that one of each response's choices, or of a record's answers."""
     depths: Counter[int] = Counter()
     streams = Streams()
     for place, value in chain(documents, [Document("", END_OF_STREAM)]):
         if value is END_OF_STREAM:
             whole = streams.close()
-        elif isinstance(found := _guarded(place, _recognise, value, place, settings, depths), list):
+        elif isinstance(found := guarded(place, _recognise, value, place, settings, depths), list):
             whole = list(filter(None, (streams.add(place, piece) for piece in found)))
+        elif isinstance(found, SlipfinderError):
+            streams.lose_a_piece()
+            yield place, found
+            continue
         else:
-            if isinstance(found, SlipfinderError):
-                streams.lose_a_piece()
-            if not choice or isinstance(found, SlipfinderError):
-                yield place, found
+            yield from ((place, each) for n, each in enumerate(found) if choice in (None, n))
             continue
         for began, reply in sorted(whole, key=lambda begun: begun[1].choice):
             if choice in (None, reply.choice):
                 where = began + f", choice {reply.choice}" * bool(reply.choice)
-                yield where, _guarded(where, reply_trace, reply, began, settings)
-
-
-def _guarded(place: str, read: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return read(*arguments)
-    except SlipfinderError as error:
-        return SlipfinderError(f"{place}: {error}")
-    except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        return SlipfinderError(f"{place}: a malformed record: {cause}")
+                yield where, guarded(where, reply_trace, reply, began, settings)
 
 
 def _recognise(
     value: Any, place: str, settings: TextSettings, depths: Counter[int]
-) -> Trace | list[Reply]:
+) -> tuple[Trace, ...] | list[Reply]:
     if isinstance(value, SlipfinderError):
         raise value
     if not isinstance(value, dict):
-        return plain_trace({"confidences": value}, place)
+        return (plain_trace({"confidences": value}, place),)
     record = lower_keys(value)
     if "confidences" in record:
-        return plain_trace(record, place)
+        return (plain_trace(record, place),)
+    if {"suspect", "steps"} <= record.keys():
+        return (located_trace(record, place),)
     if (replies := logged_replies(value)) is not None:
         return replies
     if "n_local_errors" in record:
         depths[len(record["steps"])] += 1
-        return study_trace(record, depths[len(record["steps"])] - 1)
+        return (study_trace(record, depths[len(record["steps"])] - 1),)
     if "steps" in record and "logprobs" in record:
         raise SlipfinderError(
             "give each step's probability under 'confidences': exp() of its logprob"
         )
-    if "steps" in record or "solution" in record:
-        return written(record, place, settings)
+    if solutions := solutions_in(record):
+        return tuple(written(each, place, settings) for each in solutions)
     raise SlipfinderError(
         "neither a model's response, bare or under 'response', nor a trace with 'confidences' or "
         f"'steps'; its keys are: {', '.join(islice(value, 8)) or 'none'}"
@@ -110,19 +117,30 @@ def _recognise(
 def read_labelled(
     path: Path, name: str | None = None, settings: TextSettings | None = None
 ) -> list[Trace]:
-    return labelled(read_file(path, settings or TextSettings(), name))
+    return labelled(read_file(path, settings or TextSettings(), name))[0]
 
 
-def labelled(read: Iterable[Found]) -> list[Trace]:
-    """All the records. Statistics on part of a file would mislead, so any fault stops it."""
-    records = []
+def labelled(read: Iterable[Found]) -> tuple[list[Trace], int]:
+    """Those with a label, and the number without. Statistics would hide a fault, so any stops it."""
+    records, unlabelled = [], []
     for place, found in read:
-        if isinstance(found, SlipfinderError):
+        if isinstance(found, SkippedError):
+            warnings.warn(f"{found}; it is skipped", SlipfinderWarning, stacklevel=2)
+        elif isinstance(found, SlipfinderError):
             raise found
-        if found.label is None:
-            raise SlipfinderError(
-                f"{place}: no label; add 'first_error': the first wrong step from 1, "
-                "or null for a clean trace"
-            )
-        records.append(found)
-    return records
+        elif found.label:
+            records.append(found)
+        else:
+            unlabelled.append(place)
+    if not records:
+        raise SlipfinderError(
+            f"{''.join(unlabelled[:1]) or 'the input'}: no label; add 'first_error': the first "
+            "wrong step from 1, or null for a clean trace"
+        )
+    if unlabelled:
+        total = len(records) + len(unlabelled)
+        message = f"{len(unlabelled):,} of {total:,} traces have no label, and are left out"
+        warnings.warn(
+            f"{message}; the first is at {unlabelled[0]}", SlipfinderWarning, stacklevel=2
+        )
+    return records, len(unlabelled)

@@ -5,30 +5,39 @@ from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Any
 
-from slipfinder._errors import SlipfinderError
-from slipfinder._readers.documents import read_documents
+from slipfinder._errors import SkippedError, SlipfinderError
+from slipfinder._readers.documents import guarded, read_documents
+from slipfinder._readers.layouts import solutions_in
 from slipfinder._readers.logprobs import either
+from slipfinder._readers.parquet import is_parquet, read_parquet
 from slipfinder._readers.plain import label_in, step_number, steps_in, text_of
 from slipfinder._readers.source import read_lines
-from slipfinder._text.split import split_steps
-from slipfinder._text.steps import TextSettings
+from slipfinder._text.align import Placed
+from slipfinder._text.steps import TextSettings, parts_of
 from slipfinder._trace import Label, Step, Trace
 
 
 def read_written(path: Path, name: str) -> list[Trace]:
-    """A file of nothing else. Scoring reads this way, so no signal's code is part of its key."""
+    """The labelled ones. Scoring reads this way, so no signal's code is part of its key."""
     solutions = []
-    for place, record in read_documents(name, enumerate(read_lines(path), 1)):
-        try:
-            if isinstance(record, SlipfinderError):
-                raise record
-            record = lower_keys(record) if isinstance(record, dict) else {}
-            if "confidences" in record or not record.keys() & {"steps", "solution"}:
-                raise SlipfinderError("a run with a model takes 'steps' that have no confidences")
-            solutions.append(written(record, place, TextSettings()))
-        except SlipfinderError as error:
-            raise SlipfinderError(f"{place}: {error}") from None
-    return solutions
+    lines = enumerate(read_lines(path), 1)
+    for place, record in (
+        read_parquet(path, name) if is_parquet(path) else read_documents(name, lines)
+    ):
+        if isinstance(found := guarded(place, _only_written, record, place), list):
+            solutions += found
+        elif not isinstance(found, SkippedError):
+            raise found
+    return [trace for trace in solutions if trace.label]
+
+
+def _only_written(record: Any, place: str) -> list[Trace]:
+    if isinstance(record, SlipfinderError):
+        raise record
+    record = lower_keys(record) if isinstance(record, dict) else {}
+    if "confidences" in record or not (found := solutions_in(record)):
+        raise SlipfinderError("a run with a model takes 'steps' that have no confidences")
+    return [written(each, place, TextSettings()) for each in found]
 
 
 def lower_keys(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,7 +50,7 @@ def written(record: Mapping[str, Any], place: str, settings: TextSettings) -> Tr
         if not isinstance(text := record.get("solution"), str):
             raise SlipfinderError("give 'steps' as a list of texts, or 'solution' as one text")
         text = text.replace("\r\n", "\n").strip()
-        spans = split_steps(text, settings.split)
+        spans = parts_of(Placed(text, 0, []), settings).steps
         leads = tuple(text[end:start] for (_, end), (start, _) in pairwise([(0, 0), *spans]))
         record = {**record, "steps": [text[start:end] for start, end in spans]}
     steps = steps_in(record, "steps")
@@ -50,6 +59,7 @@ def written(record: Mapping[str, Any], place: str, settings: TextSettings) -> Tr
     if not any(steps):
         raise SlipfinderError("its steps hold no text")
     name, group = text_of(record, "id", place), text_of(record, "group")
+    name += f"#{record['sample']}" if record.get("sample") else ""
     problem = str(either(record, "problem", "input", "question") or "")
     unscored = tuple(Step(text, lead=lead) for text, lead in zip(steps, leads, strict=False))
     return Trace(name, unscored, problem, group, "", _label(record, len(steps)), kind="unscored")

@@ -18,8 +18,9 @@ from slipfinder._trace import Trace
 
 
 def evaluate(traces: Sequence[Trace], signal: str = "confidence", left_out: int = 0) -> RunResult:
-    confidence = Evidence.of(traces, signal).confidence
-    residual = residuals(confidence, position_means(confidence))
+    evidence = Evidence.of(traces, signal)
+    means = position_means(evidence.rows, evidence.confidence)
+    residual = residuals(evidence.rows, evidence.confidence, means)
     analysis = analyse(traces, residual, Analysis(signal=signal))
     oracle = oracle_repair(analysis.picks, Truth.of(traces))
     repair = RepairMetrics(oracle_repair=oracle, repair={}, repair_skipped=RECORDED)

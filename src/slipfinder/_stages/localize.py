@@ -1,14 +1,12 @@
 """Run the localizers and baselines, and score them."""
 
 from dataclasses import asdict, replace
-from itertools import islice
 
 import pandas as pd
 
 from slipfinder._evaluation.analyse import analyse
 from slipfinder._files import write_json
 from slipfinder._lineage.job import Job
-from slipfinder._localize.evidence import padded
 from slipfinder._stages.check import with_stored
 from slipfinder._stages.stages import Localize
 from slipfinder._tables import read_table, read_traces, write_table
@@ -17,8 +15,7 @@ from slipfinder._trace import Trace
 
 def run(job: Job[Localize]) -> None:
     traces = _with_checks(job, read_traces(job.input("traces")))
-    stored = iter(read_table(job.input("residuals"))["residual"])
-    residual = padded([list(islice(stored, len(trace.steps))) for trace in traces])
+    residual = read_table(job.input("residuals"))["residual"].to_numpy()
     analysis = analyse(traces, residual, job.params)
     calibrations = {fold: asdict(each) for fold, each in analysis.calibrations.items()}
     write_json(job.outputs[0], {**analysis.metrics, "calibrations": calibrations})

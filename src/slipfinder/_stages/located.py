@@ -65,7 +65,7 @@ class Located:
                     steps = with_findings(steps, check, {last: found})
                 meter.tokens[decoder.model] += steps[-1].checks[check].tokens
             trace = Trace(name, tuple(map(value_signals, steps)), kind="chain")
-            return float(predict(self.calibrations[name], Evidence.of([trace], self.signal))[0, -1])
+            return float(predict(self.calibrations[name], Evidence.of([trace], self.signal))[-1])
 
         below, budget = self.settings.check_below or 1, self.settings.budget
         return located(case, self.chains[name], trust, below, budget, bool(self.checks))

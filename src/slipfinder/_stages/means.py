@@ -1,5 +1,6 @@
 """The mean confidence at each position."""
 
+import numpy as np
 import pandas as pd
 
 from slipfinder._lineage.job import Job
@@ -11,6 +12,7 @@ from slipfinder._tables import read_traces, write_table
 
 def run(job: Job[Means]) -> None:
     evidence = Evidence.of(read_traces(job.input("traces")), job.params.signal)
-    means, steps = position_means(evidence.confidence), evidence.present.sum(axis=0)
+    means = position_means(evidence.rows, evidence.confidence)
+    steps = np.bincount(evidence.rows.position - 1)
     table = pd.DataFrame({"step": range(1, len(means) + 1), "mean": means, "steps": steps})
     write_table(job.outputs[0], table)

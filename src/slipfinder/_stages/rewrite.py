@@ -59,7 +59,7 @@ def _case(
                 own = replace(checker, first=solved.request)
                 found = yield from own.last(solved.question.text, steps, None, {})
                 steps = with_findings(steps, checker.settings.name, {len(steps): found})
-        return float(unfitted(Evidence.of([Trace(name, steps[-1:])], params.signal))[0, 0])
+        return float(unfitted(Evidence.of([Trace(name, steps[-1:])], params.signal))[0])
 
     evidence = Evidence.of([solved.trace(name)], params.signal)
     judged = judge(unfitted(evidence), evidence, 1, calibrated=False)

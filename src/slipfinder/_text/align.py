@@ -9,6 +9,10 @@ from typing import NamedTuple
 from slipfinder._errors import SlipfinderError
 from slipfinder._trace import Token
 
+ONLY_IDS = (
+    "its tokens are ids, which cannot be laid over the text; log their texts (turn off vLLM's "
+    "return_tokens_as_token_ids, or turn on SGLang's return_text_in_logprobs)"
+)
 _LOST = "\ufffd".encode()
 _REACH = 64  # bytes to search for the next token, beyond those that lost tokens could hold
 _ESCAPED = re.compile(r"(?:bytes:)?([ -\[\]-~]*(?:\\x[0-9a-fA-F]{2})+)|<0x([0-9A-F]{2})>")
@@ -30,12 +34,21 @@ class Placed(NamedTuple):
     text: str
     start: int  # of the first token in the text; what precedes it has no logprobs
     tokens: list[Token]  # whose texts, joined, are the text from `start` on, or some of it
-    answer: int = 0  # where the content begins, behind any thinking that only the tokens hold
+    answer: int = 0  # where the content begins, behind any thinking that it does not hold
+    skipped: int = 0  # words in between that no token spells
 
     @property
     def rest(self) -> str:
         """The text after the last token."""
         return self.text[self.start + sum(len(token.text) for token in self.tokens) :]
+
+    @property
+    def all_tokens(self) -> list[Token]:
+        """Text without logprobs is a token of no probability."""
+        given, rest = (
+            [Token(text, None)] * bool(text) for text in (self.text[: self.start], self.rest)
+        )
+        return [*given, *self.tokens, *rest]
 
 
 def tokens_of(
@@ -72,15 +85,12 @@ def place(logged: Sequence[Logged], content: str) -> Placed:
     ends, matched, misfits = _search([piece[::-1] for piece in reversed(pieces)], target[::-1])
     if misfits > matched / 20 or matched < max(1, min(len(pieces), len(target) / 8) / 4):
         if any(token.text.startswith("token_id:") for token in tokens):
-            raise SlipfinderError(
-                "its tokens are numbers such as 'token_id:123', which cannot be laid over the "
-                "text; turn off vLLM's return_tokens_as_token_ids"
-            )
+            raise SlipfinderError(ONLY_IDS)
         raise SlipfinderError(
             "its logprobs are for another text than its content, or skip part of it"
         )
     starts = [len(target) - end for end in reversed(ends)]
-    return _cut(target, starts[0], [*starts[1:], len(target)], tokens)
+    return _cut(target, starts[0], [*starts[1:], len(target)], tokens)._replace(skipped=misfits)
 
 
 def _pieces(logged: Sequence[Logged], content: str) -> list[bytes]:

@@ -5,7 +5,7 @@ import re
 import threading
 from functools import lru_cache
 
-from slipfinder._text.split import NUMBERING
+from slipfinder._text.marks import NUMBERING
 from slipfinder._text.steps import THINKING_END
 
 _STATED = re.compile(r"(?:answer(?: is[*:]*|\**:)|^####)[\s*]*(.+)", re.IGNORECASE | re.MULTILINE)

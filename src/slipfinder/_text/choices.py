@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from slipfinder._text.marks import NUMBERING
 from slipfinder._text.numerals import CALCULATION, NUMBER, NUMERIC, OPERATIONS, digits_of
-from slipfinder._text.split import NUMBERING
 from slipfinder._trace import Token
 
 Weighed = tuple[float, Token]  # a log-probability, and its token
@@ -29,7 +29,8 @@ _WORD = re.compile(r"[^\W\d_]+")
 _SENTENCE = re.compile(r"(?<=[.?!])\s+|\n")
 _SAYS_SOMETHING = re.compile(r"(?<!\\)\b\w")  # unlike brackets, spaces and LaTeX's commands
 _VERDICT = re.compile(
-    r"(?:\b(?:is|are|was|were|be)|[Aa]nswer\W{0,3})(?: not)?( an?| the)? [*(]{0,3}([^\W\d_]+)(?=(\W*$)?)"
+    r"(?:\b(?:is|are|was|were|be)|[Aa]nswer\W{0,3})(?: not)?( an?| the)? "
+    r"[*(]{0,3}([^\W\d_]+)(?=(\W*$)?)"
 )
 _LAST_WORD = re.compile(r"([^\W\d_]{1,40})\W{0,9}$")
 # To weigh one word against another of its line is to weigh two meanings.
@@ -72,7 +73,9 @@ class Known:
 def weigh(tokens: Sequence[Token], known: Known) -> list[Weighed]:
     """The doubts of one step, which is then added to what is `known`."""
     text = "".join(token.text for token in tokens)
-    start = mark.end() if (mark := NUMBERING.search(text)) and not _numbers(text[: mark.start()]) else 0
+    start = (
+        mark.end() if (mark := NUMBERING.search(text)) and not _numbers(text[: mark.start()]) else 0
+    )
     step = _Step(text, start, known)
     ends = accumulate(len(token.text) for token in tokens)
     found = [
@@ -89,7 +92,9 @@ class _Step:
 
     def __init__(self, text: str, start: int, known: Known) -> None:
         self.text, self.known, self.facts = text, known, known.other_facts(text[start:])
-        self.calculating = {at for m in CALCULATION.finditer(text, start) for at in range(*m.span())}
+        self.calculating = {
+            at for m in CALCULATION.finditer(text, start) for at in range(*m.span())
+        }
         self.numbers: dict[int, tuple[int, bool]] = {}  # its number's start, and whether it is new
         for number in NUMBER.finditer(text, start):
             is_new = digits_of(number[0]) not in known.numbers
@@ -111,7 +116,7 @@ class _Step:
             return 0
         if end - 1 in self.calculating:
             return self._in_calculation(token, chance)
-        if self._is_named_result(start, end) and chance:
+        if self.is_named_result(start, end) and chance:
             worded = sum(share for text, share in token.alternatives if not _is_content(text))
             return _log_share(chance, 1 - chance - worded)
         rivals = facts = 0.0
@@ -138,7 +143,7 @@ class _Step:
         notation = sum(share for other, share in token.alternatives if is_notation(other))
         return _CALCULATING * _log_share(chance, 1 - chance - notation)
 
-    def _is_named_result(self, start: int, end: int) -> bool:
+    def is_named_result(self, start: int, end: int) -> bool:
         """As in "so Tom is a reptile." """
         found = (m for m in self.verdicts.values() if start < m.end(2) and m.start(2) < end)
         return any(m[3] is not None and (m[1] in (" a", " an") or "nswer" in m[0]) for m in found)
@@ -166,11 +171,13 @@ def _unexplained(tokens: Sequence[Token], step: _Step) -> Iterator[Weighed]:
     if not step.numbers and (last := _LAST_WORD.search(step.text[-50:])):
         spans.append(tuple(at + max(len(step.text) - 50, 0) for at in last.span(1)))
     for token, end in zip(tokens, accumulate(len(t.text) for t in tokens), strict=True):
-        is_doubtful = token.probability is not None and token.probability < _DOUBTFUL
-        if is_doubtful and any(a < end and end - len(token.text) < b for a, b in spans):
-            if not (token.probability and step._is_named_result(end - len(token.text), end)):
-                yield _UNEXPLAINED, token
-                return
+        start = end - len(token.text)
+        if token.probability is None or token.probability >= _DOUBTFUL:
+            continue
+        is_counted = token.probability and step.is_named_result(start, end)
+        if not is_counted and any(a < end and start < b for a, b in spans):
+            yield _UNEXPLAINED, token
+            return
 
 
 def _log_share(chance: float, rivals: float) -> float:

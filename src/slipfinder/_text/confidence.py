@@ -7,8 +7,8 @@ from itertools import repeat
 from slipfinder._text.align import tokens_of
 from slipfinder._text.choices import Known, Weighed, weigh
 from slipfinder._text.foreign import damping, repeated_words
+from slipfinder._text.marks import NUMBERING
 from slipfinder._text.numerals import NUMBER, NUMERIC, digits_of
-from slipfinder._text.split import NUMBERING
 from slipfinder._trace import Step, Token, Trace
 
 _SIGNS = frozenset("+-−*×/÷")
@@ -40,7 +40,10 @@ def scored_steps(
             counted[default] = weigh(tokens, known)
             logs[default] = _total(counted[default])
         signals = {name: math.exp(log / divisor) for name, log in logs.items()}
-        text, weakest = "".join(token.text for token in tokens), _weakest(counted[default] or counted["result"])
+        text, weakest = (
+            "".join(token.text for token in tokens),
+            _weakest(counted[default] or counted["result"]),
+        )
         scored.append(Step(text, signals[default], signals, weakest, tuple(tokens)))
     return tuple(scored)
 

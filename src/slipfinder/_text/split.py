@@ -2,53 +2,33 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby
 
 from slipfinder._errors import SlipfinderError, suggest
+from slipfinder._text.blocks import Block, blocks_of
+from slipfinder._text.marks import LIST_MARKS, NUMBERING, STEP_MARK, Span, cuts_at, pieces
+from slipfinder._text.structured import structured_steps
 
-Span = tuple[int, int]
-
-# Never cut inside these. Their lengths are bounded, so an unclosed one costs linear time.
-_PROTECTED = re.compile(
-    r"^[ \t]*(```|~~~).*?(?:\n[ \t]*\1|\Z)"
-    r"|\$\$.{1,3000}?\$\$|\\\[.{1,3000}?\\\]|\\\(.{1,500}?\\\)"
-    r"|\\begin\{([\w*]{1,20})\}.{0,3000}?\\end\{\2\}|`[^`\n]{1,300}`"
-    r"|\$[^\s$][^$\n]{0,300}(?<!\s)\$(?!\d)",
-    re.DOTALL | re.MULTILINE,
-)
-_WORD = (
-    "step|schritt|[ée]tape|paso|passo|stap|krok|шаг|крок|βήμα|الخطوة|चरण|步骤|步驟|ステップ|단계"
-)
-_MARK = rf"(?:(?:{_WORD}) ?#?\d+|第 ?[\d一二三四五六七八九十]+ ?步|\d+ ?단계)"
-_STEP = (
-    rf"^[ \t>#*_-]{{0,12}}{_MARK}(?=[*_]* ?(?:[:：.)、，–—-]|\r?$))"
-    rf"|(?<=\S )[*_]{{0,2}}{_MARK}(?=[*_]*[:：])"  # within a line, only before a colon
-)
-_NUMBERED = r"^[#* ]{0,5}(?:\(?\d{1,4}[.)][*_]*(?=\s)|\d{1,4}[、．](?!\d))"
-NUMBERING = re.compile(rf"{_STEP}|{_NUMBERED}", re.IGNORECASE | re.MULTILINE)
-_MARKED = {
-    "marks": (_STEP,),
-    "list": (
-        _NUMBERED.replace("[#* ]{0,5}", r"(?! {2})[#* ]{0,6}"),
-        _NUMBERED,
-        r"^[-*+•–] ",
-        r"^ {1,4}[-*+•–] ",
-    ),
-}
-_SEPARATED = {
-    "paragraphs": r"\n[ \t\r]*\n",
-    "lines": r"\n",
-    "sentences": (
+SEPARATORS = {
+    "paragraphs": re.compile(r"\n[ \t\r]*\n"),
+    "lines": re.compile(r"\n"),
+    "sentences": re.compile(
         r"\n|(?<=[。！？।؟])"
         r"|(?<=[.!?])(?<!\b[A-Za-z]\.[a-z]\.)(?<!\b[MD]r\.)(?<!\bMrs\.)(?<!\bMs\.)(?<!^\d\.)"
-        r" +(?=[^a-z ])"
+        r" +(?=[^a-z ])",
+        re.MULTILINE,
     ),
 }
-SPLITS = ("auto", *_MARKED, *_SEPARATED)
-_HEADING = re.compile(r"#{1,6} [^\n=]*|(\*\*|__)[^\n=\d]*\1:?|[-*_= ]{3,}|[\W_]*")
-_OPENER = re.compile(
-    r"(?:sure|certainly|of course|okay|ok|let's|let us|let me|here(?:'s| is| are))\b", re.IGNORECASE
+SPLITS = ("auto", "marks", "list", *SEPARATORS)
+_MOST_PARAGRAPHS = 3  # under one mark; a longer section is cut at each
+_RULE = re.compile(r"[\W_]*")
+_TITLE = re.compile(r"#{1,6} [^\n=]*|(?:\d{1,4}[.)] )?(\*\*|__)[^\n=]*\1:?")
+_DISPLAY = re.compile(r"\$\$|\\\[|\\begin\{|```|~~~|\|")
+_OPENING = re.compile(
+    r"#{1,6} [^\n\d=]{,40}|(?:(?:(?:sure|certainly|of course|okay|ok|alright)(?:, happy to help)?"
+    r"|(?:let's|let us|let me|here(?:'s| is| are))(?:(?!\b(?:is|are|so)\b)[^\n\d.!:]){,50})"
+    r"[.,!:]\s*)+",
+    re.IGNORECASE,
 )
 
 
@@ -65,68 +45,93 @@ def splitter(split: str, pattern: str | None) -> str | re.Pattern[str]:
 
 
 def split_steps(text: str, how: str | re.Pattern[str] = "auto") -> list[Span]:
-    """`auto` takes the first of SPLITS that gives two steps. A pattern matches their starts."""
+    """A pattern matches the steps' starts."""
     if isinstance(how, re.Pattern):
         return _at_marks(text, how)
-    found: list[Span] = []
-    for name in SPLITS[1:] if how == "auto" else (how,):
-        if name in _SEPARATED:
-            spans = _between(text, re.compile(_SEPARATED[name], re.MULTILINE))
-        else:
-            marks = (re.compile(p, re.IGNORECASE | re.MULTILINE) for p in _MARKED[name])
-            least = 2 if how == "auto" else 1
-            spans = next((s for mark in marks if (s := _at_marks(text, mark, least))), [])
-            if how == "auto" and name == "list" and spans and _works_outside(text, spans):
-                spans = []
-        if len(spans) > 1:
-            return spans
-        found = found or spans
-    return found or list(_pieces(text, []))
+    if how == "auto":
+        spans = _by_structure(text)
+    elif how in SEPARATORS:
+        spans = _between(text, how)
+    else:
+        marks = [STEP_MARK] if how == "marks" else LIST_MARKS
+        spans = next(filter(None, (_at_marks(text, mark) for mark in marks)), [])
+    return spans or pieces(text, [])
 
 
-def _works_outside(text: str, items: list[Span]) -> bool:
-    """Whether a list is only the givens or a summary: paragraphs with numbers lie outside it."""
-    before, after = text[: items[0][0]], text[items[-1][0] :]
-    paragraphs = (re.split(_SEPARATED["paragraphs"], part) for part in (before, after))
-    numeric = [[bool(re.search(r"\d", piece)) for piece in pieces] for pieces in paragraphs]
-    return sum(numeric[0]) > 1 or sum(numeric[1][1:]) > 2
+def is_opening(piece: str) -> bool:
+    """A title or a courtesy, which claims nothing."""
+    return bool(_OPENING.fullmatch(piece)) and not NUMBERING.match(piece)
 
 
-def _cuts(text: str, pattern: re.Pattern[str]) -> list[int]:
-    if not (cuts := [found.start() for found in pattern.finditer(text)]):
-        return []
-    shields = [(-1, 0), *(found.span() for found in _PROTECTED.finditer(text))]
-    return [cut for cut in cuts if cut >= shields[bisect_right(shields, (cut, 0)) - 1][1]]
+def _by_structure(text: str) -> list[Span]:
+    """The coarsest structure that gives two steps."""
+    if len(spans := structured_steps(text)) > 1:
+        return spans
+    if len(marks := cuts_at(STEP_MARK, text)) > 1:
+        return _sections(text, marks)
+    if len(spans := _by_blocks(text) if "\n" in text.strip() else []) > 1:
+        return spans
+    return spans if len(spans := _between(text, "lines")) > 1 else _between(text, "sentences")
 
 
-def _pieces(text: str, cuts: list[int]) -> Iterator[Span]:
-    for start, end in pairwise([0, *cuts, len(text)]):
-        if body := text[start:end].strip():
-            start = text.index(body[0], start)
-            yield start, start + len(body)
+def _by_blocks(text: str) -> list[Span]:
+    blocks = blocks_of(text)
+    others = len(_joined(text, [(block.start, block.end) for block in blocks])) - 1
+    lists = sum(len(block.items) > 1 for block in blocks)
+
+    def is_the_work(block: Block) -> bool:
+        """Among paragraphs, a list is one step's givens or details."""
+        if block.is_numbered:
+            return len(block.items) >= others
+        stands_alone = block.items[:1] == [block.start] and len(block.items) > others
+        return lists == 1 and (others < 2 or stands_alone)
+
+    parts = (pieces(text, b.items if is_the_work(b) else [], b.start, b.end) for b in blocks)
+    return _joined(text, [span for spans in parts for span in spans])
 
 
-def _at_marks(text: str, mark: re.Pattern[str], least: int = 1) -> list[Span]:
-    if len(cuts := _cuts(text, mark)) < least:
+def _sections(text: str, marks: list[int]) -> list[Span]:
+    """A step for each mark. What comes before the first, or well after the last, is apart."""
+    spans = pieces(text, sorted({*marks, *cuts_at(SEPARATORS["paragraphs"], text)}))
+    by_mark = groupby(_joined(text, spans), lambda span: bisect_right(marks, span[1] - 1))
+    sections = {number: list(own) for number, own in by_mark}
+    steps, longest = sections.pop(0, []), 1
+    for number, own in sections.items():
+        is_last = number == len(marks)
+        keep = 1 if len(own) > _MOST_PARAGRAPHS else longest if is_last else len(own)
+        steps += [(own[0][0], own[:keep][-1][1]), *own[keep:]]
+        longest = max(longest, keep)
+    return steps
+
+
+def _at_marks(text: str, mark: re.Pattern[str]) -> list[Span]:
+    if not (cuts := cuts_at(mark, text)):
         return []
     works = "=" in text[: cuts[0]]  # what precedes the first mark is a step only if it calculates
-    return [span for span in _pieces(text, cuts) if works or span[0] >= cuts[0]]
+    return [span for span in pieces(text, cuts) if works or span[0] >= cuts[0]]
 
 
-def _between(text: str, separator: re.Pattern[str]) -> list[Span]:
-    spans: list[Span] = []
-    for start, end in _pieces(text, _cuts(text, separator)):
+def _between(text: str, separator: str) -> list[Span]:
+    return _joined(text, pieces(text, cuts_at(SEPARATORS[separator], text)))
+
+
+def _joined(text: str, spans: list[Span]) -> list[Span]:
+    """Without rules and an opening, and with each lead-in joined to what it introduces."""
+    steps: list[Span] = []
+    before = ""
+    for start, end in spans:
         piece = text[start:end]
-        is_last = not text[end : end + 99].strip()
-        answers = spans and is_last and re.search(r"\w", piece)  # as "#### 18" does
-        if (_HEADING.fullmatch(piece) and not answers) or (not spans and _is_preamble(piece)):
+        if _RULE.fullmatch(piece) or (not steps and is_opening(piece)):
             continue
-        if spans and text[spans[-1][1] - 1] in ":：":  # a lead-in belongs to what it introduces
-            start = spans.pop()[0]
-        spans.append((start, end))
-    return spans
+        is_second_mark = STEP_MARK.match(piece) and steps and STEP_MARK.search(before)
+        if steps and not is_second_mark and _leads_in(before, piece):
+            start = steps.pop()[0]
+        steps.append((start, end))
+        before = piece
+    return steps
 
 
-def _is_preamble(piece: str) -> bool:
-    bare = len(piece) < 200 and not any(map(str.isdigit, piece))
-    return bare and (piece[-1] in ":：" or bool(_OPENER.match(piece)))
+def _leads_in(piece: str, following: str) -> bool:
+    if piece.rstrip("*_")[-1:] in (":", "：") or _TITLE.fullmatch(piece):
+        return True
+    return bool(_DISPLAY.match(following)) and piece[-1].isalpha()  # a sentence that goes on

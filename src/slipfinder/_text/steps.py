@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from slipfinder._text.align import Placed
-from slipfinder._text.split import Span, split_steps
+from slipfinder._text.marks import Span
+from slipfinder._text.split import split_steps
 from slipfinder._trace import Token
 
 THINKING_END = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]")
-_THINKING_START = re.compile(r"\s*(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])")
+THINKING_START = re.compile(r"\s*(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])")
 
 
 @dataclass(frozen=True)
@@ -19,33 +21,40 @@ class TextSettings:
     thinking: bool | None = None  # None reads it only if the answer is a single step
 
 
-def step_spans(placed: Placed, settings: TextSettings) -> tuple[list[Span], Span, str | None]:
-    """The steps, the answer's text before its first, and a note on what became of any thinking."""
+class Parts(NamedTuple):
+    """Every part of a response is in one of these, or is an opening, a tag or a rule."""
+
+    steps: list[Span]
+    thinking: Span | None  # if it has any
+    reads_thinking: bool
+    before: Span  # the answer's text before its first step
+
+
+def parts_of(placed: Placed, settings: TextSettings, start: int = 0) -> Parts:
+    """`start` is where the model's own text begins."""
     text = placed.text
-    opened, closed = _THINKING_START.match(text), THINKING_END.search(text)
-    begins = opened.end() if opened else 0
-    ends = closed.start() if closed else placed.answer or (len(text) if opened else 0)
+    opened, closed = THINKING_START.match(text, start), THINKING_END.search(text, start)
+    begins = opened.end() if opened else start
+    ends = closed.start() if closed else placed.answer or (len(text) if opened else start)
     answer = max(placed.answer, closed.end() if closed else ends)
 
     def spans(start: int, stop: int) -> list[Span]:
         return [(start + a, start + b) for a, b in split_steps(text[start:stop], settings.split)]
 
     steps = spans(answer, len(text))
-    lead = answer, steps[0][0] if steps else answer
+    before = answer, steps[0][0] if steps else answer
     if not text[begins:ends].strip():
-        return steps, lead, None
+        return Parts(steps, None, False, before)
     if settings.thinking or (settings.thinking is None and len(steps) < 2):
-        return spans(begins, ends) + steps, lead, "Its thinking is among the steps."
-    return steps, lead, "Its thinking is left out; --thinking includes it."
+        return Parts(spans(begins, ends) + steps, (begins, ends), True, before)
+    return Parts(steps, (begins, ends), False, before)
 
 
 def tokens_by_step(placed: Placed, spans: list[Span]) -> list[list[Token]]:
-    """Each step's tokens, cut to its text. Text without logprobs is a token of no probability."""
+    """Each step's tokens, cut to its text."""
     steps: list[list[Token]] = [[] for _ in spans]
-    given = [Token(placed.text[: placed.start], None)] if placed.start else []
-    unscored = [Token(placed.rest, None)] if placed.rest else []
     index = at = 0
-    for token in (*given, *placed.tokens, *unscored):
+    for token in placed.all_tokens:
         end = at + len(token.text)
         # An empty token is the rest of a split character, so it goes with the one before.
         while index < len(spans) and spans[index][1] <= at - (not token.text):

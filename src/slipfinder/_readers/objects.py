@@ -1,0 +1,30 @@
+"""Python objects, such as an SDK's responses, as the records that a log would hold."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from slipfinder._readers.documents import Document, opened
+
+_MOST_LEVELS = 12
+
+
+def documents_of(source: Any) -> Iterator[Document]:
+    value = plain(source)
+    if isinstance(value, str):
+        value = {"solution": value}
+    is_flat = isinstance(value, list) and not all(isinstance(v, dict | list) for v in value)
+    return iter([Document("input", value)]) if is_flat else opened("input", value)
+
+
+def plain(value: Any, levels: int = _MOST_LEVELS) -> Any:
+    if isinstance(value, str | bytes | float | int | None) or not levels:
+        return value
+    if hasattr(value, "model_dump"):  # the OpenAI, Gemini, Ollama and LangChain SDKs use pydantic
+        return value.model_dump(warnings=False)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(each, levels - 1) for key, each in value.items()}
+    if isinstance(value, Iterable):
+        return [plain(each, levels - 1) for each in value]
+    return plain(vars(value), levels) if hasattr(value, "__dict__") else value  # as vLLM's are

@@ -1,0 +1,73 @@
+"""What every provider's response, or piece of a stream, is read into."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from slipfinder._readers.logprobs import either
+from slipfinder._text.align import Logged
+
+Record = Mapping[str, Any]
+
+
+@dataclass
+class Reply:
+    id: str
+    model: str
+    how_to_ask: str  # for logprobs
+    text: list[str] = field(default_factory=list)
+    tokens: list[Logged] = field(default_factory=list)
+    thinking: list[str] = field(default_factory=list)  # where it comes apart from the text
+    thinking_tokens: list[Logged] = field(default_factory=list)
+    hides_thinking: bool = False
+    choice: int = 0
+    ended: str | None = None  # why; None while a stream goes on
+    refusal: str = ""
+    calls_tool: bool = False
+    is_piece: bool = False
+    repeats: bool = False  # a piece may hold all that came before it
+    closes_deltas: bool = False
+    has_gap: bool = False
+    never_ends: bool = False  # the format has no end mark
+    added: Record = field(default_factory=dict)  # a label, a problem, a group, an echo, a prefill
+
+    @classmethod
+    def of(cls, record: Record, how_to_ask: str, **rest: Any) -> "Reply":
+        name = either(record, "id", "responseId", "response_id", "request_id")
+        model = either(record, "model", "modelVersion", "model_version", "model_name")
+        return cls(str(name or ""), str(model or ""), how_to_ask, **rest)
+
+    @property
+    def is_empty(self) -> bool:
+        said = self.tokens, self.thinking_tokens, self.refusal, self.calls_tool
+        return not any((*self.text, *self.thinking, *said))
+
+    def extend(self, more: "Reply") -> None:
+        if more.repeats and "".join(more.text).startswith("".join(self.text)):
+            self.text = []
+            self.tokens = [] if more.tokens[: len(self.tokens)] == self.tokens else self.tokens
+        self.text += more.text
+        self.tokens += more.tokens
+        self.thinking += more.thinking
+        self.thinking_tokens += more.thinking_tokens
+        self.hides_thinking |= more.hides_thinking
+        self.ended, self.refusal = more.ended, self.refusal + more.refusal
+        self.calls_tool |= more.calls_tool
+        self.added = {**self.added, **more.added}
+
+
+def texts_in(content: Any, *kinds: str | None) -> list[str]:
+    """A message's content is a text, or a list of typed parts. By default, those of plain text."""
+    kinds = kinds or (None, "text", "input_text", "output_text")
+    parts = content if isinstance(content, list) else [content]
+    typed = ({"text": part} if isinstance(part, str) else part for part in parts if part)
+    found = (either(p, "text", "reasoning", "thinking") for p in typed if p.get("type") in kinds)
+    return [text for text in found if isinstance(text, str)]
+
+
+def question_in(asked: Any) -> str:
+    """From a prompt, or from the last user message."""
+    if isinstance(asked, list):
+        turns = [turn for turn in asked if isinstance(turn, dict) and turn.get("role") == "user"]
+        asked = turns[-1].get("content") if turns else None
+    return "\n".join(texts_in(asked))
