@@ -5,10 +5,11 @@ channels:
 dependencies:
   - python=3.12
   - jinja2>=3.1.6
+  - markdown-it-py>=3
   - numpy>=2.4
   - pandas>=2.3.3
   - pyarrow>=17
-  - pydantic>=2.11,<3
+  - pydantic>=2.12,<3
   - pyyaml>=6.0.3
   - rich>=13.8
   - safetensors>=0.8

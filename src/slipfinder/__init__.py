@@ -6,16 +6,18 @@ The names in `__all__` are the public API. Modules that start with an underscore
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from slipfinder._errors import SlipfinderError, SlipfinderWarning
+from slipfinder._errors import SlipfinderError, SlipfinderWarning, naming_what_to_install
 from slipfinder._tasks.base import Problem, Task
 
 if TYPE_CHECKING:
-    from slipfinder._api import calibrate, locate
+    from slipfinder._api import calibrate, evaluate, locate, repair
     from slipfinder._checks.base import Check, CheckedStep
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locate import Location
     from slipfinder._localize.own import Localizer
     from slipfinder._repair.solve import Solution, solve
+    from slipfinder._repair.text import Repair
+    from slipfinder._watch import watch
 
 __all__ = [
     "Calibration",
@@ -24,13 +26,17 @@ __all__ = [
     "Localizer",
     "Location",
     "Problem",
+    "Repair",
     "SlipfinderError",
     "SlipfinderWarning",
     "Solution",
     "Task",
     "calibrate",
+    "evaluate",
     "locate",
+    "repair",
     "solve",
+    "watch",
 ]
 
 # Imported on first use, so that each command loads only what it needs.
@@ -40,17 +46,22 @@ _LAZY = {
     "CheckedStep": "_checks.base",
     "Localizer": "_localize.own",
     "Location": "_localize.locate",
+    "Repair": "_repair.text",
     "Solution": "_repair.solve",
     "calibrate": "_api",
+    "evaluate": "_api",
     "locate": "_api",
+    "repair": "_api",
     "solve": "_repair.solve",
+    "watch": "_watch",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'slipfinder' has no attribute '{name}'")
-    return getattr(import_module(f"slipfinder.{_LAZY[name]}"), name)
+    with naming_what_to_install():
+        return getattr(import_module(f"slipfinder.{_LAZY[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,24 +1,31 @@
-"""`slipfinder.locate` and `slipfinder.calibrate`."""
+"""The public functions that read responses and labelled traces."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, naming_what_to_install
 from slipfinder._localize import calibration as fitting
 from slipfinder._localize.calibration import Calibration
 from slipfinder._localize.locate import Location, Locator
 from slipfinder._readers.documents import Document
-from slipfinder._readers.objects import documents_of
-from slipfinder._readers.traces import labelled, read_labelled, read_records
-from slipfinder._scorer import Scorer
+from slipfinder._readers.objects import documents_of, plain
+from slipfinder._readers.traces import Found, labelled, read_file, read_records
+from slipfinder._scorer import Named, Scorer
 from slipfinder._text.split import splitter
 from slipfinder._text.steps import TextSettings
+from slipfinder._trace import Trace
+
+if TYPE_CHECKING:
+    from slipfinder._repair.text import Repair
+    from slipfinder._report.pages import RunResult
 
 FilePath = str | os.PathLike[str]
+Labelled = FilePath | Iterable[Mapping[str, Any]]
 
 
+@naming_what_to_install()
 def locate(
     source: Any,
     *,
@@ -29,22 +36,123 @@ def locate(
     pattern: str | None = None,
     thinking: bool | None = None,
     choice: int = 0,
-    model: str | Mapping[str, Any] | None = None,
+    model: Named | None = None,
     problem: str | None = None,
-    checks: Sequence[str | Mapping[str, Any]] = (),
+    checks: Sequence[Named] = (),
 ) -> Location:
     """Find the step that most likely went wrong first.
 
     `source` is a list of confidences, a record as a dict, an SDK's response, or a stream's chunks.
-    It can also be a solution's text, with a local `model` to score it. `choice` picks among a
+    It can also be a solution's text, with a `model` to score it. `choice` picks among a
     response's choices. The other arguments are those of `slipfinder locate`.
     """
-    if calibration is not None and not isinstance(calibration, Calibration):
-        calibration = Calibration.load(calibration)
     scorer = Scorer(model, problem, checks)
-    locator = Locator(method, calibration, signal, scorer.check_names)
+    locator = Locator(method, _loaded(calibration), signal, scorer.check_names)
+    settings = TextSettings(splitter(split, pattern), thinking, problem or "")
+    return locator(_one_trace(source, settings, choice, scorer))
+
+
+@naming_what_to_install()
+def repair(
+    response: Any,
+    *,
+    model: Named,
+    problem: str | None = None,
+    checks: Sequence[Named] = (),
+    calibration: Calibration | FilePath | None = None,
+    samples: int = 4,
+    max_tokens: int = 512,
+    seed: int = 0,
+    split: str = "auto",
+    pattern: str | None = None,
+    choice: int = 0,
+) -> "Repair":
+    """Have `model` redo a solution from its suspect step. The result's `text` is the one to use.
+
+    `response` is whatever `locate` takes. The other arguments are those of `slipfinder repair`.
+    """
+    from slipfinder._repair.text import repair_trace
+
+    if not 2 <= samples <= 100 or max_tokens < 1 or not 0 <= seed <= 10**7:
+        raise SlipfinderError("give 2 to 100 samples, max_tokens from 1, and a seed of 0 to 10**7")
+    scorer = Scorer(model, problem, checks)
+    locator = Locator(calibration=_loaded(calibration), checks=scorer.check_names)
+    settings = TextSettings(splitter(split, pattern), problem=problem or "")
+    trace = _one_trace(response, settings, choice, scorer)
+    with scorer.turn:
+        return repair_trace(trace, locator(trace), scorer.model, samples, max_tokens, seed)
+
+
+@naming_what_to_install()
+def calibrate(
+    traces: Labelled,
+    *,
+    coverage: float = 0.9,
+    signal: str = "confidence",
+    split: str = "auto",
+    pattern: str | None = None,
+    thinking: bool | None = None,
+    model: Named | None = None,
+    checks: Sequence[Named] = (),
+) -> Calibration:
+    """Fit the `calibrated` localizer on a file of labelled traces, or on its records as dicts."""
+    records, _ = labelled(_read(traces, TextSettings(splitter(split, pattern), thinking)))
+    return fitting.calibrate(Scorer(model, checks=checks).all(records), signal, coverage)
+
+
+@naming_what_to_install()
+def evaluate(
+    traces: Labelled,
+    *,
+    calibration: Calibration | FilePath | None = None,
+    signal: str | None = None,
+    split: str = "auto",
+    pattern: str | None = None,
+    thinking: bool | None = None,
+    model: Named | None = None,
+    checks: Sequence[Named] = (),
+) -> dict[str, Any]:
+    """The metrics that `slipfinder evaluate --json` prints, for a file or its records as dicts."""
     settings = TextSettings(splitter(split, pattern), thinking)
-    if isinstance(source, os.PathLike) or (isinstance(source, str) and not (model or checks)):
+    return {
+        **evaluated(traces, settings, Scorer(model, checks=checks), calibration, signal).metrics
+    }
+
+
+def evaluated(
+    source: Labelled,
+    settings: TextSettings,
+    scorer: Scorer,
+    calibration: Calibration | FilePath | None,
+    signal: str | None,
+) -> "RunResult":
+    from slipfinder._stages import evaluate as stages
+
+    saved = _loaded(calibration)
+    locator = Locator(None, saved, signal, scorer.check_names) if saved else None
+    records, unlabelled = labelled(_read(source, settings))
+    traces = scorer.all(records)
+    if locator:
+        locator.vet(traces)
+        signal = locator.signal_of(traces[0])
+    left_out = len(records) - len(traces)
+    return stages.evaluate(traces, signal or "confidence", left_out, unlabelled, saved)
+
+
+def _loaded(given: Calibration | FilePath | None) -> Calibration | None:
+    return given if given is None or isinstance(given, Calibration) else Calibration.load(given)
+
+
+def _read(source: Labelled, settings: TextSettings) -> Iterable[Found]:
+    if isinstance(source, str | os.PathLike):
+        return read_file(Path(source), settings)
+    documents = (Document(f"record {n}", plain(record)) for n, record in enumerate(source, 1))
+    return read_records(documents, settings)
+
+
+def _one_trace(source: Any, settings: TextSettings, choice: int, scorer: Scorer) -> Trace:
+    is_bare_text = isinstance(source, str) and not (scorer.settings or scorer.checks)
+    if is_bare_text or isinstance(source, os.PathLike):
         raise SlipfinderError(
             "text needs a model to score it; for a file or a JSON string, pass what json.load gives"
         )
@@ -57,25 +165,4 @@ def locate(
         )
     (record,) = chosen
     assert not isinstance(record, SlipfinderError)
-    return locator(scorer(record))
-
-
-def calibrate(
-    traces: FilePath | Iterable[Mapping[str, Any]],
-    *,
-    coverage: float = 0.9,
-    signal: str = "confidence",
-    split: str = "auto",
-    pattern: str | None = None,
-    thinking: bool | None = None,
-    model: str | Mapping[str, Any] | None = None,
-    checks: Sequence[str | Mapping[str, Any]] = (),
-) -> Calibration:
-    """Fit the `calibrated` localizer on a file of labelled traces, or on its records as dicts."""
-    settings = TextSettings(splitter(split, pattern), thinking)
-    if isinstance(traces, str | os.PathLike):
-        records = read_labelled(Path(traces), settings=settings)
-    else:
-        documents = (Document(f"record {i}", dict(record)) for i, record in enumerate(traces, 1))
-        records = labelled(read_records(documents, settings))[0]
-    return fitting.calibrate(Scorer(model, checks=checks).all(records), signal, coverage)
+    return scorer(record)

@@ -1,7 +1,13 @@
 """What slipfinder raises and warns with."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_HEAVY = {
+    *("torch", "transformers", "accelerate", "huggingface_hub", "safetensors", "tokenizers"),
+    *("snakemake", "dvc", "pandas", "pyarrow", "matplotlib"),
+}
 
 
 class SlipfinderError(ValueError):
@@ -16,12 +22,33 @@ class TooLongError(SlipfinderError):
     """A text is past the model's context."""
 
 
+class UnfitModelError(SlipfinderError):
+    """A server is down or refuses us, which is no fault of any one trace."""
+
+
 class SkippedError(SlipfinderError):
     """A record that holds no reasoning. In a log it is passed over, with a note."""
 
 
 class SlipfinderWarning(UserWarning):
     """The answer stands, but deserves less trust than usual."""
+
+
+def lacking(package: str) -> SlipfinderError:
+    return SlipfinderError(
+        f"this needs {package}, which the light install leaves out; to get everything, run "
+        "'pip install .' in slipfinder's checkout"
+    )
+
+
+@contextmanager
+def naming_what_to_install() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (package := str(error.name).partition(".")[0]) not in _HEAVY:
+            raise
+        raise lacking(package) from None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
+from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from slipfinder._errors import SlipfinderError, SlipfinderWarning
@@ -16,20 +17,20 @@ if TYPE_CHECKING:
     from slipfinder._models.base import Model
 
 Named = str | Mapping[str, Any]  # as in params.yaml
+_ENGINES = RLock()  # a local model's cache is shared, so threads take turns
 _FLAT = 0.9  # the confidence of a step that nothing has scored
 _UNSCORED = f"It has no confidences, so every step starts at {_FLAT} and is checked."
 
 
 def model_settings(name: str | None, url: str | None, **more: Any) -> Mapping[str, Any] | None:
-    """A command's model options, as params.yaml would give them. NAME@REVISION pins a model."""
+    """A command's model options, as params.yaml would give them."""
     if name is None:
         if url:
             raise SlipfinderError("--url needs --model, the name that the server knows it by")
         return None
-    revision = None
-    if "@" in name and not url and not Path(name).is_dir():
-        name, _, revision = name.rpartition("@")
-    given = {"name": name, "revision": revision, "url": url, **more}
+    if more.get("tokenizer") and not url:
+        raise SlipfinderError("--tokenizer goes with --url; a local model has its own")
+    given = {"name": name, "url": url, **more}
     return {key: value for key, value in given.items() if value is not None}
 
 
@@ -87,6 +88,17 @@ class Scorer:
 
         return cached_model(validated(ModelSettings, self.settings or ""))
 
+    @property
+    def turn(self) -> AbstractContextManager[object]:
+        """Hold this while a model works."""
+        is_served = isinstance(self.settings, Mapping) and self.settings.get("url")
+        of_checks = (check.model.backend != "openai" for check in self.checks if check.model)
+        return _ENGINES if (self.settings and not is_served) or any(of_checks) else nullcontext()
+
+    def asks_a_model(self, trace: Trace) -> bool:
+        is_scored = trace.kind == "unscored" and self.settings is not None
+        return is_scored or any(checker.model for checker in self.checkers)
+
     def prepare(self, trace: Trace) -> None:
         """Fail now if the model cannot be had: that is no fault of this one trace."""
         if trace.kind == "unscored" and self.settings:
@@ -94,22 +106,29 @@ class Scorer:
         _ = self.checkers
 
     def __call__(self, trace: Trace) -> Trace:
-        (scored,) = self._scored([trace])
+        (scored,) = self.each([trace])
         if isinstance(scored, SlipfinderError):
             raise scored
-        return self._checked([scored])[0]
+        return scored
+
+    def each(self, traces: Sequence[Trace]) -> list[Trace | SlipfinderError]:
+        """In batches. One that is past the model's context comes as its error."""
+        with self.turn:
+            scored = self._scored(traces)
+            checked = iter(self._checked([each for each in scored if isinstance(each, Trace)]))
+        return [next(checked) if isinstance(each, Trace) else each for each in scored]
 
     def all(self, traces: Sequence[Trace]) -> list[Trace]:
         """Every trace that fits the model's context. The others are named in a warning."""
         kept = []
-        for trace, scored in zip(traces, self._scored(traces), strict=True):
+        for trace, scored in zip(traces, self.each(traces), strict=True):
             if isinstance(scored, Trace):
                 kept.append(scored)
             else:
                 warnings.warn(f"{trace.id} is left out: {scored}", SlipfinderWarning, stacklevel=2)
         if not kept:
             raise SlipfinderError("no trace is left")
-        return self._checked(kept)
+        return kept
 
     def _scored(self, traces: Sequence[Trace]) -> Sequence[Trace | SlipfinderError]:
         if self.problem:
@@ -157,7 +176,7 @@ class Scorer:
         return Checker(check.plugin, model, check.below, check.most)
 
     def _checked(self, traces: list[Trace]) -> list[Trace]:
-        for checker in self.checkers:
+        for checker in self.checkers if traces else ():
             from slipfinder._decoding.driver import run_all
             from slipfinder._decoding.text import text_width
 

@@ -90,6 +90,8 @@ class Trace:
     scored: float = 1.0  # the share of the model's text that has logprobs and lies in a step
     left_out: tuple[str, ...] = ()  # each part that is in no step, and why
     advice: str = ""  # for a response without logprobs: how to ask for them
+    text: str = field(default="", compare=False)  # a response as it came, where that is known
+    source: str = field(default="", compare=False)  # its file, and its place there
 
     @property
     def cluster(self) -> str:

@@ -15,6 +15,8 @@ PROBLEM = Problem("10", ["1", "2", "3"])  # 11, 13, 16
 class Adder:
     """Sure and right, except on the lines in `habits`. A token is a character or a whole value."""
 
+    overflows = 0
+
     def __init__(self, habits=()):
         self.habits = dict(habits)
 

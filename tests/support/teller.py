@@ -35,6 +35,8 @@ def true_slip(question):
 
 
 class Teller:
+    overflows = 0
+
     def render(self, prompt):
         return prompt.paragraphs()
 

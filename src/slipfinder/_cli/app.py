@@ -10,7 +10,7 @@ import typer
 
 from slipfinder._cli import jobs, locate, repair, study, traces
 from slipfinder._cli.terminal import say, tell
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, naming_what_to_install
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (locate.locate, repair.repair, traces.evaluate, traces.calibrate):
@@ -55,7 +55,8 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="slipfinder")
+        with naming_what_to_install():
+            app(arguments, prog_name="slipfinder")
     except SlipfinderError as error:
         tell(f"error: {error}")
         raise SystemExit(2) from None

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 import typer
 
 from slipfinder._cli.terminal import tell
-from slipfinder._errors import SkippedError, SlipfinderError
+from slipfinder._errors import SkippedError, SlipfinderError, UnfitModelError
 from slipfinder._readers.source import STDIN
 from slipfinder._readers.traces import read_file
 from slipfinder._scorer import Scorer
@@ -16,6 +17,7 @@ from slipfinder._text.steps import TextSettings
 from slipfinder._trace import Trace
 
 T = TypeVar("T")
+_TOGETHER = 64  # traces
 
 
 class Batch:
@@ -24,19 +26,41 @@ class Batch:
         self.faults = 0
 
     def traces(self) -> Iterator[tuple[str, Trace]]:
+        """Scored and checked. Those that need a model wait for others, to share its passes."""
+        waiting: list[tuple[str, Trace]] = []
+        for place, trace in self._read():
+            self.scorer.prepare(trace)
+            waiting.append((place, trace))
+            if len(waiting) == _TOGETHER or not self.scorer.asks_a_model(waiting[0][1]):
+                yield from self._scored(waiting)
+                waiting = []
+        yield from self._scored(waiting)
+
+    def _read(self) -> Iterator[tuple[str, Trace]]:
         for path in self.files:
             for place, record in self._surviving(read_file(path, self.settings)):
                 if isinstance(record, SkippedError):
                     tell(f"note: {record}; it is skipped")
-                    continue
-                if isinstance(record, SlipfinderError):
+                elif isinstance(record, SlipfinderError):
                     self._fault(record)
-                    continue
-                self.scorer.prepare(record)
-                try:
-                    yield place, self.scorer(record)
-                except SlipfinderError as error:
-                    self._fault(f"{place}: {error}")
+                else:
+                    yield place, replace(record, source=place)
+
+    def _scored(self, placed: list[tuple[str, Trace]]) -> Iterator[tuple[str, Trace]]:
+        try:
+            results = self.scorer.each([trace for _, trace in placed])
+        except UnfitModelError:
+            raise
+        except SlipfinderError as error:
+            if len(placed) > 1:  # one at a time, to find the one at fault
+                yield from (found for each in placed for found in self._scored([each]))
+                return
+            results = [error]
+        for (place, _), result in zip(placed, results, strict=True):
+            if isinstance(result, Trace):
+                yield place, result
+            else:
+                self._fault(f"{place}: {result}")
 
     def each(
         self, traces: Iterable[tuple[str, Trace]], work: Callable[[Trace], T]
@@ -44,6 +68,8 @@ class Batch:
         for place, trace in traces:
             try:
                 yield trace, work(trace)
+            except UnfitModelError:
+                raise
             except SlipfinderError as error:
                 self._fault(f"{place}: {error}")
 

@@ -4,10 +4,11 @@ import heapq
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from slipfinder._cli import options
 from slipfinder._cli.terminal import say, tell
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 
 _IN_FULL, _IN_SUMMARY, _IN_PAGE = 3, 20, 1000  # traces
 _MOST_NOTES = 100
+
+
+class Doubt(StrEnum):
+    slip = "slip"
+    unclear = "unclear"
 
 
 def locate(
@@ -31,12 +37,21 @@ def locate(
     signal: options.Signal = None,
     as_json: options.AsJson = False,
     html: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write a page to explore.")
+        Path | None, Option(metavar="FILE", help="Also write a page to explore and label.")
+    ] = None,
+    fail_on: Annotated[
+        Doubt | None,
+        Option(
+            case_sensitive=False, help="Exit with 1 if any trace has this verdict, or a worse one."
+        ),
     ] = None,
     split: options.Split = "auto",
     pattern: options.Pattern = None,
     thinking: options.Thinking = None,
     model: options.Model = None,
+    url: options.Url = None,
+    key_env: options.KeyEnv = None,
+    tokenizer: options.Tokenizer = None,
     dtype: options.Dtype = None,
     problem: options.Problem = None,
     checks: options.Check = None,
@@ -52,10 +67,11 @@ def locate(
 
     files = files_or_stdin(files)
     refuse_to_overwrite(html, [*files, calibration], LOCATE_PAGE)
-    scorer = Scorer(model_settings(model, None, dtype=dtype), problem, check_settings(checks))
+    named = model_settings(model, url, dtype=dtype, key_env=key_env, tokenizer=tokenizer)
+    scorer = Scorer(named, problem, check_settings(checks))
     fitted = Calibration.load(calibration) if calibration else None
     locator = Locator(method, fitted, signal, scorer.check_names)
-    batch = Batch(files, TextSettings(splitter(split, pattern), thinking), scorer)
+    batch = Batch(files, TextSettings(splitter(split, pattern), thinking, problem or ""), scorer)
     traces: Iterable[tuple[str, Trace]] = batch.traces()
     if locator.method == "detrended":  # the one method that has to see every trace first
         traces = list(traces)
@@ -81,6 +97,8 @@ def locate(
         write_locations(html, held, verdicts, locator.signal)
         tell(f"Page: {html}")
     batch.finish()
+    if fail_on and (verdicts["slip"] or verdicts[fail_on]):
+        raise Exit(1)
 
 
 def _doubt(pair: tuple["Trace", "Location"]) -> tuple[int, float]:

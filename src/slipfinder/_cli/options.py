@@ -14,6 +14,16 @@ Model = Annotated[
         rich_help_panel=_MODEL,
     ),
 ]
+Url = Annotated[
+    str | None, Option(help="Base URL of a server that has the model.", rich_help_panel=_MODEL)
+]
+KeyEnv = Annotated[
+    str | None, Option(help="The variable with the server's key.", rich_help_panel=_MODEL)
+]
+Tokenizer = Annotated[
+    str | None,
+    Option(help="The served model's, to render its chat template here.", rich_help_panel=_MODEL),
+]
 Dtype = Annotated[
     str | None, Option(help="auto, float32, bfloat16 or float16.", rich_help_panel=_MODEL)
 ]

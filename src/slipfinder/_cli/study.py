@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +14,7 @@ from typer import Argument, Option
 from slipfinder._cli import options
 from slipfinder._cli.jobs import load_plan
 from slipfinder._cli.terminal import say, tell
-from slipfinder._errors import SlipfinderError, suggest
+from slipfinder._errors import SlipfinderError, lacking, suggest
 
 if TYPE_CHECKING:
     from slipfinder._stages.plan import Plan
@@ -38,6 +39,8 @@ def init(
     """Make a study folder that runs with snakemake and dvc repro."""
     from slipfinder._stages.study_folder import make_study
 
+    if not find_spec("snakemake"):
+        raise lacking("snakemake")
     make_study(folder, preset)
     say(f"Made {folder}. Look at its params.yaml, then:")
     say(f"  cd {shlex.quote(str(folder))} && snakemake")

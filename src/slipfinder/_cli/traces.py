@@ -18,18 +18,22 @@ def evaluate(
     file: Labelled,
     as_json: options.AsJson = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write a report here.")] = None,
+    calibration: options.Calibration = None,
     signal: options.Signal = None,
     split: options.Split = "auto",
     pattern: options.Pattern = None,
     thinking: options.Thinking = None,
     model: options.Model = None,
+    url: options.Url = None,
+    key_env: options.KeyEnv = None,
+    tokenizer: options.Tokenizer = None,
     dtype: options.Dtype = None,
     checks: options.Check = None,
 ) -> None:
     """Measure how well confidence finds the first slip in labelled traces."""
+    from slipfinder._api import evaluated
     from slipfinder._cli.outputs import refuse_to_overwrite_report
     from slipfinder._lineage.checksums import sha256
-    from slipfinder._readers.traces import read_labelled
     from slipfinder._report.findings import findings
     from slipfinder._scorer import Scorer, check_settings, model_settings
     from slipfinder._stages import evaluate as stages
@@ -39,17 +43,19 @@ def evaluate(
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", file.name.split(".")[0]).strip("-") or "traces"
     if out:
         refuse_to_overwrite_report(out, name, file)
-    records = read_labelled(file, settings=TextSettings(splitter(split, pattern), thinking))
-    scorer = Scorer(model_settings(model, None, dtype=dtype), checks=check_settings(checks))
-    traces = scorer.all(records)
-    result = stages.evaluate(traces, signal or "confidence", left_out=len(records) - len(traces))
+    named = model_settings(model, url, dtype=dtype, key_env=key_env, tokenizer=tokenizer)
+    scorer = Scorer(named, checks=check_settings(checks))
+    settings = TextSettings(splitter(split, pattern), thinking)
+    result = evaluated(file, settings, scorer, calibration, signal)
     if as_json:
         say(json.dumps(result.metrics, indent=1))
     else:
         say("\n\n".join(f"{f.question} {f.lead}\n{f.text}" for f in findings(result.metrics)))
     if out:
         given = {"--signal": signal, "--split": split != "auto" and split, "--pattern": pattern}
-        given |= {"--model": model, "--dtype": dtype, "--out": "report"}
+        given |= {"--model": model, "--dtype": dtype, "--url": url, "--key-env": key_env}
+        given |= {"--tokenizer": tokenizer, "--calibration": calibration and calibration.name}
+        given |= {"--out": "report"}
         words = [file.name, *(word for pair in given.items() if pair[1] for word in pair)]
         words += [] if thinking is None else ["--thinking" if thinking else "--no-thinking"]
         words += [word for check in checks or () for word in ("--check", check)]
@@ -70,6 +76,9 @@ def calibrate(
     pattern: options.Pattern = None,
     thinking: options.Thinking = None,
     model: options.Model = None,
+    url: options.Url = None,
+    key_env: options.KeyEnv = None,
+    tokenizer: options.Tokenizer = None,
     dtype: options.Dtype = None,
     checks: options.Check = None,
 ) -> None:
@@ -86,7 +95,7 @@ def calibrate(
         split=split,
         pattern=pattern,
         thinking=thinking,
-        model=model_settings(model, None, dtype=dtype),
+        model=model_settings(model, url, dtype=dtype, key_env=key_env, tokenizer=tokenizer),
         checks=check_settings(checks),
     )
     fitted.save(out)

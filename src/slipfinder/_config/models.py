@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
 from slipfinder._config.base import AnyCase, ByName, Count, Settings
 from slipfinder._errors import suggest
@@ -32,6 +40,19 @@ class LocalSettings(ByName):
     trust_remote_code: bool = False
     hub_kernels: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_revision(cls, given: Any) -> Any:
+        """NAME@REVISION pins a model."""
+        given = {"name": given} if isinstance(given, str) else given
+        name = given.get("name") if isinstance(given, Mapping) else None
+        if not isinstance(name, str) or "@" not in name or Path(name).expanduser().is_dir():
+            return given
+        name, _, revision = name.rpartition("@")
+        if given.get("revision") not in (None, revision):
+            raise ValueError("give the revision once: after '@', or as 'revision'")
+        return {**given, "name": name, "revision": revision}
+
     @property
     def folder(self) -> Path | None:
         return path if (path := Path(self.name).expanduser()).is_dir() else None
@@ -48,6 +69,8 @@ class ServedSettings(ByName):
     revision: str | None = None
     key_env: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$", exclude=True)
     parameters: float | None = Field(default=None, gt=0)  # for costs, since a server does not say
+    # Left out when unset, so that the shards of studies without one keep their settings.
+    tokenizer: LocalSettings | None = Field(default=None, exclude_if=lambda given: given is None)
 
     @property
     def title(self) -> str:

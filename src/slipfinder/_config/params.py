@@ -161,12 +161,6 @@ class FileRun(Settings):
     shards: Annotated[Count, Field(le=10_000)] = 2
     checks: Checks = []
 
-    @model_validator(mode="after")
-    def _scores_locally(self) -> Self:
-        if isinstance(self.model, ServedSettings):
-            raise ValueError("scoring given text needs a local model; remove url")
-        return self
-
 
 def _one_source(given: Any) -> Any:
     if not isinstance(given, dict):

@@ -11,6 +11,7 @@ from slipfinder._trace import Step, Token, Trace
 def text_signals(trace: Trace, model: str) -> Trace:
     """For a text whose tokens that model has scored."""
     steps = scored_steps([step.tokens for step in trace.steps], trace.problem, foreign=True)
+    steps = tuple(replace(new, lead=old.lead) for new, old in zip(steps, trace.steps, strict=True))
     return replace(trace, steps=steps, model=model, kind="text")
 
 

@@ -18,7 +18,8 @@ def with_tokens(model: Model, trace: Trace) -> Program[Trace | TooLongError]:
     parts = [encodable(step.lead + step.text) for step in trace.steps]
     text = "".join(parts)
     try:
-        model.count(prompt.then(text))
+        if not model.fits(prompt.then(text)):
+            model.count(prompt.then(text))  # whose error says by how much
     except TooLongError as error:
         return error
     passage = yield from ask(model.score, Score(prompt, text))

@@ -19,8 +19,9 @@ from slipfinder._evaluation.metrics import Counts, LocalizationMetrics
 from slipfinder._evaluation.null import null_metrics
 from slipfinder._evaluation.steps import step_metrics
 from slipfinder._evaluation.verdicts import verdict_metrics
-from slipfinder._localize.calibration import Calibration
+from slipfinder._localize.calibration import Calibration, predict, weighed
 from slipfinder._localize.evidence import Evidence, shared_signals
+from slipfinder._localize.features import columns_needed
 from slipfinder._localize.hazard import LEAST_ERRING_GROUPS, deal_folds
 from slipfinder._localize.own import LOCALIZERS, own_scores
 from slipfinder._localize.rows import Indices, Values
@@ -39,9 +40,14 @@ class Analysed:
     calibrations: dict[int, Calibration]  # by the fold that each has not seen
 
 
-def analyse(traces: Sequence[Trace], residual: Values, settings: Analysis) -> Analysed:
+def analyse(
+    traces: Sequence[Trace], residual: Values, settings: Analysis, saved: Calibration | None = None
+) -> Analysed:
+    """A `saved` calibration is tested as it is, in place of ones fitted fold by fold."""
     signals, truth, kind = shared_signals(traces), Truth.of(traces), kind_of(traces)
-    evidence, coverage = Evidence.of(traces, settings.signal, signals), settings.coverage
+    needed = columns_needed(weighed(saved)) if saved else []
+    evidence = Evidence.of(traces, settings.signal, dict.fromkeys([*signals, *needed]))
+    coverage = saved.coverage if saved else settings.coverage
     rows, confidence = evidence.rows, evidence.confidence
     boot = Bootstrap(truth.groups, settings.resamples, settings.seed)
     folds = deal_folds(truth.groups, truth.erring, settings.folds, settings.seed)
@@ -50,7 +56,11 @@ def analyse(traces: Sequence[Trace], residual: Values, settings: Analysis) -> An
     picks = {
         name: rows.best(s) for name, s in label_free_scores(rows, confidence, residual).items()
     }
-    validation, fitted = _validated(evidence, kind, truth, folds, coverage)
+    if saved:
+        judgement = judge(predict(saved, evidence), evidence, saved.threshold, calibrated=True)
+        validation, fitted = None, {"checked" if saved.checks else "calibrated": judgement}
+    else:
+        validation, fitted = _validated(evidence, kind, truth, folds, coverage)
     judged |= fitted
     picks |= {name: judgement.suspects for name, judgement in fitted.items()}
     for own in settings.localizers:
@@ -81,6 +91,8 @@ def analyse(traces: Sequence[Trace], residual: Values, settings: Analysis) -> An
         "checks": None,
         "answers": answer_metrics(traces, judged, boot),
     }
+    if saved:
+        metrics["calibration"] = {"traces": saved.traces, "models": list(saved.models)}
     if validation and evidence.checks:
         metrics["checks"] = check_metrics(validation, by_signal["confidence"], boot, settings.seed)
     verdicts = {name: judgement.verdicts.tolist() for name, judgement in judged.items()}

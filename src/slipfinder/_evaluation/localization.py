@@ -43,7 +43,7 @@ def localization_metrics(
         if "calibrated" in localizers:
             paired = boot.mean(first["calibrated"] - first["first-slip"], among)
             metrics[subset]["calibrated_over_first_slip"] = paired
-        if "checked" in localizers:
+        if {"checked", "calibrated"} <= localizers.keys():
             paired = boot.mean(first["checked"] - first["calibrated"], among)
             metrics[subset]["checked_over_calibrated"] = paired
     return metrics

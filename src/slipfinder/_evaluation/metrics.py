@@ -84,6 +84,7 @@ class LocalizationMetrics(Counts, Limits, StepMetrics, NullMetrics):
     signals: Estimates
     checks: CheckMetrics | None
     answers: dict[str, Json]
+    calibration: NotRequired[Json]  # if a saved one was tested
 
 
 class RepairMetrics(TypedDict):

@@ -14,12 +14,11 @@ from slipfinder._localize.features import columns_needed
 from slipfinder._localize.rows import Values
 from slipfinder._localize.scores import position_means, residuals
 from slipfinder._localize.signals import DECODED_SIGNALS, TEXT_SIGNALS
-from slipfinder._localize.verdict import judge
+from slipfinder._localize.verdict import UNCALIBRATED_SHARE, judge
 from slipfinder._text.confidence import weakest_tokens
 from slipfinder._trace import Step, Token, Trace
 
 METHODS = ("first-slip", "calibrated", "checked", "detrended", "raw")
-_UNCALIBRATED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,7 @@ class Location:
     doubts: list[str] = field(default_factory=list)  # the notes that forbid `clean`
     problem: str = ""
     group: str = ""
+    model: str = ""
 
     def to_dict(self) -> Json:
         """What `slipfinder locate --json` prints."""
@@ -80,7 +80,7 @@ def _agree(method: str, calibration: Calibration | None, checks: Sequence[str]) 
         )
 
 
-def _numbers(step: Step) -> dict[str, float]:
+def check_numbers(step: Step) -> dict[str, float]:
     return {f"{n}.{key}": p for n, found in step.checks.items() for key, p in found.numbers.items()}
 
 
@@ -126,14 +126,11 @@ class Locator:
     def __call__(self, trace: Trace) -> Location:
         fitted = self.calibration
         needed = columns_needed(weighed(fitted)) if fitted else []
-        if needed and trace.kind != "text":
-            raise SlipfinderError(
-                "the calibration was fitted on text with logprobs, which this lacks"
-            )
+        misfits = self.vet([trace])
         signal = self.signal_of(trace)
         evidence = Evidence.of([trace], signal, needed)
         p_right = predict(fitted, evidence)
-        threshold = fitted.threshold if fitted else _UNCALIBRATED_SHARE
+        threshold = fitted.threshold if fitted else UNCALIBRATED_SHARE
         judged = judge(p_right, evidence, threshold, bool(fitted))
         chosen = judged.candidates
         suspect, verdict = int(judged.suspects[0]), str(judged.verdicts[0])
@@ -150,19 +147,29 @@ class Locator:
             p_clean=float(judged.p_clean[0]),
             candidates=(np.flatnonzero(chosen) + 1).tolist(),
             steps=[
-                LocatedStep(step.text, value, p, weakest, _numbers(step), step.signals)
+                LocatedStep(step.text, value, p, weakest, check_numbers(step), step.signals)
                 for step, value, p, weakest in rows
             ],
             method=self.method,
             calibrated=bool(fitted),
-            notes=[*trace.doubts, *trace.notes, *_notes(trace), *self._misfits(trace)],
+            notes=[*trace.doubts, *trace.notes, *_notes(trace), *misfits],
             signal=meant(signal, [trace]),
             scored=trace.scored,
             left_out=list(trace.left_out),
             doubts=list(trace.doubts),
             problem=trace.problem,
             group=trace.group,
+            model=trace.model,
         )
+
+    def vet(self, traces: Sequence[Trace]) -> list[str]:
+        """Refuse traces that the calibration cannot judge. Gives the ways in which it fits ill."""
+        is_of_text = self.calibration and columns_needed(weighed(self.calibration))
+        if is_of_text and any(trace.kind != "text" for trace in traces):
+            raise SlipfinderError(
+                "the calibration was fitted on text with logprobs, which this lacks"
+            )
+        return list(dict.fromkeys(note for trace in traces for note in self._misfits(trace)))
 
     def signal_of(self, trace: Trace) -> str:
         """A calibration of the first release weighed `result`, and called it the confidence."""
@@ -185,7 +192,7 @@ class Locator:
                 f"The calibration was fitted on another model, {', '.join(fitted.models)}; "
                 f"its probabilities may not hold for {trace.model}."
             )
-            warnings.warn(found[0], SlipfinderWarning, stacklevel=4)
+            warnings.warn(found[0], SlipfinderWarning, stacklevel=7)
         if fitted and trace.kind == "text" and "surprise" not in fitted.weights:
             found.append("The calibration was fitted on plain confidences, not on free text.")
         if fitted and len(trace.steps) > fitted.longest:

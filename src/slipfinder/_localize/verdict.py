@@ -1,6 +1,7 @@
 """From each step's chance of being right to an answer, or to no answer."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from slipfinder._localize.scores import first_slip
 
 LIKELY = 0.5
 SOUND_STEP = 0.9  # uncalibrated, a chain of such steps is not blamed for its length
+UNCALIBRATED_SHARE = 0.9  # of the doubt, which the candidates hold
 LEAD = 1.5  # how much likelier than the runner-up a suspect has to be
 
 
@@ -21,6 +23,24 @@ class Judgement:
     p_clean: Values
     suspects: Indices
     verdicts: NDArray[np.str_]
+
+
+class Standing(NamedTuple):
+    """All that a verdict rests on, for each trace."""
+
+    p_clean: Values
+    least: Values  # the lowest chance of being right
+    of_suspect: Values  # and the suspect's
+    best: Values  # the suspect's share of the doubt
+    runner_up: Values
+
+    def verdicts(self, strict: Flags, doubted: Flags, calibrated: bool) -> NDArray[np.str_]:
+        leads, clean = self.best >= LEAD * self.runner_up, self.p_clean >= LIKELY
+        if not calibrated:  # raw confidences add up to doubt too fast, so one step must carry it
+            leads &= self.of_suspect < LIKELY
+            clean = (clean & ~strict) | (self.least >= SOUND_STEP)
+        if_clean, if_not = np.where(doubted, "unclear", "clean"), np.where(leads, "slip", "unclear")
+        return np.where(clean, if_clean, if_not)
 
 
 def shares(rows: Rows, scores: Values) -> Values:
@@ -40,15 +60,11 @@ def judge(
     scores = first_slip(rows, p_right)
     share, picks = shares(rows, scores), rows.best(scores)
     runner_up = rows.max(np.where(rows.position == picks[rows.trace], 0, share))
-    leads = rows.max(share) >= LEAD * runner_up
     p_clean = np.multiply.reduceat(p_right, rows.starts)
-    clean = p_clean >= LIKELY
-    if not calibrated:  # raw confidences add up to doubt too fast, so one step must carry it
-        leads &= rows.at(p_right, picks) < LIKELY
-        clean = (clean & ~evidence.strict) | (rows.min(p_right) >= SOUND_STEP)
-    verdicts = np.where(
-        clean, np.where(evidence.doubted, "unclear", "clean"), np.where(leads, "slip", "unclear")
+    standing = Standing(
+        p_clean, rows.min(p_right), rows.at(p_right, picks), rows.max(share), runner_up
     )
+    verdicts = standing.verdicts(evidence.strict, evidence.doubted, calibrated)
     candidates = rows.along(mass_before, share) <= threshold + 1e-12
     return Judgement(np.exp(scores), candidates, p_clean, picks, verdicts)
 

@@ -98,6 +98,10 @@ class Passage(NamedTuple):
 class Model(Protocol):
     """Each batch gets its answers in order. None depends on the others, rounding aside."""
 
+    @property
+    def overflows(self) -> int:
+        """How many batches so far did not fit its cache."""
+
     def next_token(self, requests: Sequence[NextToken]) -> Iterable[Distribution]: ...
 
     def generate(self, requests: Sequence[Generate]) -> Iterable[Passage]: ...
@@ -116,9 +120,6 @@ class Model(Protocol):
 
     def fits(self, prompt: Prompt) -> bool:
         """False if it is known to be past the model's context."""
-
-    def require(self, prompt: Prompt) -> None:
-        """Refuse now if such a prompt would be continued wrongly, without an error."""
 
     def joins_space(self, values: Values, prompt: Prompt) -> bool:
         """Whether the space before a value belongs to its first token, after such a prompt."""

@@ -17,18 +17,20 @@ def fetch(settings: LocalSettings, weights: bool = True) -> Path:
     """The model's folder. A model that is already in the cache needs no network."""
     name, revision = settings.name, settings.revision
     files = _FILES + ["*.safetensors"] * weights + ["*.py"] * settings.trust_remote_code
-    folder = settings.folder or _cached(name, revision, files) or _download(name, revision, files)
+    folder = settings.folder or _cached(name, revision, files, weights)
+    folder = folder or _download(name, revision, files)
     if weights and not _is_complete(folder):
         raise SlipfinderError(f"model '{name}' has no config.json with safetensors weights")
     return folder
 
 
-def _cached(name: str, revision: str | None, files: list[str]) -> Path | None:
+def _cached(name: str, revision: str | None, files: list[str], weights: bool) -> Path | None:
     try:
         folder = _snapshot(name, revision, files, offline=True)
     except (OSError, ValueError):
         return None
-    return folder if _is_complete(folder) and any(folder.glob("tokenizer*")) else None
+    is_whole = any(folder.glob("tokenizer*")) and (_is_complete(folder) or not weights)
+    return folder if is_whole else None
 
 
 def _download(name: str, revision: str | None, files: list[str]) -> Path:

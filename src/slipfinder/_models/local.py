@@ -79,9 +79,6 @@ class LocalModel:
             return self.count(prompt) > 0
         return False
 
-    def require(self, prompt: Prompt) -> None:
-        self.render(prompt)
-
     def joins_space(self, values: Values, prompt: Prompt) -> bool:
         return self.vocabulary.joins_space(values)
 

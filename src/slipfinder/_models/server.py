@@ -1,20 +1,19 @@
 """A model behind an OpenAI-compatible server."""
 
-import json
 import math
-import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import zip_longest
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
-import openai
 
 from slipfinder._choices import Distribution
 from slipfinder._config.models import Compute, ServedSettings
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json
+from slipfinder._models import prefill
 from slipfinder._models.base import (
     Generate,
     Inspect,
@@ -25,38 +24,39 @@ from slipfinder._models.base import (
     Rate,
     Score,
 )
+from slipfinder._models.endpoint import Endpoint, Entry, Top
+from slipfinder._text.align import Logged, Placed, place
+from slipfinder._text.steps import tokens_by_step
 from slipfinder._trace import Token
 from slipfinder._values import Partial, Values, following
 
 T = TypeVar("T")
-_RETRIES = 5  # the client waits as long as Retry-After says, or else backs off
-_DRAWS = 20  # a server that happens to draw its end token may send no logprobs for it
 _ROUNDING = 0.1  # how far two logprobs for one prompt can differ
-_LEAST_KEY = 8  # characters; a shorter key is a placeholder, not a secret to hide
+_USE_COMPLETIONS = "name the model's 'tokenizer', so that its template is rendered here"
 
 
 class ServedModel:
+    overflows = 0
+
     def __init__(
         self, settings: ServedSettings, compute: Compute, top_k: int = 20, all_logits: bool = False
     ) -> None:
-        self.settings, self.compute, self.top_k = settings, compute, top_k
-        self._key = os.environ.get(settings.key_env, "").strip() or "none"
-        self._client = openai.OpenAI(
-            base_url=settings.url, api_key=self._key, timeout=compute.timeout, max_retries=_RETRIES
-        )
-        self._fit_for_chat = set[bool]()
+        self.settings, self.compute = settings, compute
+        self.endpoint = Endpoint(settings, compute, top_k)
+        self._drops_space = dict[bool, bool]()  # from a token's start, by `chat`; once known fit
+        self._asked_again: str | None = None
 
     def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
-        self.top_k = top_k
+        self.endpoint.top_k, self._asked_again = top_k, None
 
     def next_token(self, requests: Sequence[NextToken]) -> list[Distribution]:
         return self._concurrently(self._distribution, requests)
 
     def generate(self, requests: Sequence[Generate]) -> list[Passage]:
-        return self._concurrently(self._passage, requests)
+        return self._concurrently(self._passage, list(map(self._continuable, requests)))
 
     def score(self, requests: Sequence[Score]) -> list[Passage]:
-        raise SlipfinderError("scoring given text needs a local model, not a server")
+        return self._concurrently(self._scored, requests)
 
     def inspect(self, requests: Sequence[Inspect]) -> list[Numbers]:
         raise SlipfinderError("a probe reads hidden states, so it needs a local model")
@@ -68,33 +68,42 @@ class ServedModel:
         return True
 
     def render(self, prompt: Prompt) -> str:
-        return prompt.transcript()
+        return self.endpoint.render(prompt)
 
     def joins_space(self, values: Values, prompt: Prompt) -> bool:
         first, second = map(str, values[:2])
-        self.require(prompt)
+        drops_space = self._vetted(prompt.chat)
         begun = prompt.then(f"{first} {second} " * 4 + first)
-        top, _ = self._next(begun)
-        spaced = (text for text, _ in top if Partial(values, needs_space=True).after(text) and text)
+        top = self.endpoint.next(begun).top
+        texts = (" " * drops_space + text for text, _ in top)
+        spaced = (text for text in texts if text and Partial(values, needs_space=True).after(text))
         if next(spaced, " ") != " ":
             return True
-        (best, logprob), *_ = self._next(begun.then(" "))[0]
+        best, logprob = self.endpoint.next(begun.then(" ")).top[0]
         if best == top[0][0] and abs(logprob - top[0][1]) < _ROUNDING:
-            raise self._refusal(
-                "it drops the space at the end of a forced prefix, as some chat templates do; "
-                "set prompt.chat to false to use /completions"
-            )
+            raise self.endpoint.refusal(f"it {prefill.TRIMS}; {_USE_COMPLETIONS}")
         return False
 
     def width(self, characters: int) -> int:
         return self.compute.concurrency  # few chains at once, so that the server's cache holds them
 
     def count(self, prompt: Prompt, characters: int | None = None) -> int:
-        return self._next(prompt)[1]
+        return self.endpoint.complete(prompt, False, max_tokens=1).prompt_tokens
 
     def describe(self) -> Json:
         about = self.settings.model_dump(include={"revision", "parameters", "url"})
-        return {"model": self.settings.name, **about, "device": "server", "engine": "openai"}
+        found = {"model": self.settings.name, **about, "device": "server", "engine": "openai"}
+        return found | ({"caveats": caveats} if (caveats := self._caveats()) else {})
+
+    def _caveats(self) -> list[str]:
+        lost = sorted(self.endpoint.connection.rejected & {"temperature", "seed"})
+        found = [f"The server rejects '{option}', so it chose its own." for option in lost]
+        if fault := self._asked_again:
+            found.append(
+                f"The server {fault}, so it was asked again with the kept steps in the message."
+                + " Given the model's tokenizer, it can continue them." * (fault == prefill.TRIMS)
+            )
+        return found
 
     def _concurrently(self, work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
         pool = ThreadPoolExecutor(self.compute.concurrency)
@@ -103,107 +112,70 @@ class ServedModel:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def require(self, prompt: Prompt) -> None:
-        if prompt.chat in self._fit_for_chat:
-            return
-        start = Prompt.asking("Go on.") if prompt.chat else Prompt.plain("")
-        for *words, last in (["one", "two", "three"] * 4, ["red", "green", "blue"] * 4):
-            top, _ = self._next(start.then(" ".join(words)))
-            if len(top) < 2 or not any(logprob for _, logprob in top):
-                raise self._refusal(
-                    "its logprobs are all 0 or have no alternatives; turn off speculative "
-                    "decoding, and allow top_logprobs"
+    def _vetted(self, chat: bool) -> bool:
+        """Refuse a server that cannot decode on a scaffold. Gives whether it drops spaces."""
+        if chat not in self._drops_space:
+            found = []
+            for prompt, last in prefill.probes(chat):
+                top = self.endpoint.next(prompt).top[:3]
+                fitting = (
+                    text for text, _ in top if text.strip() and last.startswith(text.strip())
                 )
-            if not any(text.strip() and f" {last}".startswith(text) for text, _ in top[:3]):
-                raise self._refusal(
-                    "it does not continue a forced prefix, but starts a new turn; use vLLM or "
-                    "llama.cpp, or set prompt.chat to false to use /completions"
-                )
-        self._fit_for_chat.add(prompt.chat)
+                found.append(next(fitting, ""))
+            # SGLang, and older vLLM, drop a SentencePiece token's space. So would a new turn.
+            drops = not any(text.startswith(" ") for text in found)
+            is_doubtful = drops and all(found) and self.endpoint.is_chat(prompt)
+            if not all(found) or (is_doubtful and self._chat_fault == prefill.NEW_TURN):
+                cause = f"it {prefill.NEW_TURN}; use vLLM or llama.cpp, or {_USE_COMPLETIONS}"
+                raise self.endpoint.refusal(cause)
+            self._drops_space[chat] = drops
+        return self._drops_space[chat]
+
+    @cached_property
+    def _chat_fault(self) -> str | None:
+        return prefill.chat_fault(self.endpoint)
+
+    def _continuable(self, request: Generate) -> Generate:
+        prompt = request.prompt
+        if not (prompt.prefill and self.endpoint.is_chat(prompt) and self._chat_fault):
+            return request
+        self._asked_again = self._chat_fault
+        return request._replace(prompt=prefill.asked_again(prompt))
 
     def _passage(self, request: Generate) -> Passage:
         prompt, limit, temperature, seed, stop, logprobs = request
         options: Json = {"max_tokens": limit, "temperature": temperature, "seed": seed}
         options |= {"stop": list(stop)} if stop else {}
-        patience = self.compute.timeout + limit  # a second more for each token
-        choice, usage = self._complete(prompt, logprobs, timeout=patience, **options)
-        message = choice.get("message") or {}
-        text = message.get("content") or choice.get("text") or ""
-        if thinking := message.get("reasoning_content") or message.get("reasoning"):
-            text = f"<think>{thinking}</think>{text}"
-        tokens = tuple(
-            Token(name, math.exp(logprob), tuple((t, math.exp(p)) for t, p in top if t != name))
-            for name, logprob, top in _logged(choice.get("logprobs") or {})
+        found = self.endpoint.complete(prompt, logprobs, **options)
+        text, finished = found.text.removeprefix(prompt.prefill), found.ended == "stop"
+        for mark in stop:  # which the server may have rejected
+            text, is_stopped, _ = text.partition(mark)
+            finished |= bool(is_stopped)
+        tokens = tuple(map(_token, found.entries))
+        return Passage(text, tokens, found.prompt_tokens + found.written, found.written, finished)
+
+    def _scored(self, request: Score) -> Passage:
+        """By /completions, whose echo gives each token of the prompt its logprob."""
+        prompt = request.prompt._replace(chat=request.prompt.chat and bool(self.settings.tokenizer))
+        whole = prompt.then(request.text)
+        found = self.endpoint.complete(whole, True, max_tokens=1, temperature=1, echo=True)
+        echoed = found.entries[: found.prompt_tokens or -1]
+        with suppress(SlipfinderError):
+            placed = place([Logged(_token(entry)) for entry in echoed], request.text)
+            if echoed and not placed.start and not placed.rest.strip():
+                return Passage(request.text, _spelling(request.text, placed), len(echoed))
+        raise self.endpoint.refusal(
+            "it returns no logprobs for a prompt; to score text, use vLLM or a local model"
         )
-        return Passage(
-            text.removeprefix(prompt.prefill),  # llama.cpp repeats it
-            tokens,
-            usage.get("total_tokens") or 0,
-            usage.get("completion_tokens") or 0,
-            choice.get("finish_reason") == "stop",
-        )
-
-    def _complete(self, prompt: Prompt, logprobs: bool, **options: Any) -> tuple[Json, Json]:
-        """The server's continuation, and its count of tokens."""
-        if logprobs:
-            chat = {"logprobs": True, "top_logprobs": self.top_k}
-            options |= chat if prompt.chat else {"logprobs": self.top_k}
-        response = self._send(prompt, options | {"model": self.settings.name})
-        try:
-            return dict(response["choices"][0]), dict(response.get("usage") or {})
-        except (LookupError, TypeError, ValueError):
-            raise self._refusal(f"its answer holds no completion: {response}") from None
-
-    def _send(self, prompt: Prompt, options: Json) -> Json:
-        try:
-            if prompt.chat:
-                return self._chat(prompt, options)
-            create = self._client.completions.with_raw_response.create
-            raw = create(prompt=prompt.paragraphs(), **options)
-            return dict(json.loads(raw.text))
-        except (openai.AuthenticationError, openai.PermissionDeniedError):
-            raise self._refusal(f"it refuses the key in ${self.settings.key_env}") from None
-        except openai.APITimeoutError:
-            raise self._refusal("no answer in time; a study can raise compute.timeout") from None
-        except openai.APIConnectionError:
-            raise self._refusal("no connection; is it running?") from None
-        except openai.APIStatusError as error:
-            raise self._refusal(f"status {error.status_code}: {error.body}") from None
-        except (ValueError, TypeError):
-            raise self._refusal("its answer is not JSON; does the URL end in /v1?") from None
-
-    def _chat(self, prompt: Prompt, options: Json) -> Json:
-        messages: Any = [{"role": role, "content": text} for role, text in prompt.messages]
-        extra: Json = {"chat_template_kwargs": {"enable_thinking": prompt.thinking}}
-        if prompt.prefill:  # llama.cpp continues a last assistant message; vLLM has to be told to
-            messages.append({"role": "assistant", "content": prompt.prefill})
-            extra |= {"continue_final_message": True, "add_generation_prompt": False}
-        raw = self._client.chat.completions.with_raw_response.create(
-            messages=messages, extra_body=extra, **options
-        )
-        return dict(json.loads(raw.text))
-
-    def _next(self, prompt: Prompt) -> tuple[list[tuple[str, float]], int]:
-        """The likeliest next tokens, best first, and the length of the prompt."""
-        for _ in range(_DRAWS):
-            # Some servers apply the temperature to their logprobs. At 1, it changes nothing.
-            choice, usage = self._complete(prompt, True, max_tokens=1, temperature=1)
-            logprobs = choice.get("logprobs") or {}
-            if choice.get("finish_reason") != "stop" or any(logprobs.values()):
-                break
-        try:
-            found = _logged(logprobs)[0][2]
-            best = {t: float(p) for t, p in sorted(found, key=lambda pair: pair[1]) if p > -9000}
-        except (LookupError, TypeError, AttributeError):
-            raise self._refusal("it returns no logprobs; use one that does, such as vLLM") from None
-        return sorted(best.items(), key=lambda pair: -pair[1]), usage.get("prompt_tokens", 0)
 
     def _distribution(self, request: NextToken) -> Distribution:
         prompt, partial = request
-        top, tokens = self._next(prompt)
+        top, floor, tokens = self.endpoint.next(prompt)
+        if partial.needs_space and self._drops_space.get(prompt.chat):
+            top = [(f" {text}", logprob) for text, logprob in top]
         allowed = [(text, logprob) for text, logprob in top if text and partial.after(text)]
         if not allowed and not partial.can_end:
-            raise self._refusal(
+            raise self.endpoint.refusal(
                 f"no allowed value is among its top {len(top)} tokens after "
                 f"{prompt.prefill[-40:]!r}; raise decode.top_k, or add worked examples"
             )
@@ -211,26 +183,27 @@ class ServedModel:
         unseen = max(0.0, 1 - sum(math.exp(logprob) for _, logprob in top))
         if all(len(piece) < 2 for piece in seen):  # then the missing tokens can be counted
             missing = set(following(partial.values, partial.written)) - seen
-            unseen = min(unseen, len(missing) * math.exp(top[-1][1]))
+            unseen = min(unseen, len(missing) * math.exp(floor))
         return Distribution(*_apart(allowed), *_apart(top), 0.0, math.nan, tokens, unseen)
-
-    def _refusal(self, cause: str) -> SlipfinderError:
-        safe = cause.replace(self._key, "[key]") if len(self._key) >= _LEAST_KEY else cause
-        settings = self.settings
-        return SlipfinderError(f"server {settings.url}, model '{settings.name}': {safe[:500]}")
 
 
 load = ServedModel
 
 
-def _logged(logprobs: Json) -> list[tuple[str, float, list[tuple[str, float]]]]:
-    """Each token with its logprob and the top tokens, from the chat shape or the legacy one."""
-    if entries := logprobs.get("content"):
-        tops = ([(t["token"], t["logprob"]) for t in e.get("top_logprobs") or ()] for e in entries)
-        return [(e["token"], e["logprob"], top) for e, top in zip(entries, tops, strict=True)]
-    columns = (logprobs.get(key) or () for key in ("tokens", "token_logprobs", "top_logprobs"))
-    return [(name, p or 0.0, [*(top or {}).items()]) for name, p, top in zip_longest(*columns)]
+def _token(entry: Entry) -> Token:
+    others = sorted((pair for pair in entry.top if pair[0] != entry.text), key=lambda p: -p[1])
+    chance = None if entry.logprob is None else math.exp(min(entry.logprob, 0))
+    return Token(entry.text, chance, tuple((text, math.exp(logprob)) for text, logprob in others))
 
 
-def _apart(pairs: list[tuple[str, float]]) -> tuple[tuple[str, ...], Any]:
+def _spelling(text: str, placed: Placed) -> tuple[Token, ...]:
+    """The last of the tokens, which spell `text` but for any space around it."""
+    core = text.strip()
+    start = max(placed.text.rfind(core), 0)
+    (tokens,) = tokens_by_step(placed, [(start, start + len(core))])
+    space = text[: text.index(core)]
+    return (*[Token(space, None)] * bool(space), *tokens)
+
+
+def _apart(pairs: Top) -> tuple[tuple[str, ...], Any]:
     return tuple(text for text, _ in pairs), np.array([value for _, value in pairs], np.float32)

@@ -30,6 +30,12 @@ def load_tokenizer(folder: Path, trust_remote_code: bool = False) -> Any:
     return tokenizer
 
 
+def start_tokens(tokenizer: Any) -> tuple[int, ...]:
+    """What it puts before any text. A chat template writes these itself."""
+    marked, bare = (tokenizer.encode("a", add_special_tokens=add) for add in (True, False))
+    return tuple(marked[: marked.index(bare[0])])
+
+
 def render(tokenizer: Any, prompt: Prompt) -> str:
     """The prefill is added behind the template, since many would trim it."""
     if not (prompt.chat and tokenizer.chat_template):

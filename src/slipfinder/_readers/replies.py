@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from slipfinder._errors import SkippedError, SlipfinderError
 from slipfinder._readers.channels import content_of, lay_out
@@ -34,7 +35,7 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
     name += f"#{reply.choice}" if reply.choice else ""
     if all(entry.token.probability is None for entry in (*reply.tokens, *reply.thinking_tokens)):
         return _unscored(reply, name, settings)
-    placed, problem = lay_out(reply), text_of(reply.added, "problem")
+    placed, problem = lay_out(reply), text_of(reply.added, "problem", settings.problem)
     echo = text_of(reply.added, "prompt")
     at = placed.text.find(echo.strip(), 0, len(echo) + 30) if echo.strip() else -1
     parts = parts_of(placed, settings, start=0 if at < 0 else at + len(echo.strip()))
@@ -43,9 +44,11 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
             f"it splits into {len(parts.steps)} steps; try another --split or --pattern"
         )
     steps = scored_steps(tokens_by_step(placed, parts.steps), problem)
+    gaps = (placed.text[end:start] for (_, end), (start, _) in pairwise(parts.steps))
+    steps = tuple(replace(s, lead=gap) for s, gap in zip(steps, ["", *gaps], strict=True))
     label, group = label_in(reply.added, len(steps)), text_of(reply.added, "group")
     trace = Trace(name, steps, problem, group, reply.model, label, kind="text")
-    trace = replace(trace, scored=_share_scored(steps, parts))
+    trace = replace(trace, scored=_share_scored(steps, parts), text=content_of(reply))
     unread = () if settings.thinking is False else _unread_thinking(reply, placed, parts, problem)
     return replace(
         trace,
@@ -72,7 +75,8 @@ def _unscored(reply: Reply, name: str, settings: TextSettings) -> Trace:
     record = {**reply.added, "id": name, "solution": thinking + content_of(reply)}
     lack = "its logprobs are all null or NaN" if reply.tokens else "it has no logprobs"
     trace = written(record, name, settings)
-    return replace(trace, doubts=tuple(_unfinished(reply)), advice=f"{lack}; {reply.how_to_ask}")
+    advice = f"{lack}; {reply.how_to_ask}"
+    return replace(trace, doubts=tuple(unfinished(reply)), advice=advice, text=content_of(reply))
 
 
 def _share_scored(steps: Steps, parts: Parts) -> float:
@@ -145,10 +149,10 @@ def _doubts(reply: Reply, placed: Placed, parts: Parts) -> Iterator[str]:
         yield "Its logprobs stop before its text does."
     if _size(parts.before) and _is_doubtful(scored_steps(tokens_by_step(placed, [parts.before]))):
         yield "Something doubtful comes before its first step; --split lines shows it."
-    yield from _unfinished(reply)
+    yield from unfinished(reply)
 
 
-def _unfinished(reply: Reply) -> Iterator[str]:
+def unfinished(reply: Reply) -> Iterator[str]:
     if reply.has_gap:
         yield "A piece of its stream could not be read."
     if reply.ended in _CUT_OFF:

@@ -10,7 +10,7 @@ from slipfinder._config.policies import Policy
 from slipfinder._decoding.cost import Meter, preambles
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import run
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, naming_what_to_install
 from slipfinder._models.load import cached_model
 from slipfinder._repair.policies import Change, apply
 from slipfinder._repair.ways import Case
@@ -29,6 +29,7 @@ class Solution:
     tokens: dict[str, int]  # under "model" and "stronger", the first pass included
 
 
+@naming_what_to_install()
 def solve(
     task: Task | Named,
     problem: Problem,

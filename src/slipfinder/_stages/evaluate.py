@@ -8,6 +8,7 @@ from slipfinder._evaluation.analyse import analyse
 from slipfinder._evaluation.metrics import RepairMetrics
 from slipfinder._evaluation.oracle import RECORDED, oracle_repair
 from slipfinder._files import atomic
+from slipfinder._localize.calibration import Calibration
 from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.scores import position_means, residuals
 from slipfinder._localize.truth import Truth
@@ -17,11 +18,19 @@ from slipfinder._report.tables import Table
 from slipfinder._trace import Trace
 
 
-def evaluate(traces: Sequence[Trace], signal: str = "confidence", left_out: int = 0) -> RunResult:
+def evaluate(
+    traces: Sequence[Trace],
+    signal: str = "confidence",
+    left_out: int = 0,
+    unlabelled: int = 0,
+    saved: Calibration | None = None,
+) -> RunResult:
+    """The two counts are of the log's traces that are not among these."""
     evidence = Evidence.of(traces, signal)
     means = position_means(evidence.rows, evidence.confidence)
     residual = residuals(evidence.rows, evidence.confidence, means)
-    analysis = analyse(traces, residual, Analysis(signal=signal))
+    analysis = analyse(traces, residual, Analysis(signal=signal), saved)
+    analysis.metrics["unlabelled"] += unlabelled
     oracle = oracle_repair(analysis.picks, Truth.of(traces))
     repair = RepairMetrics(oracle_repair=oracle, repair={}, repair_skipped=RECORDED)
     suspects, verdicts = analysis.picks["first-slip"].tolist(), analysis.verdicts["first-slip"]

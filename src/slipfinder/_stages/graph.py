@@ -61,7 +61,8 @@ class Graph:
         files, modules = dict(files or {}), [f"slipfinder._stages.{params.work}"]
         for role, model in params.models.items():
             modules.append(BACKENDS[model.backend])
-            files |= self._model_files(role, model) if isinstance(model, LocalSettings) else {}
+            if on_disk := model if isinstance(model, LocalSettings) else model.tokenizer:
+                files |= self._model_files(role, on_disk)
         skip = tuple(f"slipfinder.{name}" for name in (*_INERT, *unused))
         code = _code(tuple(modules), skip)
         if more_code:

@@ -14,7 +14,8 @@ def first_prompt(decode: AnyJob) -> str:
     """Up to the first value. No weights are loaded, and no server is called."""
     drawn, model = decode.needs[0].params, decode.params.model
     prompt = _scaffolded(drawn) if isinstance(drawn, Chains) else _free(drawn, decode.params)
-    if isinstance(model, ServedSettings) or not prompt.chat:
+    model = model.tokenizer if isinstance(model, ServedSettings) else model
+    if model is None or not prompt.chat:
         return prompt.transcript()
     from slipfinder._models.template import load_tokenizer, render
 

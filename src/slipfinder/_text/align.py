@@ -93,6 +93,15 @@ def place(logged: Sequence[Logged], content: str) -> Placed:
     return _cut(target, starts[0], [*starts[1:], len(target)], tokens)._replace(skipped=misfits)
 
 
+def exactly(logged: Sequence[Logged], content: str) -> list[Token] | None:
+    """The tokens, if they end in just this text."""
+    pieces, target = _pieces(logged, content), content.encode(errors="replace")
+    if not target or not (joined := b"".join(pieces)).endswith(target):
+        return None
+    ends = list(accumulate(map(len, pieces)))
+    return _cut(joined, 0, ends, [entry.token for entry in logged]).tokens
+
+
 def _pieces(logged: Sequence[Logged], content: str) -> list[bytes]:
     pieces = [entry.data or entry.token.text.encode(errors="replace") for entry in logged]
     if b"".join(pieces) == content.encode(errors="replace"):

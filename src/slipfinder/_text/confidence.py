@@ -18,13 +18,22 @@ _WORDING = 0.25  # the weight of a step without numbers, in a trace that has som
 _LEAST = 1e-12
 
 
+class Context:
+    """What a problem and the steps scored so far have said."""
+
+    def __init__(self, problem: str) -> None:
+        self.seen, self.known = set(map(digits_of, NUMBER.findall(problem))), Known.of(problem)
+        self.has_numbers = False
+
+
 def scored_steps(
-    steps: Sequence[Sequence[Token]], problem: str = "", foreign: bool = False
+    steps: Sequence[Sequence[Token]], problem: str | Context = "", foreign: bool = False
 ) -> tuple[Step, ...]:
     """The confidence is `choices`. In `foreign` text, which a reader scored, it is `result`."""
-    seen, known = set(map(digits_of, NUMBER.findall(problem))), Known.of(problem)
-    numbers = [_new_and_copied(tokens, seen) for tokens in steps]
-    wording = _WORDING if foreign or any(new or copied for new, copied in numbers) else 1.0
+    context = Context(problem) if isinstance(problem, str) else problem
+    numbers = [_new_and_copied(tokens, context.seen) for tokens in steps]
+    context.has_numbers |= any(new or copied for new, copied in numbers)
+    wording = _WORDING if foreign or context.has_numbers else 1.0
     divisor, repeats = (damping(steps), repeated_words(steps)) if foreign else (1, repeat(0))
     scored = []
     for tokens, (new, copied), repeated in zip(steps, numbers, repeats, strict=False):
@@ -37,7 +46,7 @@ def scored_steps(
         logs["result"] += _REPEATED * repeated
         default = "result" if foreign else "choices"
         if not foreign:
-            counted[default] = weigh(tokens, known)
+            counted[default] = weigh(tokens, context.known)
             logs[default] = _total(counted[default])
         signals = {name: math.exp(log / divisor) for name, log in logs.items()}
         text, weakest = (

@@ -20,7 +20,7 @@ SEPARATORS = {
     ),
 }
 SPLITS = ("auto", "marks", "list", *SEPARATORS)
-_MOST_PARAGRAPHS = 3  # under one mark; a longer section is cut at each
+MOST_PARAGRAPHS = 3  # under one mark; a longer section is cut at each
 _RULE = re.compile(r"[\W_]*")
 _TITLE = re.compile(r"#{1,6} [^\n=]*|(?:\d{1,4}[.)] )?(\*\*|__)[^\n=]*\1:?")
 _DISPLAY = re.compile(r"\$\$|\\\[|\\begin\{|```|~~~|\|")
@@ -68,13 +68,13 @@ def _by_structure(text: str) -> list[Span]:
     if len(spans := structured_steps(text)) > 1:
         return spans
     if len(marks := cuts_at(STEP_MARK, text)) > 1:
-        return _sections(text, marks)
-    if len(spans := _by_blocks(text) if "\n" in text.strip() else []) > 1:
+        return by_marks(text, marks)
+    if len(spans := by_blocks(text) if "\n" in text.strip() else []) > 1:
         return spans
     return spans if len(spans := _between(text, "lines")) > 1 else _between(text, "sentences")
 
 
-def _by_blocks(text: str) -> list[Span]:
+def by_blocks(text: str) -> list[Span]:
     blocks = blocks_of(text)
     others = len(_joined(text, [(block.start, block.end) for block in blocks])) - 1
     lists = sum(len(block.items) > 1 for block in blocks)
@@ -90,7 +90,7 @@ def _by_blocks(text: str) -> list[Span]:
     return _joined(text, [span for spans in parts for span in spans])
 
 
-def _sections(text: str, marks: list[int]) -> list[Span]:
+def by_marks(text: str, marks: list[int]) -> list[Span]:
     """A step for each mark. What comes before the first, or well after the last, is apart."""
     spans = pieces(text, sorted({*marks, *cuts_at(SEPARATORS["paragraphs"], text)}))
     by_mark = groupby(_joined(text, spans), lambda span: bisect_right(marks, span[1] - 1))
@@ -98,7 +98,7 @@ def _sections(text: str, marks: list[int]) -> list[Span]:
     steps, longest = sections.pop(0, []), 1
     for number, own in sections.items():
         is_last = number == len(marks)
-        keep = 1 if len(own) > _MOST_PARAGRAPHS else longest if is_last else len(own)
+        keep = 1 if len(own) > MOST_PARAGRAPHS else longest if is_last else len(own)
         steps += [(own[0][0], own[:keep][-1][1]), *own[keep:]]
         longest = max(longest, keep)
     return steps

@@ -19,6 +19,7 @@ class TextSettings:
 
     split: str | re.Pattern[str] = "auto"
     thinking: bool | None = None  # None reads it only if the answer is a single step
+    problem: str = ""  # for a response that lacks its question
 
 
 class Parts(NamedTuple):
