@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ END = ""  # the option of ending a value that could go on
 _LEAST = 1e-9  # below this, one minus a sum of float32 probabilities is only rounding
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Distribution:
     """Over the next token. A logit less `normalizer` is a log-probability."""
 
@@ -27,40 +27,36 @@ class Distribution:
     all_logits: NDArray[np.float32] | None = None
 
 
-@dataclass(frozen=True)
 class Options:
-    """The ways in which a value can go on at one token."""
+    """The ways in which a value can go on at one token. At this size, plain floats beat arrays."""
 
-    distribution: Distribution
-    can_end: bool
+    __slots__ = ("can_end", "distribution", "log_mass")
+
+    def __init__(self, distribution: Distribution, can_end: bool) -> None:
+        self.distribution, self.can_end = distribution, can_end
+        total = distribution.normalizer
+        # Log-probabilities in the whole vocabulary. Any other token ends a complete value.
+        self.log_mass: list[float] = [x - total for x in distribution.allowed_logits.tolist()]
+        if can_end:
+            rest = 1 - sum(map(math.exp, self.log_mass)) - distribution.unseen
+            self.log_mass.append(math.log(max(rest, _LEAST)))
 
     @property
     def pieces(self) -> tuple[str, ...]:
         return (*self.distribution.allowed, END) if self.can_end else self.distribution.allowed
 
-    @cached_property
-    def log_mass(self) -> NDArray[np.float64]:
-        """Log-probabilities in the whole vocabulary. Any other token ends a complete value."""
-        found = self.distribution
-        logs = found.allowed_logits.astype(np.float64) - found.normalizer
-        if self.can_end:
-            return np.append(logs, math.log(max(1 - np.exp(logs).sum() - found.unseen, _LEAST)))
-        return logs
-
-    def softmax(self, temperature: float = 1.0) -> NDArray[np.float64]:
+    def softmax(self, temperature: float = 1.0) -> list[float]:
         """Probabilities among the options alone. Unseen ones count as much as they could."""
-        weights: NDArray[np.float64] = np.exp((self.log_mass - self.log_mass.max()) / temperature)
-        unseen = self.distribution.unseen
-        return weights / (
-            float(weights.sum()) + (unseen and unseen / math.exp(self.log_mass.max()))
-        )
+        peak, unseen = max(self.log_mass), self.distribution.unseen
+        weights = [math.exp((log - peak) / temperature) for log in self.log_mass]
+        total = sum(weights) + (unseen and unseen / math.exp(peak))
+        return [weight / total for weight in weights]
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     options: Options
     taken: int
 
 
 def confidence_of(choices: Sequence[Choice]) -> float:
-    return math.prod(float(choice.options.softmax()[choice.taken]) for choice in choices)
+    return math.prod([options.softmax()[taken] for options, taken in choices])

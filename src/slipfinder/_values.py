@@ -1,7 +1,7 @@
 """The set of values that a step may take, seen one character at a time."""
 
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 # Whole numbers are a range, so that a billion of them need not be listed.
 Values = range | tuple[str, ...]
@@ -40,8 +40,7 @@ def settled(values: Values, text: str) -> str | None:
     return text
 
 
-@dataclass(frozen=True)
-class Partial:
+class Partial(NamedTuple):
     """A value that is being written."""
 
     values: Values

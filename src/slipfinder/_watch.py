@@ -33,7 +33,7 @@ def watch(  # type: ignore[misc]
     choice: int = 0,
     checks: Sequence[Named] = (),
 ) -> Iterator[Location] | AsyncIterator[Location]:
-    """Yield a Location each time a step of an SDK's stream ends; for an async one, with `async for`.
+    """Yield a Location each time a step of an SDK's stream ends. The stream may be async.
 
     Each judges the steps so far, by those alone. A step is never changed once it is yielded.
     """

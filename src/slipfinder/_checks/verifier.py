@@ -35,4 +35,4 @@ def _plus_or_minus(step: CheckedStep, texts: list[str]) -> Program[float]:
     turns = [turn for text in asked for turn in (("user", text), ("assistant", "+"))]
     request = NextToken(Prompt(tuple(turns[:-1])), Partial(("+", "-")))
     options = Options((yield from ask(step.model.next_token, request)), can_end=False)
-    return float(options.softmax()[options.pieces.index("+")]) if "+" in options.pieces else 0.0
+    return options.softmax()[options.pieces.index("+")] if "+" in options.pieces else 0.0

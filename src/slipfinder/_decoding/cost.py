@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from slipfinder._decoding.decoder import Decoder
-from slipfinder._decoding.driver import Ask, Program, T
+from slipfinder._decoding.driver import Ask, Program, T, model_of
 from slipfinder._decoding.writers import ChainWriter
 from slipfinder._models.base import Model, Passage, Prompt
 from slipfinder._prefix import shared_length
@@ -68,7 +68,7 @@ class Meter:
                 program.send([choice.options.distribution])
 
     def _charge(self, asked: Ask, answer: Any) -> None:
-        model: Model = asked[0].__self__  # type: ignore[attr-defined]
+        model = model_of(asked[0])
         text, tokens = model.render(asked[1].prompt), answer.context_tokens
         if isinstance(answer, Passage):
             self.written += answer.written

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from slipfinder._choices import END, Choice, Options, confidence_of
@@ -19,7 +18,7 @@ Pick = Callable[[Options], int]
 
 
 def greedy(options: Options) -> int:
-    return int(options.log_mass.argmax())
+    return options.log_mass.index(max(options.log_mass))
 
 
 class Decoder:
@@ -42,9 +41,9 @@ class Decoder:
         rendered = self.model.render(self.prompt(self.scaffold.question))
         return hashlib.sha256(rendered.encode()).hexdigest()
 
-    def value(self, prompt: Prompt, pick: Pick = greedy) -> Program[Step]:
-        """Write one allowed value after `prompt`, token by token."""
-        values, choices = self.scaffold.values, []
+    def value(self, prompt: Prompt, pick: Pick = greedy, cue: str = "") -> Program[Step]:
+        """Write one allowed value after `prompt` and the step's `cue`, token by token."""
+        prompt, values, choices = prompt.then(cue), self.scaffold.values, []
         partial = Partial(values, needs_space=self._joins_space and prompt.prefill.endswith(" "))
         if partial.needs_space:
             prompt = prompt._replace(prefill=prompt.prefill[:-1])
@@ -56,13 +55,12 @@ class Decoder:
                 value = partial.written
                 break
             prompt, partial = prompt.then(piece), partial.after(piece) or partial
-        return Step(value, confidence_of(choices), value=value, choices=tuple(choices))
+        return Step(cue + value, confidence_of(choices), value=value, choices=tuple(choices))
 
     def step(self, problem: Problem, kept: Steps, pick: Pick = greedy) -> Program[Step]:
         """The step after those in `kept`."""
-        prompt = self.before_value(problem, kept)
-        step = yield from self.value(prompt, pick)
-        return replace(step, text=self._cue(problem, kept) + step.text)
+        prompt = self.prompt(self.scaffold.ask(problem), kept)
+        return self.value(prompt, pick, self._cue(problem, kept))
 
     def before_value(self, problem: Problem, kept: Steps) -> Prompt:
         return self.prompt(self.scaffold.ask(problem), kept).then(self._cue(problem, kept))
@@ -79,8 +77,10 @@ class Decoder:
         on_step: Callable[[], object] = lambda: None,
     ) -> Program[Steps]:
         """Those in `kept`, and all the steps after them."""
+        prompt = self.prompt(self.scaffold.ask(problem), kept)
         while len(kept) < len(problem.inputs):
-            kept = (*kept, (yield from self.step(problem, kept, pick)))
+            step = yield from self.value(prompt, pick, self._cue(problem, kept))
+            kept, prompt = (*kept, step), prompt.then(f"{step.text}\n")
             on_step()
         return kept
 

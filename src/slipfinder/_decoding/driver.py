@@ -4,10 +4,12 @@ A program is a generator that asks a model and is sent the answer. It is written
 as if alone; the driver gathers all waiting requests into one call of each model's method.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
+from slipfinder._models.base import Model
 from slipfinder._progress import progress
 
 T = TypeVar("T")
@@ -23,9 +25,15 @@ def ask(method: Callable[[Sequence[R]], Iterable[T]], request: R) -> Program[T]:
 
 
 def together(
-    programs: Sequence[Program[T]], on_end: Callable[[], object] = lambda: None
+    programs: Sequence[Program[T]],
+    on_end: Callable[[], object] = lambda: None,
+    narrows: bool = False,
 ) -> Program[list[T]]:
-    """One program that runs these side by side."""
+    """One program that runs these side by side.
+
+    If it `narrows`, half of them pause whenever they overflow a model's cache. They would
+    otherwise push each other out of it at every token.
+    """
     results: dict[int, T] = {}
     waiting: dict[int, list[Ask]] = {}
 
@@ -34,20 +42,31 @@ def together(
             waiting[index] = programs[index].send(answers)
         except StopIteration as finished:
             results[index] = finished.value
+            waiting.pop(index, None)
             on_end()
 
-    for index in range(len(programs)):
+    for index in range(width := len(programs)):
         advance(index, None)
-    while waiting:
-        answers = iter((yield [each for asks in waiting.values() for each in asks]))
-        for index in list(waiting):
-            advance(index, list(islice(answers, len(waiting.pop(index)))))
+    while going := list(islice(waiting, width)):
+        asks = [each for index in going for each in waiting[index]]
+        models = {model_of(method) for method in {method for method, _ in asks}} if narrows else ()
+        before = sum(model.overflows for model in models)
+        answers = iter((yield asks))
+        for index in going:
+            advance(index, list(islice(answers, len(waiting[index]))))
+        if sum(model.overflows for model in models) > before:
+            width = max(1, len(going) // 2)
     return [results[index] for index in range(len(programs))]
+
+
+def model_of(method: Any) -> Model:
+    model: Model = method.__self__
+    return model
 
 
 def run(program: Program[T]) -> T:
     """Its result. Equal requests are answered once."""
-    known: dict[Ask, Any] = {}
+    known: dict[Ask, list[Any]] = {}
     try:
         asks = next(program)
         while True:
@@ -62,18 +81,24 @@ def run_all(programs: Sequence[Program[T]], width: int, label: str | None = None
     results: list[T] = []
     with progress(label, len(programs), "trace") as count:
         for wave in range(1, waves + 1):
-            results += run(together(programs[len(results) : wave * len(programs) // waves], count))
+            part = programs[len(results) : wave * len(programs) // waves]
+            results += run(together(part, count, narrows=True))
     return results
 
 
-def _answers(asks: list[Ask], known: dict[Ask, Any]) -> Iterator[Any]:
-    batches: dict[Any, list[Any]] = {}
-    for method, request in dict.fromkeys(each for each in asks if each not in known):
-        batches.setdefault(method, []).append(request)
+def _answers(asks: list[Ask], known: dict[Ask, list[Any]]) -> Iterator[Any]:
+    """`known` has a box for each request, which is empty until its answer comes."""
+    batches: dict[Any, list[Any]] = defaultdict(list)
+    boxes = []
+    for each in asks:
+        new: list[Any] = []
+        boxes.append(known.setdefault(each, new))
+        if boxes[-1] is new:
+            batches[each[0]].append(each[1])
     # A lone batch is passed on as it comes. Several might share an engine, so each must end first.
     finish: Any = list if len(batches) > 1 else iter
     streams = {method: iter(finish(method(requests))) for method, requests in batches.items()}
-    for each in asks:
-        if each not in known:
-            known[each] = next(streams[each[0]])
-        yield known[each]
+    for (method, _), box in zip(asks, boxes, strict=True):
+        if not box:
+            box.append(next(streams[method]))
+        yield box[0]

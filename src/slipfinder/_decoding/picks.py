@@ -35,7 +35,7 @@ def _forks(step: Step, after: int) -> Iterator[tuple[float, tuple[str, ...]]]:
     """The beginnings that leave this value's path, each with its probability negated."""
     so_far, pieces = 1.0, list[str]()
     for index, choice in enumerate(step.choices):
-        shares = choice.options.softmax().tolist()
+        shares = choice.options.softmax()
         for option, piece in enumerate(choice.options.pieces):
             if index >= after and option != choice.taken:
                 yield -so_far * shares[option], (*pieces, piece)

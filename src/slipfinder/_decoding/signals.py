@@ -19,7 +19,7 @@ def value_signals(step: Step) -> Step:
     margin, entropy, probability, allowed = 1.0, 0.0, 1.0, 1.0
     tokens = []
     for choice in step.choices:
-        shares = choice.options.softmax().tolist()  # plain floats are faster at this size
+        shares = choice.options.softmax()
         taken, ranked = shares[choice.taken], sorted(shares, reverse=True)
         mass = math.exp(choice.options.log_mass[choice.taken])
         probability *= mass

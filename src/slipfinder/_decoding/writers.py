@@ -40,7 +40,7 @@ class ChainWriter:
         """Seeded by the chain and the purpose alone, so that sharding changes nothing."""
         rng = Random(f"{self.seed}/{purpose}")
         return lambda options: rng.choices(
-            range(len(options.pieces)), options.softmax(self.temperature).tolist()
+            range(len(options.pieces)), options.softmax(self.temperature)
         )[0]
 
     def previous(self, steps: Steps, number: int) -> str:

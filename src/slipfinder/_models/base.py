@@ -29,7 +29,7 @@ class Prompt(NamedTuple):
         return cls((), text, chat=False)
 
     def then(self, text: str) -> "Prompt":
-        return self._replace(prefill=self.prefill + text)
+        return Prompt(self.messages, self.prefill + text, self.chat, self.thinking)
 
     def paragraphs(self) -> str:
         """As a model without a chat template gets it."""

@@ -17,6 +17,11 @@ from slipfinder._prefix import shared_length
 _COPIES = 3  # alive at once: the last call's states, a pass's input and its output
 
 
+class _Read(NamedTuple):
+    tokens: Tokens
+    reads: int
+
+
 class _Front(NamedTuple):
     """Requests whose first `length` tokens are in `cache`, each with its row there."""
 
@@ -42,6 +47,9 @@ class BranchEngine(Engine):
         return max(1, self.budget // (_COPIES * row))
 
     def logits(self, requests: Sequence[Request]) -> Iterator[Logits]:
+        return self._logits([_Read(tuple(each.tokens), each.reads) for each in requests])
+
+    def _logits(self, requests: Sequence[_Read]) -> Iterator[Logits]:
         fronts = self._resume(requests)
         self.ends = {}
         while fronts:
@@ -78,7 +86,7 @@ class BranchEngine(Engine):
             if going:
                 fronts.append(_Front(output.cache, stop, going))
 
-    def _resume(self, requests: Sequence[Request]) -> list[_Front]:
+    def _resume(self, requests: Sequence[_Read]) -> list[_Front]:
         """Group the requests by the longest stored state that each can go on from."""
         lengths = sorted({len(tokens) for tokens in self.ends}, reverse=True)
         fronts: dict[int, _Front] = {}
@@ -90,7 +98,7 @@ class BranchEngine(Engine):
             fronts.setdefault(id(cache), _Front(cache, length, {})).rows[index] = row
         return list(fronts.values())
 
-    def _next_stop(self, front: _Front, requests: Sequence[Request]) -> int:
+    def _next_stop(self, front: _Front, requests: Sequence[_Read]) -> int:
         """The first place where a sequence ends or forks, or the pass is full."""
         sequences = [requests[index].tokens for index in front.rows]
         shared = [shared_length(*pair) for pair in pairwise(sequences)]

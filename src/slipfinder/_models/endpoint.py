@@ -1,5 +1,6 @@
 """A prompt as a server's request, and its answer as text and tokens."""
 
+import math
 from functools import cached_property
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from slipfinder._config.models import Compute, ServedSettings
 from slipfinder._files import Json
 from slipfinder._models.base import Prompt
 from slipfinder._models.connection import PREFILL_OPTIONS, Connection
+from slipfinder._trace import Token
 
 Top = list[tuple[str, float]]  # tokens with their logprobs
 _DRAWS = 20  # a server that happens to draw its end token may send no logprobs for it
@@ -23,6 +25,13 @@ class Entry(NamedTuple):
     text: str
     logprob: float | None
     top: Top
+
+    @property
+    def token(self) -> Token:
+        ranked = sorted(self.top, key=lambda pair: -pair[1])
+        others = tuple((text, math.exp(logprob)) for text, logprob in ranked if text != self.text)
+        chance = None if self.logprob is None else math.exp(min(self.logprob, 0))
+        return Token(self.text, chance, others)
 
     @property
     def is_blind(self) -> bool:

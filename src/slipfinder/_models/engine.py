@@ -1,7 +1,9 @@
 """What the engines share, and the plain one that works for any architecture."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
@@ -11,9 +13,19 @@ from slipfinder._errors import SlipfinderError
 Tokens = tuple[int, ...]
 
 
+@dataclass(slots=True)
+class Place:
+    """Where an engine keeps a sequence's first tokens, so that it need not look for them again."""
+
+    limit: int | None = None  # how many tokens the requests that carry it have in common
+    path: "array[int]" = field(default_factory=lambda: array("i"))
+    epoch: int = -1  # of the engine's cache, for which the path holds
+
+
 class Request(NamedTuple):
-    tokens: Tokens
+    tokens: Sequence[int]
     reads: int = 1  # how many of the last positions need their logits
+    place: Place | None = None
 
 
 class Logits(NamedTuple):
@@ -33,6 +45,7 @@ class Engine:
         self.budget = budget  # bytes of cache
         self.pass_tokens = pass_tokens  # the most tokens in one forward pass
         self.computed = 0  # tokens through the model so far
+        self.overflows = 0  # calls that did not fit the cache at once
         self.layers: tuple[int, ...] = ()  # whose hidden states are given in place of the logits
 
     def forget(self) -> None:
@@ -45,7 +58,7 @@ class Engine:
     def logits(self, requests: Sequence[Request]) -> Iterator[Logits]:
         """Logits for every position asked for, in any order. Consume it to the end."""
         by_shape = defaultdict(list)  # equal lengths need no padding
-        for index, (tokens, reads) in enumerate(requests):
+        for index, (tokens, reads, _) in enumerate(requests):
             by_shape[len(tokens), reads].append(index)
         for (length, reads), waiting in by_shape.items():
             while waiting:
@@ -83,18 +96,3 @@ class Engine:
             kept = slice(-keep, None) if isinstance(keep, int) else keep
             output.logits = torch.cat([output.hidden_states[n][:, kept] for n in self.layers], -1)
         return output
-
-
-def summarize(logits: torch.Tensor) -> tuple[list[float], list[float]]:
-    """Each row's log-normalizer and entropy."""
-    normalizers, entropies = [], []
-    for rows in torch.split(logits, 8 if logits.is_cpu else 256):  # to stay in a CPU's cache
-        peak = rows.amax(-1, keepdim=True)
-        shifted = (rows - peak).clamp_(min=-80)
-        weights = shifted.exp()
-        total = weights.sum(-1)
-        normalizers += (peak[:, 0] + total.log()).tolist()
-        entropies += (total.log() - weights.mul_(shifted).sum(-1) / total).tolist()
-    if any(value != value for value in normalizers):
-        raise SlipfinderError("the model gave NaN logits; set its dtype to float32")
-    return normalizers, entropies

@@ -4,18 +4,21 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import torch
 import transformers
+from numpy.typing import NDArray
 
 from slipfinder._choices import Distribution
 from slipfinder._config.models import Compute, LocalSettings
 from slipfinder._errors import SlipfinderError, TooLongError
-from slipfinder._files import Json, encodable
+from slipfinder._files import Json
 from slipfinder._models import passages, states
 from slipfinder._models.base import (
     Generate,
@@ -34,8 +37,10 @@ from slipfinder._models.choose import (
     choose_engine,
     keep_freed_memory,
 )
-from slipfinder._models.engine import Request, Tokens, summarize
+from slipfinder._models.encoder import Encoder
+from slipfinder._models.engine import Tokens
 from slipfinder._models.hub import fetch
+from slipfinder._models.logits import highest, summarize
 from slipfinder._models.packed import pack
 from slipfinder._models.template import load_tokenizer, render
 from slipfinder._models.vocabulary import Vocabulary
@@ -62,17 +67,19 @@ class LocalModel:
         self.parameters: int = model.num_parameters()
         self.folder = Path(model.name_or_path)
         self.only_rates = False  # a reward model may have no output layer for text
-        self._opening = lru_cache(4096)(partial(render, tokenizer))
-        # A chat template writes the start token itself; plain text still needs it.
-        marked, bare = (tokenizer.encode("a", add_special_tokens=add) for add in (True, False))
-        self._start: Tokens = tuple(marked[: marked.index(bare[0])])
+        self.encoder = Encoder(tokenizer, self.vocabulary.texts, self.context)
+        self._opening = lru_cache(4096)(lambda *prompt: render(tokenizer, Prompt(*prompt)))
+
+    @property
+    def overflows(self) -> int:
+        return self.engine.overflows
 
     def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
         self.top_k, self.all_logits = min(top_k, len(self.vocabulary.texts)), all_logits
         self.engine.forget()
 
     def render(self, prompt: Prompt) -> str:
-        return self._opening(prompt._replace(prefill="")) + prompt.prefill
+        return self._opening(prompt.messages, "", prompt.chat, prompt.thinking) + prompt.prefill
 
     def fits(self, prompt: Prompt) -> bool:
         with suppress(TooLongError):
@@ -89,48 +96,45 @@ class LocalModel:
         return len(self.encode([self.render(prompt)[:characters]])[0])
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
-        backend = self.tokenizer.backend_tokenizer
-        encoded = backend.encode_batch_fast(list(map(encodable, texts)), add_special_tokens=False)
-        return [self.checked(tuple(encoding.ids)) for encoding in encoded]
+        return self.encoder.whole(texts)
 
-    def checked(self, tokens: Tokens) -> Tokens:
-        """The tokens behind the start token, if they fit the model's context."""
-        if tokens[: len(self._start)] != self._start:
-            tokens = self._start + tokens
-        if self.context is not None and len(tokens) > self.context:
-            raise TooLongError(
-                f"the text has {len(tokens)} tokens, past the model's context of {self.context}; "
-                "shorten it, or use a model with a longer context"
-            )
-        return tokens
-
-    @torch.inference_mode()
     def next_token(self, requests: Sequence[NextToken]) -> Iterator[Distribution]:
         """Answers come as their passes end, so that progress shows within a large batch."""
         self._need_text()
-        encoded = self.encode([self.render(request.prompt) for request in requests])
-        ready, given, texts = dict[int, Distribution](), 0, self.vocabulary.texts
-        for places, values in self.engine.logits(list(map(Request, encoded))):
-            logits = values.float()
-            normalizers, entropies = summarize(logits)
-            top_logits, top = (found.cpu().numpy() for found in logits.topk(self.top_k))
-            rows = logits.cpu().numpy()
-            for index, position, row in places:
-                allowed = self.vocabulary.allowed(requests[index].partial)
-                ready[index] = Distribution(
-                    allowed=tuple(texts[token] for token in allowed),
-                    allowed_logits=rows[row, allowed],
-                    top=tuple(texts[token] for token in top[row]),
-                    top_logits=top_logits[row].copy(),
-                    normalizer=normalizers[row],
-                    entropy=entropies[row],
-                    context_tokens=position + 1,
-                    all_logits=rows[row].copy() if self.all_logits else None,
-                )
+        ready, given = dict[int, Distribution](), 0
+        for found in self._passes(requests):
+            ready |= found
             while given in ready and given < len(requests) - 1:  # the engine must reach its end
                 yield ready.pop(given)
                 given += 1
         yield from (ready[index] for index in sorted(ready))
+
+    @torch.inference_mode()
+    def _passes(self, requests: Sequence[NextToken]) -> Iterator[dict[int, Distribution]]:
+        encoded = self.encoder.growing([self.render(request.prompt) for request in requests])
+        for places, values in self.engine.logits(encoded):
+            logits = values.float()
+            normalizers, entropies = summarize(logits)
+            top_logits, top = (found.cpu().numpy() for found in highest(logits, self.top_k))
+            top_texts = self.vocabulary.spelled(top)
+            allowed = [self.vocabulary.allowed(requests[index].partial) for index, _, _ in places]
+            picked = _picked(logits, [row for _, _, row in places], [ids for ids, _ in allowed])
+            everything = logits.cpu().numpy() if self.all_logits else None
+            yield {
+                index: Distribution(
+                    allowed=texts,
+                    allowed_logits=own,
+                    top=tuple(top_texts[row]),
+                    top_logits=top_logits[row],
+                    normalizer=normalizers[row],
+                    entropy=entropies[row],
+                    context_tokens=position + 1,
+                    all_logits=None if everything is None else everything[row],
+                )
+                for (index, position, row), (_, texts), own in zip(
+                    places, allowed, picked, strict=True
+                )
+            }
 
     def generate(self, requests: Sequence[Generate]) -> list[Passage]:
         self._need_text()
@@ -163,6 +167,14 @@ class LocalModel:
                 f"model '{self.origin['model']}' is a reward model, and predicts no text; "
                 "give it to the check 'verifier'"
             )
+
+
+def _picked(logits: torch.Tensor, rows: list[int], ids: list[NDArray[np.int64]]) -> list[Any]:
+    """For each row, the logits of its own tokens."""
+    sizes = list(map(len, ids))
+    at = torch.from_numpy(np.stack([np.repeat(rows, sizes), np.concatenate(ids)])).to(logits.device)
+    found = logits[at[0], at[1]].cpu().numpy()
+    return [found[start:stop] for start, stop in pairwise(accumulate(sizes, initial=0))]
 
 
 def _kernels(device: torch.device) -> list[str]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -13,7 +12,7 @@ from slipfinder._choices import Distribution
 from slipfinder._config.models import Compute, ServedSettings
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json
-from slipfinder._models import prefill
+from slipfinder._models import echo, prefill
 from slipfinder._models.base import (
     Generate,
     Inspect,
@@ -24,10 +23,7 @@ from slipfinder._models.base import (
     Rate,
     Score,
 )
-from slipfinder._models.endpoint import Endpoint, Entry, Top
-from slipfinder._text.align import Logged, Placed, place
-from slipfinder._text.steps import tokens_by_step
-from slipfinder._trace import Token
+from slipfinder._models.endpoint import Endpoint, Top
 from slipfinder._values import Partial, Values, following
 
 T = TypeVar("T")
@@ -56,7 +52,7 @@ class ServedModel:
         return self._concurrently(self._passage, list(map(self._continuable, requests)))
 
     def score(self, requests: Sequence[Score]) -> list[Passage]:
-        return self._concurrently(self._scored, requests)
+        return self._concurrently(lambda request: echo.score(self.endpoint, request), requests)
 
     def inspect(self, requests: Sequence[Inspect]) -> list[Numbers]:
         raise SlipfinderError("a probe reads hidden states, so it needs a local model")
@@ -151,22 +147,8 @@ class ServedModel:
         for mark in stop:  # which the server may have rejected
             text, is_stopped, _ = text.partition(mark)
             finished |= bool(is_stopped)
-        tokens = tuple(map(_token, found.entries))
+        tokens = tuple(entry.token for entry in found.entries)
         return Passage(text, tokens, found.prompt_tokens + found.written, found.written, finished)
-
-    def _scored(self, request: Score) -> Passage:
-        """By /completions, whose echo gives each token of the prompt its logprob."""
-        prompt = request.prompt._replace(chat=request.prompt.chat and bool(self.settings.tokenizer))
-        whole = prompt.then(request.text)
-        found = self.endpoint.complete(whole, True, max_tokens=1, temperature=1, echo=True)
-        echoed = found.entries[: found.prompt_tokens or -1]
-        with suppress(SlipfinderError):
-            placed = place([Logged(_token(entry)) for entry in echoed], request.text)
-            if echoed and not placed.start and not placed.rest.strip():
-                return Passage(request.text, _spelling(request.text, placed), len(echoed))
-        raise self.endpoint.refusal(
-            "it returns no logprobs for a prompt; to score text, use vLLM or a local model"
-        )
 
     def _distribution(self, request: NextToken) -> Distribution:
         prompt, partial = request
@@ -188,21 +170,6 @@ class ServedModel:
 
 
 load = ServedModel
-
-
-def _token(entry: Entry) -> Token:
-    others = sorted((pair for pair in entry.top if pair[0] != entry.text), key=lambda p: -p[1])
-    chance = None if entry.logprob is None else math.exp(min(entry.logprob, 0))
-    return Token(entry.text, chance, tuple((text, math.exp(logprob)) for text, logprob in others))
-
-
-def _spelling(text: str, placed: Placed) -> tuple[Token, ...]:
-    """The last of the tokens, which spell `text` but for any space around it."""
-    core = text.strip()
-    start = max(placed.text.rfind(core), 0)
-    (tokens,) = tokens_by_step(placed, [(start, start + len(core))])
-    space = text[: text.index(core)]
-    return (*[Token(space, None)] * bool(space), *tokens)
 
 
 def _apart(pairs: Top) -> tuple[tuple[str, ...], Any]:

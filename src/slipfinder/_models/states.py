@@ -47,7 +47,7 @@ def _encode(model: "LocalModel", request: Rate) -> Tokens:
         return model.encode([model.render(request.prompt)])[0]
     parts = model.tokenizer(list(map(encodable, request.parts)), add_special_tokens=False).input_ids
     start = [] if (first := model.tokenizer.bos_token_id) is None else [first]
-    return model.checked((*start, *(token for part in parts for token in part)))
+    return model.encoder.checked((*start, *(token for part in parts for token in part)))
 
 
 @torch.inference_mode()

@@ -1,23 +1,47 @@
 """The engine for attention-only models: each distinct token is computed once, with no padding.
 
-Tokens are nodes of a prefix tree, and each node owns one slot of a key-value pool. A pass packs
-new nodes into a single row, in which every node attends to its ancestors alone.
+Tokens are nodes of a prefix tree, and each node owns one slot of a key-value pool. A sequence's
+path lists its slots. A pass packs new nodes into a single row, in which every node attends to its
+ancestors alone.
 """
 
-from collections import defaultdict
+from array import array
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from itertools import count
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._models.engine import Engine, Logits, Request, Tokens
-from slipfinder._models.tree_attention import NAME, Pool, TreePass
+from slipfinder._models.engine import Engine, Logits, Request
+from slipfinder._models.tree_attention import NAME, Pool
+from slipfinder._models.tree_layout import Nodes, TreePass
 from slipfinder._prefix import shared_length
 
+Path = array[int] if TYPE_CHECKING else array
 _ROOT = -1
 _MOST_SLOTS = 1 << 19
+_EPOCHS = count()  # a new one, whenever a slot may have changed hands
+
+
+@dataclass
+class _Work:
+    """The nodes that one call computes, parents before their children."""
+
+    tokens: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
+    owners: list[int] = field(default_factory=list)  # whose path each is on
+    nodes: dict[int, int] = field(default_factory=dict)  # by slot
+    reads: list[tuple[int, int, int]] = field(default_factory=list)  # node, request, position
+
+    def add(self, owner: int, tokens: Sequence[int], path: Path, start: int, stop: int) -> None:
+        self.nodes.update(zip(path[start:stop], count(len(self.tokens))))
+        self.tokens += tokens[start:stop]
+        self.positions += range(start, stop)
+        self.owners += [owner] * (stop - start)
 
 
 class TreeEngine(Engine):
@@ -42,19 +66,20 @@ class TreeEngine(Engine):
 
     def logits(self, requests: Sequence[Request]) -> Iterator[Logits]:
         try:
-            yield from self._fitted(
-                requests, sorted(range(len(requests)), key=requests.__getitem__)
-            )
+            sequences: list[Any] = [request.tokens for request in requests]
+            order = sorted(range(len(requests)), key=sequences.__getitem__)
+            yield from self._fitted(requests, order)
         except BaseException:
             self._empty(self.pool.slots)  # the tree may hold nodes that were never computed
             raise
 
     def _fitted(self, requests: Sequence[Request], order: list[int]) -> Iterator[Logits]:
         sequences = [requests[index].tokens for index in order]
-        paths = [self._cached(tokens) for tokens in sequences]
+        paths = [self._cached(requests[index]) for index in order]
         if self._make_room(sequences, paths):
-            yield from self._compute(requests, order, paths)
+            yield from self._compute(self._plan(requests, order, paths), paths)
         elif len(order) > 1:
+            self.overflows += 1
             yield from self._fitted(requests, order[: len(order) // 2])
             yield from self._fitted(requests, order[len(order) // 2 :])
         else:
@@ -62,77 +87,76 @@ class TreeEngine(Engine):
                 f"{len(sequences[0])} tokens do not fit the cache; raise compute.memory_gb"
             )
 
-    def _compute(
-        self, requests: Sequence[Request], order: list[int], paths: list[list[int]]
-    ) -> Iterator[Logits]:
-        todo: dict[int, tuple[int, list[int], int]] = {}  # slot: token, path, position
-        readers = defaultdict(list)
-        for index, path in zip(order, paths, strict=True):
-            tokens, reads = requests[index]
-            for position in range(len(path), len(tokens)):
-                edge = (path[-1] if path else _ROOT, tokens[position])
-                if edge not in self.children:
-                    self.children[edge] = self.free.pop()
-                    todo[self.children[edge]] = (tokens[position], path, position)
-                path.append(self.children[edge])
+    def _plan(self, requests: Sequence[Request], order: list[int], paths: list[Path]) -> _Work:
+        """Give every token a slot, and list the nodes to compute."""
+        work = _Work()
+        for owner, (index, path) in enumerate(zip(order, paths, strict=True)):
+            tokens, reads, place = requests[index]
+            known = len(self._walk(tokens, path))  # on through what its neighbours just added
+            for position in range(len(tokens) - reads, known):
+                if path[position] not in work.nodes:  # the pool holds no logits
+                    work.add(owner, tokens, path, position, position + 1)
+            for token in tokens[known:]:
+                self.children[path[-1] if path else _ROOT, token] = slot = self.free.pop()
+                path.append(slot)
+            work.add(owner, tokens, path, known, len(tokens))
             for position in range(len(tokens) - reads, len(tokens)):
-                # The pool holds no logits, so a cached node that is read is computed again.
-                todo.setdefault(path[position], (tokens[position], path, position))
-                readers[path[position]].append((index, position))
+                work.reads.append((work.nodes[path[position]], index, position))
+            if place:
+                place.path, place.epoch = path[: place.limit], self.epoch
+        work.reads.sort()
+        return work
 
-        waiting = list(todo)  # parents come before their children
-        while waiting:
-            passes = -(-len(waiting) // self.pass_tokens)
-            slots = waiting[: -(-len(waiting) // passes)]
-            read = [column for column, slot in enumerate(slots) if slot in readers]
-            if (values := self._pass([todo[slot] for slot in slots], read)) is None:
-                continue
-            del waiting[: len(slots)]
-            if read:
-                places = [(*at, row) for row, c in enumerate(read) for at in readers[slots[c]]]
-                yield Logits(places, values)
+    def _compute(self, work: _Work, paths: list[Path]) -> Iterator[Logits]:
+        device, start = self.model.device, 0
+        nodes = Nodes.of(paths, work.owners, work.positions, device)
+        while left := len(work.tokens) - start:
+            stop = start + -(-left // -(-left // self.pass_tokens))  # passes of one size
+            reads = work.reads[bisect_left(work.reads, (start,)) : bisect_left(work.reads, (stop,))]
+            rows = dict(zip(dict.fromkeys(node for node, _, _ in reads), count()))
+            output = self.forward(
+                [work.tokens[start:stop]],
+                position_ids=torch.as_tensor(nodes.lengths[None, start:stop] - 1, device=device),
+                logits_to_keep=torch.as_tensor(np.fromiter(rows, int) - start, device=device),
+                use_cache=False,
+                tree=TreePass(self.pool, nodes.part(start, stop)),
+            )
+            if output is not None:
+                start = stop
+                if reads:
+                    yield Logits([(i, at, rows[node]) for node, i, at in reads], output.logits[0])
 
-    def _pass(
-        self, nodes: list[tuple[int, list[int], int]], read: list[int]
-    ) -> torch.Tensor | None:
-        tokens, paths, positions = zip(*nodes, strict=True)
-        ancestors = np.full((len(nodes), max(positions) + 1), -1, dtype=np.int32)
-        for row, (path, position) in enumerate(zip(paths, positions, strict=True)):
-            ancestors[row, : position + 1] = path[: position + 1]
-        device = self.model.device
-        output = self.forward(
-            [tokens],
-            position_ids=torch.tensor([positions], device=device),
-            logits_to_keep=torch.tensor(read, dtype=torch.long, device=device),
-            use_cache=False,
-            tree=TreePass(self.pool, ancestors, device),
-        )
-        return None if output is None else output.logits[0]
-
-    def _cached(self, tokens: Tokens) -> list[int]:
+    def _cached(self, request: Request) -> Path:
         """The slots of the longest prefix that is in the tree."""
-        path, slot = [], _ROOT
-        for token in tokens:
+        tokens, _, place = request
+        return self._walk(
+            tokens, place.path[:] if place and place.epoch == self.epoch else array("i")
+        )
+
+    def _walk(self, tokens: Sequence[int], path: Path) -> Path:
+        slot = path[-1] if path else _ROOT
+        for token in tokens[len(path) :]:
             if (slot := self.children.get((slot, token), _ROOT)) == _ROOT:
                 break
             path.append(slot)
         return path
 
-    def _make_room(self, sequences: list[Tokens], paths: list[list[int]]) -> bool:
+    def _make_room(self, sequences: list[Sequence[int]], paths: list[Path]) -> bool:
         """Free enough slots for these sorted sequences, at the cost of all other nodes."""
         if sum(map(len, sequences)) - sum(map(len, paths)) <= len(self.free):
             return True
         needed = sum(
-            len(tokens) - max(len(path), shared_length(before, tokens))
-            for before, tokens, path in zip([(), *sequences], sequences, paths, strict=False)
+            len(tokens) - max(len(path), shared_length(before, tokens) if before else 0)
+            for before, tokens, path in zip([None, *sequences], sequences, paths, strict=False)
         )
         if needed > len(self.free):
-            used = set().union(*paths)
+            used = set[int]().union(*paths)
             self.children = {edge: slot for edge, slot in self.children.items() if slot in used}
             self.free = [slot for slot in reversed(range(self.pool.slots)) if slot not in used]
+            self.epoch = next(_EPOCHS)
         return needed <= len(self.free)
 
     def _empty(self, slots: int) -> None:
         self.pool = Pool(slots)
-        self.children = {}
+        self.children, self.epoch = {}, next(_EPOCHS)
         self.free = list(reversed(range(slots)))

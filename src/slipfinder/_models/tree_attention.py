@@ -1,20 +1,14 @@
-"""Attention over a prefix tree, as a transformers attention backend.
-
-Neighbouring nodes share most ancestors. So the nodes of a pass are cut into blocks; each block
-gathers the union of its ancestors once, and a mask leaves every node its own.
-"""
+"""Attention over a prefix tree, as a transformers attention backend."""
 
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from slipfinder._models.tree_layout import TreePass
+
 NAME = "slipfinder_tree"
-_BLOCK_SIZES = (2, 4, 8, 16, 32, 64, 128)
-_GATHER_COST = 24  # copying one key costs about as much as this many nodes attending to it
 
 
 class Pool:
@@ -31,66 +25,6 @@ class Pool:
 
     def bytes_per_slot(self) -> int:
         return sum(tensor[0].nbytes for tensor in self.tensors.values())
-
-
-class TreePass:
-    """The layout of one pass. `ancestors[node, position]` is a slot, or -1 past the node."""
-
-    def __init__(self, pool: Pool, ancestors: NDArray[np.int32], device: torch.device) -> None:
-        self.pool, self.size = pool, _block_size(ancestors)
-        nodes, positions = len(ancestors), (ancestors >= 0).sum(1) - 1
-        filled = np.minimum(np.arange(nodes + -nodes % self.size), nodes - 1).reshape(-1, self.size)
-        blocks = ancestors[filled]
-        keys, key_positions, real = _unions(blocks)
-        sees = np.take_along_axis(blocks, key_positions[:, None], 2) == keys[:, None]
-        distance = positions[filled][:, :, None] - key_positions[:, None]
-        self.slots, self._keys, self._distance = (
-            torch.as_tensor(array, dtype=torch.long, device=device)
-            for array in (
-                ancestors[np.arange(nodes), positions],
-                keys,
-                np.where(sees & real[:, None], distance, -1),
-            )
-        )
-        self._masks: dict[int | None, torch.Tensor] = {}
-
-    def key_rows(self, heads: int) -> torch.Tensor:
-        """Rows of a flattened pool, by block, head and key."""
-        head = torch.arange(heads, device=self._keys.device)
-        return (self._keys[:, None] * heads + head[:, None]).flatten()
-
-    def mask(self, window: int | None, dtype: torch.dtype) -> torch.Tensor:
-        if window not in self._masks:
-            hidden = self._distance < 0
-            if window is not None:
-                hidden |= self._distance >= window
-            self._masks[window] = torch.where(hidden, -torch.inf, 0).to(dtype)
-        return self._masks[window]
-
-
-def _block_size(ancestors: NDArray[np.int32]) -> int:
-    """Large blocks gather less, but waste more attention on keys that the mask hides."""
-    lengths = (ancestors >= 0).sum(1)
-    added = np.cumsum(((ancestors != np.roll(ancestors, 1, axis=0)) & (ancestors >= 0)).sum(1))
-
-    def cost(size: int) -> int:
-        firsts = np.arange(0, len(ancestors), size)
-        lasts = np.minimum(firsts + size, len(ancestors)) - 1
-        widest = (lengths[firsts] + added[lasts] - added[firsts]).max()
-        return int(len(firsts) * widest * (size + _GATHER_COST))
-
-    return min(_BLOCK_SIZES, key=cost)
-
-
-def _unions(blocks: NDArray[np.int32]) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
-    """Per block: its distinct slots, their positions, and which entries are not filler."""
-    ordered = np.sort(blocks, axis=1)  # a slot has one position, so repeats lie in one column
-    block, row, position = np.nonzero(np.diff(ordered, axis=1, prepend=-1) > 0)
-    counts = np.bincount(block)
-    real = np.arange(-(-counts.max() // 16) * 16) < counts[:, None]  # kernels like multiples of 16
-    keys, positions = np.full(real.shape, blocks[0, 0, 0]), np.zeros(real.shape, dtype=np.int64)
-    keys[real], positions[real] = ordered[block, row, position], position
-    return keys, positions, real
 
 
 def _window(module: Any) -> int | None:

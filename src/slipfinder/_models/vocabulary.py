@@ -1,11 +1,17 @@
 """Which tokens continue a value, for any tokenizer."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._values import Partial, Values, following
+
+Allowed = tuple[NDArray[np.int64], tuple[str, ...]]  # tokens, and their texts
 
 
 class Vocabulary:
@@ -19,14 +25,24 @@ class Vocabulary:
         # Where two tokens spell the same text, the later one is not a byte fallback.
         self._ids = {text: token for token, text in enumerate(self.texts)}
         self._sorted = sorted(self._ids)
-        self._allowed: dict[Partial, list[int]] = {}
+        self._array = np.array(self.texts, dtype=object)
+        self._allowed: dict[Partial | str, Allowed] = {}
+        self._goes_on = cache(self._is_extended)
 
     def joins_space(self, values: Values) -> bool:
-        return any(self._begins(" " + first) for first in following(values, ""))
+        spaced = (" " + first for first in following(values, ""))
+        return any(text in self._ids or self._goes_on(text) for text in spaced)
 
-    def allowed(self, partial: Partial) -> list[int]:
+    def spelled(self, ids: NDArray[np.int64]) -> Any:
+        """Their texts, as nested lists."""
+        return self._array[ids].tolist()
+
+    def allowed(self, partial: Partial) -> Allowed:
         """The tokens that keep `partial` on the way to a value."""
-        if partial not in self._allowed:
+        nexts = partial.nexts()
+        # With a token for each character, all that matters is which can come next.
+        key = partial if partial.needs_space or any(map(self._goes_on, nexts)) else nexts
+        if key not in self._allowed:
             pieces = list(self._pieces(partial, ""))
             if partial.needs_space and all(
                 " " + c in pieces for c in following(partial.values, "")
@@ -34,20 +50,20 @@ class Vocabulary:
                 pieces = [piece for piece in pieces if piece != " "]  # no value starts that way
             if not pieces:
                 raise SlipfinderError(
-                    f"the tokenizer has no whole token for any of {partial.nexts()!r}; "
+                    f"the tokenizer has no whole token for any of {nexts!r}; "
                     "give the task values in characters that it knows"
                 )
-            self._allowed[partial] = [self._ids[piece] for piece in pieces]
-        return self._allowed[partial]
+            self._allowed[key] = np.array([self._ids[piece] for piece in pieces]), tuple(pieces)
+        return self._allowed[key]
 
     def _pieces(self, partial: Partial, prefix: str) -> Iterator[str]:
         for character in partial.nexts():
-            piece = prefix + character
-            if self._begins(piece) and (after := partial.after(character)):
-                if piece in self._ids:
-                    yield piece
+            if (piece := prefix + character) in self._ids:
+                yield piece
+            if self._goes_on(piece) and (after := partial.after(character)):
                 yield from self._pieces(after, piece)
 
-    def _begins(self, text: str) -> bool:
-        at = bisect_left(self._sorted, text)
+    def _is_extended(self, text: str) -> bool:
+        """Whether a longer token starts with it."""
+        at = bisect_right(self._sorted, text)
         return at < len(self._sorted) and self._sorted[at].startswith(text)

@@ -140,5 +140,5 @@ def guarded(place: str, read: Callable[..., Any], *arguments: Any) -> Any:
         return SlipfinderError(f"{place}: a malformed record: it lacks {error}")
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
         return SlipfinderError(
-            f"{place}: a malformed record: a value in it is not of the kind that its format has there"
+            f"{place}: a malformed record: a value is not of the kind that its format has there"
         )

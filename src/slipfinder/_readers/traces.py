@@ -121,7 +121,7 @@ def read_labelled(
 
 
 def labelled(read: Iterable[Found]) -> tuple[list[Trace], int]:
-    """Those with a label, and the number without. Statistics would hide a fault, so any stops it."""
+    """Those with a label, and the number without. Any fault stops it: figures would hide one."""
     records, unlabelled = [], []
     for place, found in read:
         if isinstance(found, SkippedError):

@@ -25,7 +25,9 @@ _INERT = (
     *("_errors", "_progress", "_datasets", "_lineage", "_stages.stages", "_stages.gate"),
     *("_config.base", "_config.models", "_config.params", "_models.hub"),
 )
-NOT_SCAFFOLDED = ("_models.passages", "_models.states", "_stages.located")  # so never called
+# What such jobs import, and never call.
+NOT_WRITING = ("_models.states", "_models.echo")
+NOT_SCAFFOLDED = (*NOT_WRITING, "_models.passages", "_stages.located")
 
 
 class Graph:

@@ -10,7 +10,7 @@ from slipfinder._lineage.job import AnyJob, digest
 from slipfinder._lineage.plugin_code import plugin_code
 from slipfinder._readers.questions import read_question_file
 from slipfinder._stages import stages
-from slipfinder._stages.graph import Graph, at, unpriced
+from slipfinder._stages.graph import NOT_WRITING, Graph, at, unpriced
 from slipfinder._tasks.grading import GRADERS
 from slipfinder._tasks.stories import STORIES
 
@@ -23,7 +23,7 @@ def plan_solving(graph: Graph, name: str, run: QuestionRun) -> AnyJob:
     model, labels, shards = unpriced(run.model), run.labelling, []
     for questions in _questions(graph, run):
         generate = stages.Generate(model=model, **writing)
-        written = graph.add(questions.label, generate, [questions], unused=("_models.states",))
+        written = graph.add(questions.label, generate, [questions], unused=NOT_WRITING)
         shards += [questions, written]
         if labels.name == "rollouts":
             settings = labels.model_dump(exclude={"name"})

@@ -131,7 +131,7 @@ class Scheduler:
         return max(1, self._cores // max(1, len(visible_gpus()) if jobs[0].wants_gpu else 1))
 
     def served(self, stage: str) -> str:
-        """A pattern for the jobs that need no node: they call a server, or another does their work."""
+        """A pattern for the jobs that need no node: a server, or another job, does their work."""
 
         def stays(job: AnyJob) -> bool:
             if job.local_models:
