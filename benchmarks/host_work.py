@@ -22,14 +22,16 @@ spent = Counter()
 class Wide(torch.Tensor):
     """Rows of logits. Each operation on them is timed, and a result that is as wide stays one."""
 
-    size_of_row = 0
+    size_of_row = overhead = 0
 
     @classmethod
     def __torch_function__(cls, function, types, args=(), kwargs=None):
         start = clock()
+        if function is torch.split:  # a CPU takes a few rows at a time, and a GPU this many
+            args = args[0], 256
         with torch._C.DisableTorchFunctionSubclass():
             result = cls.marked(function(*args, **kwargs or {}))
-        spent["logits"] += clock() - start
+        spent["logits"] += clock() - start + cls.overhead
         return result
 
     @classmethod
@@ -40,6 +42,14 @@ class Wide(torch.Tensor):
             return value
         is_wide = cls.size_of_row in (value.shape[-1:].numel(), value.shape[-2:].numel())
         return value.as_subclass(cls) if is_wide and value.is_floating_point() else value
+
+
+def overhead():
+    """What timing one operation costs, beyond the time that it records."""
+    tensor, start = torch.zeros(2).as_subclass(Wide), clock()
+    for _ in range(5000):
+        tensor.neg()
+    return (clock() - start - spent["logits"]) / 5000
 
 
 def timed(function, part):
@@ -110,6 +120,7 @@ def restart(local):
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
+    Wide.overhead = overhead()
     for work in sys.argv[2:]:
         restart(local := load(sys.argv[1]))
         go_on(local, int(work)) if work.isdigit() else globals()[work](local)

@@ -5,4 +5,4 @@ from typing import Any
 
 
 def shared_length(*sequences: Any) -> int:
-    return len(commonprefix(sequences))
+    return len(commonprefix(sequences))  # noqa: RUF071 - these are no paths

@@ -1,12 +1,14 @@
-"""Text to tokens. Of a text that grows, only the last line is tokenized again.
+"""Text to tokens. Of a text that grows, only what is new is tokenized.
 
-That is exact where no token spans a line break and a letter or digit behind it, which the
-vocabulary shows. A part is tokenized between two anchors, since a tokenizer treats a text's ends
-differently; if the anchors do not come out as they went in, the whole text is tokenized.
+A text is cut before a space. That is exact where no token spans such a place, which the vocabulary
+shows. A part is tokenized between two anchors, since a tokenizer treats a text's ends differently;
+if the anchors do not come out as they went in, the whole text is tokenized.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from slipfinder._errors import TooLongError
@@ -14,14 +16,14 @@ from slipfinder._files import encodable
 from slipfinder._models.engine import Place, Request, Tokens
 from slipfinder._models.template import start_tokens
 
-_BEFORE, _AFTER = "a\n", "a"
-_SPANS_LINES = re.compile(r"\n[A-Za-z0-9]")
-_MOST_HELD = 1 << 21  # tokens of lines, in each of two generations
-_LOOK_BACK = 2  # lines, for a beginning that is known
+_BEFORE, _AFTER = "a", " a"
+_CUT = re.compile(r"(?<=[A-Za-z0-9=:]) ")
+_MOST_HELD = 1 << 21  # tokens, in each of two generations of beginnings
+_LOOK_BACK = 16  # cuts, for a beginning that is known
 
 
-class _Lines(NamedTuple):
-    """A text's beginning, up to a line's start."""
+class _Head(NamedTuple):
+    """A text's beginning, up to a cut."""
 
     tokens: Tokens
     place: Place
@@ -31,31 +33,25 @@ class Encoder:
     def __init__(self, tokenizer: Any, texts: Sequence[str], context: int | None) -> None:
         self.backend, self.context = tokenizer.backend_tokenizer, context
         self._start = start_tokens(tokenizer)
-        ((*self._before, self._after),) = self._ids([_BEFORE + _AFTER])
-        self.by_lines = texts[self._after] == _AFTER and not any(map(_SPANS_LINES.search, texts))
-        self._recent: dict[str, _Lines | None] = {}
-        self._older: dict[str, _Lines | None] = {}
+        self._before, both = self._ids([_BEFORE, _BEFORE + _AFTER])
+        self._after = both[len(self._before) :]
+        spells_after = "".join(texts[token] for token in self._after) == _AFTER
+        self.can_cut = spells_after and not any(map(_CUT.search, texts))
+        self._tail = lru_cache(1 << 14)(self._part)
+        self._recent: dict[str, _Head | None] = {}
+        self._older: dict[str, _Head | None] = {}
         self._held = 0
 
     def whole(self, texts: Sequence[str]) -> list[Tokens]:
-        return [self.checked(tuple(ids)) for ids in self._ids(texts)]
+        return list(map(self.checked, self._ids(texts)))
 
     def growing(self, texts: Sequence[str]) -> list[Request]:
-        """The same tokens, each with the place of its earlier lines."""
+        """The same tokens, each with the place of its beginning."""
+        if not self.can_cut:
+            return list(map(Request, self.whole(texts)))
         if self._held > _MOST_HELD:
             self._recent, self._older, self._held = {}, self._recent, 0
-        cuts = [_last_line(text) if self.by_lines else 0 for text in texts]
-        lasts = self._ids(
-            [_BEFORE + t[cut:] * bool(cut) for t, cut in zip(texts, cuts, strict=True)]
-        )
-        requests, skip = [], len(self._before)
-        for text, cut, last in zip(texts, cuts, lasts, strict=True):
-            if cut and last[:skip] == self._before and (lines := self._lines(text[:cut])):
-                tokens = self.checked((*lines.tokens, *last[skip:]))
-                requests.append(Request(tokens, 1, lines.place))
-            else:
-                requests.append(Request(*self.whole([text])))
-        return requests
+        return list(map(self._request, texts))
 
     def checked(self, tokens: Tokens) -> Tokens:
         """The tokens behind the start token, if they fit the model's context."""
@@ -68,33 +64,45 @@ class Encoder:
             )
         return tokens
 
-    def _lines(self, text: str, back: int = _LOOK_BACK) -> _Lines | None:
+    def _request(self, text: str) -> Request:
+        cut = next(_cuts(text), 0)
+        if cut and (head := self._head(text[:cut])) and (tail := self._tail(text[cut:])):
+            return Request(self.checked(head.tokens + tail), 1, head.place)
+        return Request(self.whole([text])[0])
+
+    def _head(self, text: str) -> _Head | None:
         if text not in self._recent:
-            found = self._recent[text] = self._older.get(text) or self._tokenized(text, back)
+            found = self._recent[text] = self._older.get(text) or self._new_head(text)
             self._held += len(found.tokens if found else text)
         return self._recent[text]
 
-    def _tokenized(self, text: str, back: int) -> _Lines | None:
-        cut, skip = _last_line(text), len(self._before)
-        if cut and back and (earlier := self._lines(text[:cut], back - 1)):
-            ((*ids, after),) = self._ids([_BEFORE + text[cut:] + _AFTER])
-            tokens, place = (*earlier.tokens, *ids[skip:]), earlier.place
-            is_apart = ids[:skip] == self._before
+    def _new_head(self, text: str) -> _Head | None:
+        for cut in islice(_cuts(text), _LOOK_BACK):
+            known = self._recent.get(text[:cut]) or self._older.get(text[:cut])
+            if known and (added := self._part(text[cut:] + _AFTER)):
+                tokens, place = known.tokens + added, known.place
+                break
         else:
-            ((*ids, after),) = self._ids([text + _AFTER])
-            tokens, place, is_apart = self.checked(tuple(ids)), Place(), True
-        if not is_apart or after != self._after:
+            tokens, place = self._ids([text + _AFTER])[0], Place()
+        length = len(tokens) - len(self._after)
+        if tokens[length:] != self._after:
             return None
-        return _Lines(tokens, Place(len(tokens), place.path, place.epoch))
+        tokens = self.checked(tokens[:length])
+        return _Head(tokens, Place(len(tokens), place.path, place.epoch))
 
-    def _ids(self, texts: Sequence[str]) -> list[list[int]]:
+    def _part(self, text: str) -> Tokens | None:
+        """Of a text that follows a cut."""
+        (ids,), skip = self._ids([_BEFORE + text]), len(self._before)
+        return ids[skip:] if ids[:skip] == self._before else None
+
+    def _ids(self, texts: Sequence[str]) -> list[Tokens]:
         encoded = self.backend.encode_batch_fast([*map(encodable, texts)], add_special_tokens=False)
-        return [encoding.ids for encoding in encoded]
+        return [tuple(encoding.ids) for encoding in encoded]
 
 
-def _last_line(text: str) -> int:
-    """Where the last line starts that starts with a letter or digit; 0 for the first."""
-    end = text.rfind("\n")
-    while end >= 0 and not _SPANS_LINES.match(text, end):
-        end = text.rfind("\n", 0, end)
-    return end + 1
+def _cuts(text: str) -> Iterator[int]:
+    """From the end backwards."""
+    at = len(text)
+    while (at := text.rfind(" ", 0, at)) > 0:
+        if _CUT.match(text, at):
+            yield at

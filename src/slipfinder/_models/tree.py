@@ -22,8 +22,8 @@ from slipfinder._models.tree_layout import Nodes, TreePass
 from slipfinder._prefix import shared_length
 
 Path = array[int] if TYPE_CHECKING else array
-_ROOT = -1
-_MOST_SLOTS = 1 << 19
+_SLOT_BITS = 20
+_ROOT = _MOST_SLOTS = 1 << _SLOT_BITS - 1
 _EPOCHS = count()  # a new one, whenever a slot may have changed hands
 
 
@@ -47,7 +47,7 @@ class _Work:
 class TreeEngine(Engine):
     name = "tree"
     pool: Pool
-    children: dict[tuple[int, int], int]  # (parent's slot, token): slot
+    children: dict[int, int]  # slots by their edge: the token, above the parent's slot
     free: list[int]
 
     def __init__(self, model: Any, budget: int, pass_tokens: int) -> None:
@@ -96,9 +96,7 @@ class TreeEngine(Engine):
             for position in range(len(tokens) - reads, known):
                 if path[position] not in work.nodes:  # the pool holds no logits
                     work.add(owner, tokens, path, position, position + 1)
-            for token in tokens[known:]:
-                self.children[path[-1] if path else _ROOT, token] = slot = self.free.pop()
-                path.append(slot)
+            self._grow(tokens[known:], path)
             work.add(owner, tokens, path, known, len(tokens))
             for position in range(len(tokens) - reads, len(tokens)):
                 work.reads.append((work.nodes[path[position]], index, position))
@@ -136,10 +134,16 @@ class TreeEngine(Engine):
     def _walk(self, tokens: Sequence[int], path: Path) -> Path:
         slot = path[-1] if path else _ROOT
         for token in tokens[len(path) :]:
-            if (slot := self.children.get((slot, token), _ROOT)) == _ROOT:
+            if (slot := self.children.get(token << _SLOT_BITS | slot, _ROOT)) == _ROOT:
                 break
             path.append(slot)
         return path
+
+    def _grow(self, tokens: Sequence[int], path: Path) -> None:
+        parent = path[-1] if path else _ROOT
+        for token in tokens:
+            slot = self.children[token << _SLOT_BITS | parent] = self.free.pop()
+            path.append(parent := slot)
 
     def _make_room(self, sequences: list[Sequence[int]], paths: list[Path]) -> bool:
         """Free enough slots for these sorted sequences, at the cost of all other nodes."""

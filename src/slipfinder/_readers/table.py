@@ -16,7 +16,9 @@ from slipfinder._readers.plain import TABLE_NOTES, confidence
 HEADER_WITHIN = 30  # lines
 _NAMES = {
     "id": "id uuid trace trace_id chain chain_id request_id response_id sample_id example_id",
-    "step": "step step_no step_nr step_num step_number step_index step_idx step_id step_order position",
+    "step": (
+        "step step_no step_nr step_num step_number step_index step_idx step_id step_order position"
+    ),
     "text": "text step_text",
     "confidence": "confidence confidences conf probability prob p",
     "logprob": "logprob log_probability",

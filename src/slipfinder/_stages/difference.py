@@ -98,7 +98,7 @@ def as_lines(found: Json) -> Iterator[str]:
     yield f"{found['output']}, from commit {found['commit'][:12]} to now:"
     for part, changed in found["changes"].items():
         if changed is None:
-            yield f"{part}: not known, for want of that commit's files; try 'dvc fetch --all-commits'"
+            yield f"{part}: not known without that commit's files; try 'dvc fetch --all-commits'"
         else:
             yield f"{part}:" + " the same" * (not changed)
             yield from (f"  {Change(**change)}" for change in changed)
