@@ -96,6 +96,9 @@ stages:
       - reports/report.html: {persist: true}
       - reports/report.md: {persist: true, cache: false}
       - reports/metrics.json: {persist: true, cache: false}
+      - reports/comparison.csv: {persist: true, cache: false}
+      - reports/comparison.svg: {persist: true, cache: false}
+      - reports/comparison.pdf: {persist: true, cache: false}
     metrics:
       - reports/summary.json: {persist: true, cache: false}
 

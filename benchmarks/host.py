@@ -42,7 +42,8 @@ def save_stand_in(folder):
 def measure(source, model, works, repeats):
     """In a process of its own, on that version's code. Each figure is a median."""
     command = [sys.executable, Path(__file__).with_name("host_work.py"), model, *works * repeats]
-    env = os.environ | {"PYTHONPATH": str(source)}
+    # Mapping each batch of logits anew would be charged to the host.
+    env = os.environ | {"PYTHONPATH": str(source), "MALLOC_MMAP_MAX_": "0"}
     lines = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     runs = [json.loads(line) for line in lines]
     return {

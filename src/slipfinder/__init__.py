@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from slipfinder._localize.own import Localizer
     from slipfinder._repair.solve import Solution, solve
     from slipfinder._repair.text import Repair
+    from slipfinder._results import Results, results
     from slipfinder._watch import watch
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Location",
     "Problem",
     "Repair",
+    "Results",
     "SlipfinderError",
     "SlipfinderWarning",
     "Solution",
@@ -35,6 +37,7 @@ __all__ = [
     "evaluate",
     "locate",
     "repair",
+    "results",
     "solve",
     "watch",
 ]
@@ -47,11 +50,13 @@ _LAZY = {
     "Localizer": "_localize.own",
     "Location": "_localize.locate",
     "Repair": "_repair.text",
+    "Results": "_results",
     "Solution": "_repair.solve",
     "calibrate": "_api",
     "evaluate": "_api",
     "locate": "_api",
     "repair": "_api",
+    "results": "_results",
     "solve": "_repair.solve",
     "watch": "_watch",
 }

@@ -94,7 +94,7 @@ def locate(
     if held and html:
         from slipfinder._report.pages import write_locations
 
-        write_locations(html, held, verdicts, locator.signal)
+        write_locations(html, held, verdicts)
         tell(f"Page: {html}")
     batch.finish()
     if fail_on and (verdicts["slip"] or verdicts[fail_on]):

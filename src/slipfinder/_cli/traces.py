@@ -50,7 +50,9 @@ def evaluate(
     if as_json:
         say(json.dumps(result.metrics, indent=1))
     else:
-        say("\n\n".join(f"{f.question} {f.lead}\n{f.text}" for f in findings(result.metrics)))
+        for found in findings(result.metrics):
+            evidence = [found.text] if found.bars else [found.sentence, found.text]
+            say(f"{found.question} {found.lead}\n{' '.join(evidence).strip()}\n")
     if out:
         given = {"--signal": signal, "--split": split != "auto" and split, "--pattern": pattern}
         given |= {"--model": model, "--dtype": dtype, "--url": url, "--key-env": key_env}
@@ -62,7 +64,8 @@ def evaluate(
         shown = [" ".join(printable(word).splitlines()) for word in words]
         source = [shown[0], (file.is_file() and sha256(file)) or "n/a"]
         command = shlex.join(["slipfinder", "evaluate", *shown])
-        tell(f"Report: {stages.save(out, name, result, source, command)}")
+        files = [shown[0], *([printable(calibration.name)] if calibration else [])]
+        tell(f"Report: {stages.save(out, name, result, source, command, files)}")
 
 
 def calibrate(

@@ -1,5 +1,6 @@
 """Read params.yaml, and say where and how it is wrong."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
@@ -9,6 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from slipfinder._config.params import Params
+from slipfinder._config.sweeps import expand
 from slipfinder._errors import SlipfinderError, check_version, suggest
 
 PARAMS = Path("params.yaml")
@@ -27,17 +29,30 @@ def load_params(path: Path = PARAMS) -> Params:
     try:
         return Params.model_validate(content)
     except ValidationError as invalid:
-        found: dict[str, list[str]] = {}
+        found: dict[str, dict[str, None]] = {}
         for error in invalid.errors():
+            keys, cause = _as_written(error, content)
             # A union's members and a missing key appear in the location, but not in the file.
-            keys = _untagged(error["loc"])
             place = next(keys[:n] for n in range(len(keys), -1, -1) if keys[:n] in lines)
-            key = ".".join(map(str, place))
-            found.setdefault(f"{path}:{lines[place]}: {key}".removesuffix(": "), []).append(
-                _cause(error, Params)
-            )
+            where = f"{path}:{lines[place]}: {'.'.join(map(str, place))}".removesuffix(": ")
+            found.setdefault(where, {})[cause] = None
         messages = [f"{where}: {'; or '.join(causes)}" for where, causes in found.items()]
         raise SlipfinderError("\n".join(messages)) from None
+
+
+def _as_written(error: ErrorDetails, content: Any) -> tuple[Place, str]:
+    """Its place in the file and its cause. A swept run's is in the run that has the sweep."""
+    keys, cause = _untagged(error["loc"]), _cause(error, Params)
+    if not keys and (own := re.fullmatch(r"([^.]+)\.sweep\.?(.*?): (.*)", cause, re.DOTALL)):
+        return ("runs", own[1], "sweep", own[2]), own[3]
+    if keys[:1] != ("runs",) or not keys[1:] or not isinstance(content.get("runs"), dict):
+        return keys, cause
+    if not (place := expand(content["runs"]).places.get(str(keys[1]))):
+        return keys, cause
+    inner = ".".join(map(str, keys[2:])) + "."
+    swept = (key for key in place.settings if inner.startswith(f"{key}."))
+    key = max(swept, key=len, default=None)
+    return ("runs", place.sweep, *(("sweep", key) if key else keys[2:])), cause
 
 
 def validated(kind: Any, given: object) -> Any:

@@ -7,6 +7,8 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
     Tag,
     field_validator,
     model_validator,
@@ -15,6 +17,7 @@ from pydantic import (
 from slipfinder._config.base import AnyCase, ByName, Count, Natural, Plugin, Settings, Whole
 from slipfinder._config.models import Compute, ModelSettings, ServedSettings
 from slipfinder._config.policies import Policy
+from slipfinder._config.sweeps import Swept, expand
 
 RunName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 MOST_CHAINS = 1_000_000
@@ -234,6 +237,28 @@ class Params(Settings):
     analysis: Analysis = Analysis()
     repair: Repair = Repair()
     compute: Compute = Compute()
+    _given: dict[str, Any] = PrivateAttr(default_factory=dict)
+    _places: dict[str, Swept] = PrivateAttr(default_factory=dict)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """As the user wrote them."""
+        return self._given
+
+    @property
+    def places(self) -> dict[str, Swept]:
+        """Of the runs that sweeps expand into, and of the pools of their seeds."""
+        return self._places
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_sweeps(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if not (isinstance(given, dict) and isinstance(given.get("runs"), dict)):
+            return validate(given)
+        runs, places = expand(given["runs"])
+        params = validate(given | {"runs": runs})
+        params._given, params._places = given, places
+        return params
 
     @model_validator(mode="after")
     def _servers_give_only_the_top(self) -> Self:

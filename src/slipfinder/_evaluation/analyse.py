@@ -73,6 +73,7 @@ def analyse(
         "version": 1,
         **_counts(traces, truth),
         "kind": kind,
+        "accuracy": boot.mean(right, ~np.isnan(right)),
         "signal": settings.signal,
         "coverage": coverage,
         **limits(traces),

@@ -40,7 +40,7 @@ def limits(traces: Sequence[Trace]) -> Limits:
     if len(erring) < LEAST_ERRING_CHAINS or len(set(erring)) < LEAST_PROBLEMS:
         found["too_few_errors"] = (
             f"There are too few errors: {len(erring)} of {len(traces)} chains err, in "
-            f"{len(set(erring))} problems. It takes {LEAST_ERRING_CHAINS} chains and "
+            f"{len(set(erring))} problems. It takes {LEAST_ERRING_CHAINS} erring chains, in "
             f"{LEAST_PROBLEMS} problems; use more chains or a harder task."
         )
     if errors > MOST_STEP_ERRORS:

@@ -77,6 +77,7 @@ class CheckMetrics(TypedDict):
 class LocalizationMetrics(Counts, Limits, StepMetrics, NullMetrics):
     version: int
     kind: str
+    accuracy: Estimate
     signal: str
     coverage: float
     localization: dict[str, Subset]
@@ -96,3 +97,5 @@ class RepairMetrics(TypedDict):
 
 class Metrics(LocalizationMetrics, RepairMetrics):
     left_out: int
+    sweep: NotRequired[Json]
+    paired: NotRequired[dict[str, Json]]  # by the run that is subtracted

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.rows import Matrix, Rows, Values
 
 _LEAST = 1e-300  # keeps the logarithm of a confidence of 0 or 1 finite
@@ -13,6 +14,11 @@ def position_means(rows: Rows, confidence: Values) -> Values:
 
 def residuals(rows: Rows, confidence: Values, means: Values) -> Values:
     return confidence - means[rows.position - 1]
+
+
+def own_residuals(evidence: Evidence) -> Values:
+    rows, confidence = evidence.rows, evidence.confidence
+    return residuals(rows, confidence, position_means(rows, confidence))
 
 
 def first_slip(rows: Rows, confidence: Values) -> Values:

@@ -5,8 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 
 from slipfinder._files import Json
+from slipfinder._lineage.job import digest
+from slipfinder._localize.locate import Location, check_numbers
 from slipfinder._report.words import count
-from slipfinder._trace import CUT_OFF, Token, Trace
+from slipfinder._text.confidence import weakest_tokens
+from slipfinder._trace import CUT_OFF, Step, Token, Trace
 
 _MOST_CHAINS = 4000
 _MOST_BYTES = 5_000_000
@@ -17,25 +20,45 @@ def _token(token: Token) -> list[object]:
     return [token.text, chance, [[text, round(share, 3)] for text, share in token.alternatives]]
 
 
-def chain_view(trace: Trace, signal: str, suspect: int, verdict: str, **more: object) -> Json:
+def chain_view(trace: Trace, signal: str, suspect: int, verdict: str) -> Json:
     label = trace.label
+    rows = zip(trace.steps, weakest_tokens(trace, signal), strict=True)
     steps = [
-        {
-            "text": "" if step.tokens else step.text,
-            "confidence": round(step.signal(signal) or 0, 3),
-            "slip": label and label.slips[index],
-            "weakest": step.weakest and _token(step.weakest),
-            "tokens": list(map(_token, step.tokens)),
-        }
-        for index, step in enumerate(trace.steps)
+        _step_view(step, signal, weakest) | {"slip": label and label.slips[index]}
+        for index, (step, weakest) in enumerate(rows)
     ]
-    found: Json = {"id": trace.id, "problem": trace.problem, "suspect": suspect, "verdict": verdict}
-    found |= {"notes": [*trace.doubts, *trace.notes], "cut_off": CUT_OFF in trace.doubts}
-    found |= {
+    return {
+        "id": trace.id,
+        "problem": trace.problem,
+        "suspect": suspect,
+        "verdict": verdict,
+        "notes": [*trace.doubts, *trace.notes],
+        "cut_off": CUT_OFF in trace.doubts,
         "labelled": bool(label and label.judges_steps),
         "right": label and label.answer_correct,
+        "steps": steps,
     }
-    return found | {"steps": steps, **more}
+
+
+def _step_view(step: Step, signal: str, weakest: Token | None) -> Json:
+    return {
+        "text": "" if step.tokens else step.text,
+        "confidence": round(step.signal(signal) or 0, 3),
+        "weakest": weakest and _token(weakest),
+        "marked": step.tokens.index(weakest) if weakest and weakest in step.tokens else None,
+        "tokens": list(map(_token, step.tokens)),
+        "checks": {name: round(value, 3) for name, value in check_numbers(step).items()},
+    }
+
+
+def located_view(trace: Trace, at: Location) -> Json:
+    """With the record that a saved label joins, and the key under which a browser keeps it."""
+    record = at.to_dict()
+    record["steps"] = [{**step, "weakest": None} for step in record["steps"]]
+    key = digest([at.id, [(step.text, round(step.confidence, 6)) for step in at.steps]])[:24]
+    view = chain_view(trace, at.signal, at.suspect, at.verdict)
+    more = {"notes": at.notes, "candidates": at.candidates, "source": trace.source}
+    return view | more | {"record": record, "key": key}
 
 
 def sample(total: int, runs: int) -> list[int]:

@@ -1,11 +1,11 @@
 """The report's answers. Every sentence is computed from a run's metrics."""
 
-from typing import NamedTuple
-
-from slipfinder._evaluation.bootstrap import above_zero, below_zero
+from slipfinder._evaluation.bootstrap import Estimate, above_zero, below_zero
 from slipfinder._evaluation.metrics import Metrics
 from slipfinder._files import Json
 from slipfinder._report import repair
+from slipfinder._report.finding import Bar, Finding
+from slipfinder._report.methods import GUESSES
 from slipfinder._report.words import count, decimal, percent, points, ranged, share
 
 ESTIMATES = (
@@ -14,34 +14,43 @@ ESTIMATES = (
 )
 
 
-class Finding(NamedTuple):
-    question: str
-    lead: str  # the answer in a few words
-    text: str
+_CHOSEN_HERE = (
+    "The calibration's features were chosen on this very run, so that figure is about two points "
+    "too high for new problems."
+)
 
 
 def findings(metrics: Metrics) -> list[Finding]:
     whose = "the" if metrics["kind"] == "text" else "its own"  # free text may be another's
     question = f"Can this model find {whose} first slip?"
-    is_graded = metrics["kind"] == "text" and metrics["answers"]
-    answers = [Finding("Are wrong answers noticed?", *_answers(metrics))] if is_graded else []
+    answers = [_answers(metrics)] if metrics["kind"] == "text" and metrics["answers"] else []
     if limits := metrics["limits"]:
-        cannot = Finding(question, "This run cannot tell.", " ".join(limits.values()))
-        pays = [Finding("Does repair pay?", *repair.answer(metrics))] if metrics["repair"] else []
-        return [cannot, *answers, *pays]
+        first, _, rest = " ".join(limits.values()).partition(". ")
+        cannot = Finding(question, "This run cannot tell.", first.rstrip(".") + ".", rest)
+        return [cannot, *answers, *([repair.answer(metrics)] if metrics["repair"] else [])]
     return [
-        Finding(question, *_finds(metrics)),
-        *([Finding("What do checks add?", *_checks(metrics))] if metrics["checks"] else []),
+        _finds(question, metrics),
+        *([_saved(metrics)] if "calibration" in metrics else []),
+        *([_checks(metrics)] if metrics["checks"] else []),
         *answers,
-        Finding("When should confidence alone not be trusted?", *_trust(metrics)),
-        Finding("Does repair pay?", *repair.answer(metrics)),
+        _trust(metrics),
+        repair.answer(metrics),
     ]
 
 
-def _finds(metrics: Metrics) -> tuple[str, str]:
+def has_studys_problems(metrics: Metrics) -> bool:
+    return (metrics["chains"], metrics["prompts"], metrics["problems"]) == (600, 253, 70)
+
+
+def _is_recorded_run(metrics: Metrics) -> bool:
+    is_live = metrics["allowed_mass"] is not None
+    return has_studys_problems(metrics) and not is_live and "calibration" not in metrics
+
+
+def _finds(question: str, metrics: Metrics) -> Finding:
     erring = metrics["localization"]["all"]
     baseline, beats = erring["strongest_baseline"], erring["beats_baseline"]
-    gain = erring["gain"]["first-slip"]
+    gain, found = erring["gain"]["first-slip"], erring["intervals"]
     if beats["first-slip"]:
         lead, verb = "Yes.", "beats"
     elif beats.get("calibrated"):
@@ -51,71 +60,100 @@ def _finds(metrics: Metrics) -> tuple[str, str]:
     else:
         lead, verb = "Not shown.", "is not clearly ahead of"
     text = (
-        f"From confidence alone and with no labels, first-slip finds it in "
-        f"{share(erring['intervals']['first-slip'])} of "
-        f"{count(erring['n'], 'erring chain')}. That {verb} the strongest baseline, {baseline} "
+        f"With no labels, confidence finds it in {share(found['first-slip'])} of "
+        f"{count(erring['n'], 'erring chain')}. That {verb} the best guess, {GUESSES[baseline]}, "
         f"at {percent(erring['first'][baseline])}: {points(gain)}."
     )
-    if "calibrated" in beats:
+    if "calibrated" in beats and "calibration" not in metrics:
         text += (
-            f" Calibrated on other problems, it finds {share(erring['intervals']['calibrated'])}: "
-            f"{points(erring['calibrated_over_first_slip'])} on first-slip."
-        )
+            f" Calibrated on other problems, it finds {share(found['calibrated'])}: "
+            f"{points(erring['calibrated_over_first_slip'])} more."
+        ) + f" {_CHOSEN_HERE}" * _is_recorded_run(metrics)
     if not above_zero(metrics["null"]["first-slip"]["gain"]):
         lead = "No signal shown." if lead != "Only with a calibration." else lead
-        text += " First-slip is not shown to do better than on shuffled confidences."
-    return lead, text + " The labels are estimates, from rollouts." * metrics[
-        "labels_are_estimates"
-    ]
+        text += " It is not shown to do better than on shuffled confidences."
+    text += " The labels are estimates, from rollouts." * metrics["labels_are_estimates"]
+    bars = _bar("Confidence alone", found["first-slip"]), _bar("The best guess", found[baseline])
+    sentence = "That is how often confidence points at the first wrong step, in chains that err."
+    return Finding(question, lead, sentence, text, bars)
 
 
-def _answers(metrics: Metrics) -> tuple[str, str]:
-    found = metrics["answers"]["first-slip"]
+def _bar(label: str, estimate: Estimate) -> Bar:
+    return Bar(label, estimate["value"] or 0)
+
+
+def _saved(metrics: Metrics) -> Finding:
+    name = "checked" if "checked" in metrics["verdicts"] else "calibrated"
+    erring, verdicts = metrics["localization"]["all"], metrics["verdicts"][name]
+    found, held = erring["intervals"], verdicts["set_coverage"]
+    lead = "It beats the best guess." if erring["beats_baseline"][name] else "Not shown."
+    if held["high"] is not None and held["high"] < metrics["coverage"]:
+        lead = "No: its candidates miss too often."
+    text = (
+        f"It finds {share(found[name])} of first slips. Its candidates hold {share(held)}, against "
+        f"an aim of {percent(metrics['coverage'])}, and its F1 is {ranged(verdicts['f1'])}. "
+        "That is a fair test only if it was fitted on other problems."
+    )
+    bars = _bar("The calibration", found[name]), _bar("Confidence alone", found["first-slip"])
+    sentence = "That is how often the saved calibration finds the first slip in these labels."
+    return Finding("Does the calibration hold here?", lead, sentence, text, bars)
+
+
+def _answers(metrics: Metrics) -> Finding:
+    question, found = "Are wrong answers noticed?", metrics["answers"]["first-slip"]
     auroc, wrong = found["auroc"], f"{found['wrong']:,} of {count(metrics['chains'], 'answer')}"
     if auroc["low"] is None or min(found["wrong"], metrics["chains"] - found["wrong"]) < 10:
-        return "This run cannot tell.", f"{wrong} are wrong; it takes 10 wrong and 10 right ones."
-    return "Yes." if auroc["low"] > 0.5 else "Not shown.", (
-        f"{wrong} are wrong. With no labels, {share(found['wrong_called_clean'])} of those are "
-        f"called clean, against {share(found['right_called_clean'])} of the right ones. The AUROC "
-        f"of p_clean is {ranged(auroc)}."
+        why = f"{wrong} are wrong; it takes 10 wrong and 10 right ones."
+        return Finding(question, "This run cannot tell.", why)
+    missed, passed = found["wrong_called_clean"], found["right_called_clean"]
+    text = (
+        f"{wrong} are wrong. With no labels, {share(missed)} of those are called clean, against "
+        f"{share(passed)} of the right ones. The AUROC of p_clean is {ranged(auroc)}."
     )
+    lead = "Yes." if auroc["low"] > 0.5 else "Not shown."
+    bars = _bar("Wrong answers", missed), _bar("Right answers", passed)
+    return Finding(question, lead, "That is how often a wrong answer is called clean.", text, bars)
 
 
-def _checks(metrics: Metrics) -> tuple[str, str]:
+def _checks(metrics: Metrics) -> Finding:
     checks, erring = metrics["checks"], metrics["localization"]["all"]
     assert checks
     gain, verdicts = erring["checked_over_calibrated"], metrics["verdicts"]["checked"]
-    lead = "Nothing that is shown."
-    if above_zero(gain):
-        lead = f"They find {percent(erring['first']['checked'])} of first slips."
-    return lead, (
-        f"With {', '.join(checks['each'])}, the localizer 'checked' finds "
-        f"{share(erring['intervals']['checked'])}: {points(gain)} on confidence alone, for "
+    found = erring["intervals"]
+    text = (
+        f"Fitted on other problems, confidence with the checks ({', '.join(checks['each'])}) finds "
+        f"{share(found['checked'])}: {points(gain)} on fitted confidence alone, for "
         f"{checks['all']['tokens']:.0f} more tokens per chain. It says unclear on "
         f"{percent(1 - verdicts['answered']['value'])} of chains, and its F1 is "
         f"{decimal(verdicts['f1']['value'])}."
     )
-
-
-def _trust(metrics: Metrics) -> tuple[str, str]:
-    plain, subsets = metrics["verdicts"]["first-slip"], metrics["localization"]
-    lead = f"When it says unclear: {percent(1 - plain['answered']['value'])} of chains."
-    right = plain["right_when_answered"]
-    text = (
-        ""
-        if right["value"] is None
-        else f"Its other verdicts are right {share(right)} of the time. "
+    bars = _bar("With checks", found["checked"]), _bar("Without them", found["calibrated"])
+    sentence = "That is how often the first slip is found with further checks on each step."
+    return Finding(
+        "Do checks help?", "Yes." if above_zero(gain) else "Not shown.", sentence, text, bars
     )
-    if right["value"] is not None and right["value"] < 0.5:
-        lead = "Its uncalibrated verdicts are mostly wrong."
-        text = f"It says unclear on {percent(1 - plain['answered']['value'])} of chains. {text}"
-    text += f"It calls {percent(plain['missed']['value'])} of erring chains clean"
+
+
+def _trust(metrics: Metrics) -> Finding:
+    question = "Can a verdict from confidence alone be trusted?"
+    plain, subsets = metrics["verdicts"]["first-slip"], metrics["localization"]
+    right, unclear = plain["right_when_answered"], 1 - plain["answered"]["value"]
+    if right["value"] is None:
+        return Finding(question, "It gives none.", "It says unclear on every chain.")
+    text = (
+        f"It says unclear on {percent(unclear)} of chains. Its other verdicts are right "
+        f"{share(right)} of the time. It calls {percent(plain['missed']['value'])} of erring "
+        "chains clean"
+    )
     alarms = plain["false_alarms"]["value"]
     text += "." if alarms is None else f", and sees a slip in {percent(alarms)} of clean ones."
     if subsets["single"]["n"] and subsets["multi"]["n"]:
         single, multi = (percent(subsets[k]["first"]["first-slip"]) for k in ("single", "multi"))
         text += f" It finds {single} of lone slips, and the first of several in {multi}."
-    return lead, text
+    lead = "No." if right["value"] < 0.5 else "In part." if right["value"] < 0.8 else "Mostly."
+    bars = _bar("Right when it decides", right), Bar("Chains that it decides", 1 - unclear)
+    sentence = "That is how often it is right, when it names a step or says clean."
+    return Finding(question, lead, sentence, text, bars)
 
 
 def trend_sentence(metrics: Metrics) -> str:
@@ -150,7 +188,7 @@ def dip_sentence(metrics: Metrics) -> str:
 
 def caveats(metrics: Metrics, ran: list[Json]) -> list[str]:
     """`ran` has what each of the run's shards recorded."""
-    found = []
+    found = [_CHOSEN_HERE.replace("that figure", "'calibrated'")] * _is_recorded_run(metrics)
     if metrics["left_out"]:
         found.append(
             f"Left out as past the model's context: {count(metrics['left_out'], 'trace')}."
@@ -162,7 +200,7 @@ def caveats(metrics: Metrics, ran: list[Json]) -> list[str]:
         )
     if metrics["labels_are_estimates"]:
         found.append(ESTIMATES)
-    if 0 < metrics["unlabelled"] < metrics["chains"]:
+    if metrics["unlabelled"] and "no_step_labels" not in metrics["limits"]:
         found.append(
             f"No step label: {count(metrics['unlabelled'], 'trace')}, which no figure about steps "
             "includes."

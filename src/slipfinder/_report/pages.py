@@ -12,13 +12,18 @@ import jinja2
 from slipfinder._evaluation.metrics import Metrics
 from slipfinder._files import Json, write_json, write_text
 from slipfinder._localize.locate import Location
-from slipfinder._report.explorer import chain_view, sampling_note, within_budget
-from slipfinder._report.findings import GENERAL_CAVEATS, caveats, findings
-from slipfinder._report.sections import sections
+from slipfinder._report import comparison
+from slipfinder._report.explorer import located_view, sampling_note, within_budget
+from slipfinder._report.findings import GENERAL_CAVEATS, caveats, findings, has_studys_problems
+from slipfinder._report.origin import Origin
+from slipfinder._report.sections import Section, sections
 from slipfinder._report.summary import summary
-from slipfinder._report.tables import Table, side_by_side
+from slipfinder._report.tables import beside_study
 from slipfinder._report.words import count
 from slipfinder._trace import Trace
+
+_MOST_OPEN = 3  # runs; more are folded away
+_MOST_DRAWN = 12  # runs; of more, a page embeds only the main figure
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class RunResult:
     metrics: Metrics
     chains: list[Json]  # for the explorer
     ran: list[Json] = field(default_factory=list)  # what each shard recorded
+    notes: list[str] = field(default_factory=list)  # what a server did otherwise than asked
 
 
 def markdown_text(text: object) -> str:
@@ -48,26 +54,26 @@ def environment() -> jinja2.Environment:
 
 
 def write_report(
-    folder: Path,
-    runs: Mapping[str, RunResult],
-    lineage: Sequence[Table],
-    commands: Sequence[str],
-    notes: Sequence[str] = (),
+    folder: Path, runs: Mapping[str, RunResult], origin: Origin, notes: Sequence[str] = ()
 ) -> None:
     """The figures are already in `folder`."""
 
-    def embedded(run: str, figure: str) -> str:
-        image = (folder / "figures" / run / f"{figure}.svg").read_bytes()
-        return "data:image/svg+xml;base64," + base64.b64encode(image).decode()
+    def embedded(path: str) -> str:
+        return (
+            "data:image/svg+xml;base64," + base64.b64encode((folder / path).read_bytes()).decode()
+        )
 
     metrics = {name: run.metrics for name, run in runs.items()}
-    shown = {name: within_budget(run.chains, len(runs)) for name, run in runs.items()}
+    traced = {name: run.chains for name, run in runs.items() if run.chains}
+    shown = {name: within_budget(chains, len(traced)) for name, chains in traced.items()}
+    seeds = comparison.seeds_of(metrics)
+    own = [name for name in runs if name not in seeds]
     content = {
-        "runs": [_view(name, run) for name, run in runs.items()],
-        "side_by_side": side_by_side(metrics),
+        "runs": [_view(name, runs, is_brief=len(own) > _MOST_DRAWN) for name in own],
+        "folded": len(runs) > _MOST_OPEN or any("sweep" in each for each in metrics.values()),
+        "compared": _compared(metrics),
         "caveats": [*notes, *GENERAL_CAVEATS],
-        "lineage": lineage,
-        "commands": commands,
+        "origin": origin,
         "embedded": embedded,
         "chains": [view | {"run": name} for name, views in shown.items() for view in views],
         "sampled": sampling_note(shown, {name: m["chains"] for name, m in metrics.items()}),
@@ -79,15 +85,17 @@ def write_report(
 
 
 def write_locations(
-    path: Path, located: Sequence[tuple[Trace, Location]], verdicts: Counter[str], signal: str
+    path: Path, located: Sequence[tuple[Trace, Location]], verdicts: Counter[str]
 ) -> None:
-    """The explorer alone, for a user's own traces."""
-    views = (chain_view(t, signal, at.suspect, at.verdict, notes=at.notes) for t, at in located)
-    chains = within_budget(views)
+    """The explorer alone, for a user's own traces, with the means to label them."""
+    chains = within_budget(located_view(*pair) for pair in located)
     counts = ", ".join(f"{verdicts[name]:,} {name}" for name in ("slip", "unclear", "clean"))
     note = "The most doubtful come first."
     if len(chains) < verdicts.total():
-        note = f"To stay small, this page holds {len(chains):,} of them, the most doubtful first."
+        note = (
+            f"To stay small, this page holds {len(chains):,} of them, the most doubtful first. "
+            "Those are no fair sample to calibrate on."
+        )
     if not located[0][1].calibrated:
         note += " Verdicts are uncalibrated."
     summary = f"{count(verdicts.total(), 'trace')}: {counts}."
@@ -95,13 +103,30 @@ def write_locations(
     write_text(path, page.render(chains=chains, summary=summary, note=note))
 
 
-def _view(name: str, run: RunResult) -> Json:
-    about = [*run.metrics["models"], count(run.metrics["chains"], "chain")]
+def _compared(runs: Mapping[str, Metrics]) -> Json:
+    able = {name: m for name, m in runs.items() if has_studys_problems(m) and not m["limits"]}
+    tables = [comparison.table(runs), comparison.differences(runs)] if len(runs) > 1 else []
+    return {
+        "sentence": comparison.sentence(runs) if tables else "",
+        "tables": [table for table in tables if table.rows],
+        "study": [beside_study(metrics, name) for name, metrics in able.items()],
+    }
+
+
+def _view(name: str, runs: Mapping[str, RunResult], is_brief: bool) -> Json:
+    run, metrics = runs[name], {name: run.metrics for name, run in runs.items()}
+    parts = sections(run.metrics)
+    if pools := run.metrics.get("sweep", {}).get("pools"):
+        seeds = comparison.table({seed: metrics[seed] for seed in pools})
+        parts.append(Section("Each seed", None, "All above pools these.", "", [seeds]))
+    if is_brief:
+        parts = [part._replace(figure=None) if n else part for n, part in enumerate(parts)]
     return {
         "name": name,
-        "about": ", ".join(about),
+        "title": comparison.label(name, metrics),
+        "about": ", ".join([*run.metrics["models"], count(run.metrics["chains"], "chain")]),
         "findings": findings(run.metrics),
         "limited": bool(run.metrics["limits"]),
-        "sections": sections(run.metrics),
-        "caveats": caveats(run.metrics, run.ran),
+        "sections": parts,
+        "caveats": [*caveats(run.metrics, run.ran), *run.notes],
     }

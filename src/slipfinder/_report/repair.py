@@ -4,27 +4,19 @@ from slipfinder._config.policies import Policy
 from slipfinder._evaluation.bootstrap import Estimate, above_zero, below_zero
 from slipfinder._evaluation.metrics import Metrics
 from slipfinder._files import Json
+from slipfinder._report.comparison import estimate
+from slipfinder._report.finding import Bar, Finding
+from slipfinder._report.methods import of_policy
 from slipfinder._report.tables import Table
 from slipfinder._report.words import NONE, count, percent, points, ranged
 
-
-def estimate(policy: Json, key: str) -> Estimate:
-    return {"value": policy[key], "low": policy[f"{key}_low"], "high": policy[f"{key}_high"]}
+_QUESTION = "Does repair pay?"
 
 
-def answer(metrics: Metrics) -> tuple[str, str]:
-    """Whether repair pays: a few words, and the evidence."""
+def answer(metrics: Metrics) -> Finding:
     policies = metrics["repair"]
     if not (name := Policy.leading(policies)):
-        oracle = metrics["oracle_repair"]["all"]["first-slip"]
-        if oracle["fixed"] is None:
-            return "Not measured.", "Only controls ran."
-        return "Not measured with the model.", (
-            f"{metrics['repair_skipped'] or 'Only controls ran.'} From the suspect step on, a "
-            f"perfect solver would fix {percent(oracle['fixed'])} of erring chains in "
-            f"{oracle['steps']:.1f} steps. From the start, it fixes all in "
-            f"{oracle['restart_steps']:.1f}."
-        )
+        return _unmeasured(metrics)
     ours, none = policies[name], policies["none"]
     gain, voting = estimate(ours, "gain"), ours["over_voting"]
     text = (
@@ -34,31 +26,56 @@ def answer(metrics: Metrics) -> tuple[str, str]:
     )
     # A server that does not count its tokens gives no cost.
     text += f", at {ours['cost'] / none['cost']:.1f} times the cost. " if none["cost"] else ". "
-    votes = [at for other, at in policies.items() if "vote" in other]
-    if voting is None and votes:
-        best = max(votes, key=lambda at: at["accuracy"])
-        text += (
-            f"No vote cost as much; the best reaches {percent(best['accuracy'])} with "
-            f"{best['cost']:.0f} tokens per chain, against {ours['cost']:.0f}."
-        )
-    elif voting is None:
-        text += "No vote ran to compare it with."
-    else:
-        text += f"Against voting at the same cost: {points(voting)}."
-    if (
-        over := metrics.get("equal_tokens", {})
-        .get("policies", {})
-        .get("redo", {})
-        .get("over_restart")
-    ):
+    text += _against_voting(ours, policies)
+    redo = metrics.get("equal_tokens", {}).get("policies", {}).get("redo", {})
+    if over := redo.get("over_restart"):
         text += f" At equal tokens, a redo against a restart: {points(over)}."
+    beside = Bar("Without it", none["accuracy"])
+    if voting and above_zero(gain):
+        beside = Bar("Voting, at the same cost", ours["accuracy"] - voting["value"])
+    sentence = f"That is the share of right answers after repair, from {percent(none['accuracy'])}."
+    bars = Bar("With repair", ours["accuracy"]), beside
+    return Finding(_QUESTION, _lead(gain, voting), sentence, text, bars)
+
+
+def _unmeasured(metrics: Metrics) -> Finding:
+    oracle = metrics["oracle_repair"]["all"]["first-slip"]
+    why = metrics["repair_skipped"] or "Only controls ran."
+    if oracle["fixed"] is None:
+        return Finding(_QUESTION, "Not measured.", why)
+    text = (
+        f"From the suspect step on, a perfect solver would fix {percent(oracle['fixed'])} of "
+        f"erring chains in {oracle['steps']:.1f} steps. From the start, it fixes all in "
+        f"{oracle['restart_steps']:.1f}."
+    )
+    return Finding(_QUESTION, "Not measured with the model.", why, text)
+
+
+def _against_voting(ours: Json, policies: Json) -> str:
+    if voting := ours["over_voting"]:
+        return f"Against voting at the same cost: {points(voting)}."
+    if not (votes := [at for other, at in policies.items() if "vote" in other]):
+        return "No vote ran to compare it with."
+    best = max(votes, key=lambda at: at["accuracy"])
+    return (
+        f"No vote cost as much; the best reaches {percent(best['accuracy'])} with "
+        f"{best['cost']:.0f} tokens per chain, against {ours['cost']:.0f}."
+    )
+
+
+def _lead(gain: Estimate, voting: Estimate | None) -> str:
     if not above_zero(gain):
-        return ("No, it does harm." if below_zero(gain) else "Not shown."), text
+        return "No, it does harm." if below_zero(gain) else "Not shown."
     if voting is None:
-        return "It raises accuracy.", text
+        return "It raises accuracy."
     if below_zero(voting):
-        return "It helps, but voting helps more.", text
-    return ("Yes." if above_zero(voting) else "It helps, but is not shown to beat voting."), text
+        return "It helps, but voting helps more."
+    return "Yes." if above_zero(voting) else "It helps, but is not shown to beat voting."
+
+
+def policies(metrics: Metrics) -> Table:
+    rows = [[name, of_policy(name)] for name in metrics["repair"]]
+    return Table("The policies", ["Policy", "What it does"], rows, is_prose=True)
 
 
 def comparison(metrics: Metrics) -> Table:

@@ -6,8 +6,6 @@ from slipfinder._evaluation.metrics import Metrics
 from slipfinder._report import findings, repair, tables
 from slipfinder._report.tables import Table
 
-_STUDYS_PROBLEMS = 600, 253, 70  # its chains, and how many prompts and problems they are
-
 
 class Section(NamedTuple):
     title: str
@@ -23,9 +21,7 @@ def sections(m: Metrics) -> list[Section]:
         how = "Each chain is shown up to its first wrong step."
         return [Section("Example chains", None, how, "", [tables.misread(m)]), _trend(m)]
     errs, answers = bool(m["localization"]["all"]["n"]), not m["limits"]
-    found = [_trend(m)]
-    if errs:
-        found += [_localization(m), _dip(m)]
+    found = [_localization(m), _trend(m), _dip(m)] if errs else [_trend(m)]
     if answers and m["checks"]:
         how = (
             "Each row is the localizer 'checked', fitted on other problems with only that "
@@ -37,9 +33,6 @@ def sections(m: Metrics) -> list[Section]:
         found += [_selective(m), _reliability(m)]
     if errs or m["repair"]:
         found.append(_repair(m))
-    if answers and (m["chains"], m["prompts"], m["problems"]) == _STUDYS_PROBLEMS:
-        how = "The study ran Qwen3.5-4B on these 600 chains, and rounded its figures."
-        found.append(Section("The study's figures", None, how, "", [tables.beside_study(m)]))
     return [s._replace(tables=[table for table in s.tables if table.rows]) for s in found]
 
 
@@ -96,18 +89,13 @@ def _repair(m: Metrics) -> Section:
         skipped = f"Repair with the model was skipped. {m['repair_skipped']}"
         return Section("Repair", None, how, skipped, [tables.oracle(m)])
     if m["kind"] == "text":
+        how = "Higher and further left is better. Cost is the tokens written."
+        shown = [*repair.equal_tokens(m), repair.comparison(m)]
+    else:
         how = (
-            "Higher and further left is better; cost is the tokens written. 'vote-N' samples N - 1 "
-            "more solutions. 'redo-N', 'redo-random-N' and 'restart-N' do so only where the "
-            "verdict is not clean: from the suspect, from a random step, or from the start. 'stepwise' "
-            "resamples each doubtful step before going on."
+            "Higher and further left is better. Every policy gets the same prefix sharing, and a "
+            "stronger model's tokens are priced by its size, where that is known. Repair earns its "
+            "place only above voting at the same cost. Policies that use labels cannot be deployed."
         )
-        return Section("Repair", "repair", how, "", [*repair.equal_tokens(m), repair.comparison(m)])
-    how = (
-        "Higher and further left is better. Every policy gets the same prefix sharing, and a "
-        "stronger model's tokens are priced by its size, where that is known. Repair earns its "
-        "place only above voting at the same cost. Policies that use labels cannot be deployed. "
-        "The oracle redoes each wrong answer from the study's suspect with a perfect solver."
-    )
-    shown = [repair.comparison(m), tables.oracle(m)]
-    return Section("Repair", "repair", how, "", shown)
+        shown = [repair.comparison(m), tables.oracle(m)]
+    return Section("Repair", "repair", how, "", [repair.policies(m), *shown])

@@ -32,25 +32,35 @@ _STYLE: Any = {
     "lines.markersize": 5,
     "svg.fonttype": "none",
     "svg.hashsalt": "slipfinder",  # the same data gives the same bytes
+    "pdf.fonttype": 42,  # which publishers ask for
+}
+_UNDATED: Any = {
+    "svg": {"Date": None, "Creator": None},
+    "png": {"Software": None},
+    "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
 }
 
 
 def render(draw: Callable[[Axes, Metrics], None], metrics: Metrics) -> dict[str, bytes]:
-    """The figure as SVG and as PNG."""
+    return images(lambda figure: draw(figure.add_subplot(), metrics), (5.4, 3.7), _UNDATED)
+
+
+def images(
+    draw: Callable[[Figure], None],
+    size: tuple[float, float],
+    kinds: Iterable[str],
+    columns: int = 2,
+) -> dict[str, bytes]:
+    """The figure in each format."""
     with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(5.4, 3.7), layout="constrained")
-        axes = figure.add_subplot()
-        draw(axes, metrics)
-        if axes.get_legend_handles_labels()[0]:
-            figure.legend(loc="outside upper center", ncols=2)
-        images = {}
-        for kind, metadata in (
-            ("svg", {"Date": None, "Creator": None}),
-            ("png", {"Software": None}),
-        ):
-            figure.savefig(buffer := io.BytesIO(), format=kind, dpi=130, metadata=metadata)
-            images[kind] = buffer.getvalue()
-    return images
+        draw(figure := Figure(figsize=size, layout="constrained"))
+        if any(axes.get_legend_handles_labels()[0] for axes in figure.axes):
+            figure.legend(loc="outside upper center", ncols=columns)
+        found = {}
+        for kind in kinds:
+            figure.savefig(buffer := io.BytesIO(), format=kind, dpi=130, metadata=_UNDATED[kind])
+            found[kind] = buffer.getvalue()
+    return found
 
 
 def band(

@@ -1,13 +1,12 @@
 """The report's tables, as plain text in rows."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from slipfinder._evaluation.metrics import Metrics, Spent
-from slipfinder._localize.locate import METHODS
+from slipfinder._report.methods import of_method
 from slipfinder._report.words import NONE, decimal, percent, ranged
 
-SUBSETS = {"single": "Single-slip", "multi": "Multi-slip", "all": "All erring"}
+SUBSETS = {"all": "All erring", "single": "Single-slip", "multi": "Multi-slip"}
 
 
 class Table(NamedTuple):
@@ -17,39 +16,9 @@ class Table(NamedTuple):
     is_prose: bool = False  # and so wrapped, and never folded away
 
 
-def _method(name: str) -> str:
-    return "checked (with checks)" if name == "checked" else name
-
-
-def side_by_side(runs: Mapping[str, Metrics]) -> Table:
-    gains = (m["localization"]["all"]["gain"] for m in runs.values())
-    own = dict.fromkeys(
-        name for gain in gains for name in gain if name not in METHODS or name == "checked"
-    )
-
-    def column(m: Metrics) -> dict[str, str]:
-        erring = m["localization"]["all"]
-        baseline, found = erring["strongest_baseline"], erring["intervals"]
-        return {
-            "Model": ", ".join(m["models"]) or NONE,
-            "Chains / prompts / problems": "{chains:,} / {prompts:,} / {problems:,}".format(**m),
-            "Can answer the question": "no" if m["limits"] else "yes",
-            "Steps wrong": percent(m["step_error_rate"]),
-            "Erring chains": f"{erring['n']:,}",
-            "Final answers right": percent(m["final_accuracy"]),
-            "Probability on allowed values": percent(m["allowed_mass"]),
-            "Step AUROC, raw": ranged(m["auroc_intervals"]["raw"]),
-            "Step AUROC, de-trended": ranged(m["auroc_intervals"]["detrended"]),
-            **{
-                f"First slip found: {_method(name)}": ranged(found[name]) if name in found else NONE
-                for name in ("first-slip", "calibrated", "detrended", *own)
-            },
-            "Strongest baseline": f"{baseline}, {ranged(found[baseline])}" if erring["n"] else NONE,
-        }
-
-    columns = [column(metrics) for metrics in runs.values()]
-    rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
-    return Table("The runs side by side", ["Measure", *runs], rows)
+def methods(m: Metrics) -> Table:
+    rows = [[name, of_method(name)] for name in m["localization"]["all"]["first"]]
+    return Table("The methods", ["Method", "Which step it names"], rows, is_prose=True)
 
 
 def misread(m: Metrics) -> Table:
@@ -74,10 +43,11 @@ def trend(m: Metrics) -> list[Table]:
 
 
 def localization(m: Metrics) -> list[Table]:
-    subsets = {f"{SUBSETS[k]} ({at['n']:,})": at for k, at in m["localization"].items() if at["n"]}
+    ordered = ((label, m["localization"][key]) for key, label in SUBSETS.items())
+    subsets = {f"{label} ({at['n']:,})": at for label, at in ordered if at["n"]}
     erring = m["localization"]["all"]
     first = [
-        [_method(name), *(ranged(at["intervals"][name]) for at in subsets.values())]
+        [name, *(ranged(at["intervals"][name]) for at in subsets.values())]
         for name in erring["first"]
     ]
     gains = []
@@ -87,6 +57,7 @@ def localization(m: Metrics) -> list[Table]:
         gains.append([name, ranged(gain, "+"), *shuffled, decimal(erring["any"][name])])
     baseline = f"Gain on {erring['strongest_baseline']}"
     tables = [
+        methods(m),
         Table("First slip found", ["Method", *subsets], first),
         Table(
             "Paired differences, on all erring chains",
@@ -96,7 +67,13 @@ def localization(m: Metrics) -> list[Table]:
     ]
     if len(m["signals"]) > 1:
         rows = [[name, ranged(found)] for name, found in m["signals"].items()]
-        tables.append(Table("first-slip on each signal", ["Signal", "First slip found"], rows))
+        tables.append(
+            Table(
+                "With another signal in place of the confidence",
+                ["Signal", "First slip found"],
+                rows,
+            )
+        )
     return tables
 
 
@@ -218,7 +195,7 @@ _PUBLISHED = (
 )
 
 
-def beside_study(m: Metrics) -> Table:
+def beside_study(m: Metrics, name: str) -> Table:
     rows = []
     for label, path, published in _PUBLISHED:
         *parents, last = path.split("/")
@@ -226,4 +203,5 @@ def beside_study(m: Metrics) -> Table:
         for key in parents:
             at = at[key]
         rows.append([label, f"{published:g}", NONE if at.get(last) is None else f"{at[last]:.3f}"])
-    return Table("Beside the published study", ["Figure", "Study", "This run"], rows)
+    caption = f"Run {name}, beside the study, which ran Qwen3.5-4B on these 600 chains"
+    return Table(caption, ["Figure", "Eric Florenzano's", "Computed here"], rows)

@@ -61,7 +61,7 @@ class Causes:
         before = keyed_settings(job.stage, old["params"], old["files"])
         now = keyed_settings(job.stage, job.recorded_params, job.files)
         for change in changes(before["params"], now["params"]):
-            if change.key != "notes":
+            if change.key.partition(".")[0] not in ("notes", "places"):
                 yield str(change._replace(key=_in_params(job, change.key)))
         yield from _changed("file", before["files"], now["files"])
         if "modules" in old:

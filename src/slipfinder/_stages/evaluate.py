@@ -10,9 +10,10 @@ from slipfinder._evaluation.oracle import RECORDED, oracle_repair
 from slipfinder._files import atomic
 from slipfinder._localize.calibration import Calibration
 from slipfinder._localize.evidence import Evidence
-from slipfinder._localize.scores import position_means, residuals
+from slipfinder._localize.scores import own_residuals
 from slipfinder._localize.truth import Truth
 from slipfinder._report.explorer import chain_view, sample
+from slipfinder._report.origin import Origin, code_table, copying
 from slipfinder._report.pages import RunResult, write_report
 from slipfinder._report.tables import Table
 from slipfinder._trace import Trace
@@ -26,9 +27,7 @@ def evaluate(
     saved: Calibration | None = None,
 ) -> RunResult:
     """The two counts are of the log's traces that are not among these."""
-    evidence = Evidence.of(traces, signal)
-    means = position_means(evidence.rows, evidence.confidence)
-    residual = residuals(evidence.rows, evidence.confidence, means)
+    residual = own_residuals(Evidence.of(traces, signal))
     analysis = analyse(traces, residual, Analysis(signal=signal), saved)
     analysis.metrics["unlabelled"] += unlabelled
     oracle = oracle_repair(analysis.picks, Truth.of(traces))
@@ -39,13 +38,19 @@ def evaluate(
     return RunResult({**analysis.metrics, **repair, "left_out": left_out}, chains)
 
 
-def save(folder: Path, name: str, result: RunResult, source: list[str], command: str) -> Path:
-    """Write the report of one file, whose name and checksum are `source`."""
+def save(
+    folder: Path, name: str, result: RunResult, source: list[str], command: str, files: list[str]
+) -> Path:
+    """Write the report of one file, whose name and checksum are `source`.
+
+    `command` makes it again, in a folder with the `files`.
+    """
     from slipfinder._report.figures import draw_all  # matplotlib takes a while to import
 
     for file, image in draw_all(result.metrics).items():
         with atomic(folder / "figures" / name / file) as scratch:
             scratch.write_bytes(image)
     manifest = Table("Artifact manifest", ["File", "SHA-256"], [source])
-    write_report(folder, {name: result}, [manifest], [command])
+    commands = [*copying(files), command]
+    write_report(folder, {name: result}, Origin([code_table(), manifest], commands))
     return folder / "report.html"

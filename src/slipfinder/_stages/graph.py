@@ -23,7 +23,7 @@ from slipfinder._lineage.plugin_code import Code
 # No result depends on these, beyond the settings and checksums that a key holds anyway.
 _INERT = (
     *("_errors", "_progress", "_datasets", "_lineage", "_stages.stages", "_stages.gate"),
-    *("_config.base", "_config.models", "_config.params", "_models.hub"),
+    *("_config.base", "_config.models", "_config.params", "_config.sweeps", "_models.hub"),
 )
 # What such jobs import, and never call.
 NOT_WRITING = ("_models.states", "_models.echo")

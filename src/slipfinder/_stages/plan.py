@@ -26,24 +26,39 @@ class Plan(Graph):
     @remembered()
     def __init__(self, params: Params) -> None:
         super().__init__(params)
-        results = [job for name, run in params.runs.items() for job in self._run(name, run)]
+        located = {name: self._up_to_localize(name, run) for name, run in params.runs.items()}
+        pools = {name: place.pools for name, place in params.places.items() if place.pools}
+        pooled = {name: self._pool(name, [located[n] for n in pools[name]]) for name in pools}
+        repaired = {name: self._repair(name, located[name]) for name in params.runs}
+        for name, job in pooled.items():
+            repaired[name] = self._pool_repair(job, [repaired[member] for member in pools[name]])
+        results = []
+        for name, repair in repaired.items():
+            self.run, (own,) = name, repair.upstream("localize")
+            figures = self.add(name, stages.Figures(), [own, repair])
+            results += [*own.upstream("traces"), own, repair, figures]
         assets = Code({path.name: str(sha256(path))[:16] for path in _TEMPLATES.iterdir()})
         self.run = ""
-        report = stages.Report(runs=list(params.runs), notes=self.notes)
-        self.add("report", report, results, assets)
+        report = stages.Report(
+            runs=list(params.runs), notes=self.notes, places=params.places, given=params.given
+        )
+        self.add("report", report, list(dict.fromkeys(results)), assets)
         self.checksums.save()
 
-    def _run(self, name: str, run: Run) -> list[AnyJob]:
-        """Add its jobs, and return those that the report reads."""
-        self.run = name
-        with at(f"runs.{name}"):
+    def _up_to_localize(self, name: str, run: Run) -> AnyJob:
+        self.run, place = name, self.params.places.get(name)
+        with at(f"runs.{place.sweep if place else name}"):
             if isinstance(run, TaskRun):
                 traces = plan_decoding(self, name, run)
             elif isinstance(run, QuestionRun):
                 traces = plan_solving(self, name, run)
             else:
                 traces = plan_reading(self, name, run)
-        located, analysis = self._localize(name, run, traces), self.params.analysis
+        return self._localize(name, run, traces)
+
+    def _repair(self, name: str, located: AnyJob) -> AnyJob:
+        self.run, run, analysis = name, self.params.runs[name], self.params.analysis
+        (traces,) = located.upstream("traces")
         task, grader, code, shards = None, None, None, []
         if isinstance(run, TaskRun):
             task, code = run.task, plugin_code(TASKS, run.task)
@@ -55,8 +70,21 @@ class Plan(Graph):
         scoring = stages.Repair(
             task=task, grader=grader, resamples=analysis.resamples, seed=analysis.seed
         )
-        repair = self.add(name, scoring, needs, code)
-        return [traces, located, repair, self.add(name, stages.Figures(), [located, repair])]
+        return self.add(name, scoring, needs, code)
+
+    def _pool(self, name: str, members: list[AnyJob]) -> AnyJob:
+        """The seeds of one setting, analysed as one run."""
+        self.run = name
+        needs = dict.fromkeys(n for job in members for n in job.needs if n.stage != "residuals")
+        own = Code(members[0].modules)
+        return self.add(name, members[0].params, list(needs), own, unused=("_models",))
+
+    def _pool_repair(self, located: AnyJob, members: list[AnyJob]) -> AnyJob:
+        self.run = located.name
+        needs = dict.fromkeys(n for job in members for n in job.needs if n.stage != "localize")
+        for gated in (need for need in needs if need.gates):
+            gated.gates.append(located)  # seeds with too few errors each may have enough together
+        return self.add(self.run, members[0].params, [located, *needs], Code(members[0].modules))
 
     def _localize(self, name: str, run: Run, traces: AnyJob) -> AnyJob:
         analysis, signal = self.params.analysis, self.params.analysis.signal

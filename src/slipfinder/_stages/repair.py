@@ -11,8 +11,9 @@ from slipfinder._evaluation.metrics import RepairMetrics
 from slipfinder._evaluation.oracle import RECORDED, oracle_repair
 from slipfinder._evaluation.repair import Trial, at_equal_tokens, oracle_trial, repair_metrics
 from slipfinder._files import Json, read_json, write_json
-from slipfinder._lineage.job import Job
+from slipfinder._lineage.job import AnyJob, Job
 from slipfinder._localize.truth import Truth
+from slipfinder._stages.gathered import members, shards_of
 from slipfinder._stages.stages import Repair
 from slipfinder._tables import read_table, read_traces
 from slipfinder._tasks.build import make_task, solution
@@ -21,7 +22,7 @@ from slipfinder._tasks.questions import read_questions
 
 
 def run(job: Job[Repair]) -> None:
-    truth = Truth.of(read_traces(job.input("traces")))
+    truth = Truth.of([trace for each in members(job) for trace in read_traces(each.outputs[0])])
     table = read_table(job.input("localize", 1))
     suspects = table.filter(like="suspect_").items()
     picks = {name.removeprefix("suspect_"): column.to_numpy() for name, column in suspects}
@@ -47,9 +48,14 @@ def _why_skipped(job: Job[Repair]) -> str | None:
 
 def _score(job: Job[Repair], located: pd.DataFrame, truth: Truth) -> tuple[Json, Json | None, Json]:
     """The metrics by policy and at equal tokens, and the leading policy's changes."""
-    shards = [read_json(shard.outputs[0]) for shard in job.upstream("redo")]
-    sizes = {role: size for shard in shards for role, size in shard["parameters"].items()}
-    results = _results(job, shards)
+    shards = {shard: read_json(shard.outputs[0]) for shard in job.upstream("redo")}
+    sizes = {role: size for each in shards.values() for role, size in each["parameters"].items()}
+    results = pd.concat(
+        _results(job, source, [shards[s] for s in shards_of(source, [*shards])]).add_prefix(
+            prefix, axis="index"
+        )
+        for source, prefix in members(job).items()
+    )
     trials = {
         policy: _trial(policy, rows.loc[located["trace"]])
         for policy, rows in results.groupby("policy", sort=False)
@@ -68,9 +74,9 @@ def _score(job: Job[Repair], located: pd.DataFrame, truth: Truth) -> tuple[Json,
     return repair_metrics(trials, weights, truth, boot), equal, shown
 
 
-def _results(job: Job[Repair], shards: list[Json]) -> pd.DataFrame:
+def _results(job: Job[Repair], source: AnyJob, shards: list[Json]) -> pd.DataFrame:
     """A row per chain and policy, indexed by the chain."""
-    is_right = _grading(job)
+    is_right = _grading(job, source)
     rows = pd.DataFrame(
         {
             "trace": name,
@@ -85,9 +91,9 @@ def _results(job: Job[Repair], shards: list[Json]) -> pd.DataFrame:
     return rows.drop_duplicates(["trace", "policy"], keep="last").set_index("trace")
 
 
-def _grading(job: Job[Repair]) -> Callable[[str, Json], bool]:
+def _grading(job: Job[Repair], source: AnyJob) -> Callable[[str, Json], bool]:
     """From a chain's name and a policy's result."""
-    paths = [shard.outputs[0] for shard in job.upstream("chains")]
+    paths = [shard.outputs[0] for shard in source.upstream("chains")]
     if job.params.task:
         task = make_task(job.params.task.model_dump())
         drawn = (problem for path in paths for problem in read_problems(path)[1].items())

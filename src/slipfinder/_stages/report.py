@@ -2,58 +2,71 @@
 
 from collections.abc import Iterator
 
-from slipfinder._files import Json, read_json
+from slipfinder._config.sweeps import Swept
+from slipfinder._evaluation.paired import Outcomes, paired
+from slipfinder._files import Json, atomic, read_json, write_text
 from slipfinder._lineage.job import AnyJob, Job
+from slipfinder._report import comparison
+from slipfinder._report.comparison_figure import draw_comparison
 from slipfinder._report.explorer import chain_view, sample
 from slipfinder._report.pages import RunResult, write_report
-from slipfinder._report.tables import Table
 from slipfinder._stages.figures import read_metrics
+from slipfinder._stages.gathered import checked_traces
+from slipfinder._stages.provenance import origin_of
 from slipfinder._stages.stages import Report
-from slipfinder._tables import read_table, read_traces
-
-_COMMANDS = (
-    "snakemake                                 # or: dvc repro",
-    "slipfinder verify                         # is anything missing, altered or stale?",
-    "slipfinder lineage reports/report.html    # the tree back to the chains",
-)
-_FACTS = ("model", "revision", "device", "dtype", "engine")
-_MOST_LISTED = 500
+from slipfinder._tables import read_table
 
 
 def run(job: Job[Report]) -> None:
     records = {need: read_json(need.record) for need in _ancestors(job, set())}
-    runs, models = {}, []
-    stages = zip(*map(job.upstream, ("traces", "localize", "repair")), strict=True)
-    for traces, located, repair in stages:
-        ran = [records[shard]["ran"] for shard in traces.needs if shard.params.models]
-        left_out = sum(len(shard.get("left_out", ())) for shard in ran)
-        metrics, repaired = read_metrics(located, repair, left_out), read_json(repair.outputs[0])
-        rows = sample(metrics["chains"], len(job.params.runs))
-        chains = _chains(traces, located, rows, metrics["signal"], repaired["chains"])
-        runs[traces.name] = RunResult(metrics, chains, ran)
-        for shard in repair.upstream("redo"):
-            ran = [*ran, *filter(None, [records[shard]["ran"].get("stronger")])]
-        ran = [*ran, *(records[c]["ran"] for c in located.upstream("check") if c.params.models)]
-        facts = {tuple(str(shard.get(fact) or "n/a") for fact in _FACTS) for shard in ran}
-        models += [[traces.name, *row] for row in sorted(facts)]
-    header = ["Run", "Model", "Revision", "Device", "Precision", "Engine"]
-    lineage = [Table("What ran", header, models)] if models else []
-    write_report(
-        job.outputs[0].parent, runs, [*lineage, _manifest(records)], _COMMANDS, job.params.notes
-    )
+    runs, outcomes, places = {}, {}, job.params.places
+    for repair in job.upstream("repair"):
+        runs[repair.name], outcomes[repair.name] = _result(repair, records, len(job.params.runs))
+    analysis = job.upstream("localize")[0].params
+    for name, result in runs.items():
+        if name in places:
+            result.metrics["sweep"] = places[name].model_dump()
+        for other in _references(name, list(runs), places):
+            if found := paired(outcomes[name], outcomes[other], analysis.resamples, analysis.seed):
+                result.metrics.setdefault("paired", {})[other] = found
+    folder, metrics = job.outputs[0].parent, {name: each.metrics for name, each in runs.items()}
+    write_text(folder / "comparison.csv", comparison.as_csv(metrics))
+    for kind, image in draw_comparison(metrics).items():
+        with atomic(folder / f"comparison.{kind}") as scratch:
+            scratch.write_bytes(image)
+    write_report(folder, runs, origin_of(job, records), job.params.notes)
 
 
-def _chains(
-    source: AnyJob, located: AnyJob, rows: list[int], signal: str, repairs: Json
-) -> list[Json]:
-    traces, picks = read_traces(source.outputs[0]), read_table(located.outputs[1])
-    suspects, verdicts = picks["suspect_first-slip"], picks["verdict_first-slip"]
-    return [
-        chain_view(
-            traces[i], signal, int(suspects[i]), verdicts[i], repair=repairs.get(traces[i].id)
-        )
+def _result(repair: AnyJob, records: dict[AnyJob, Json], runs: int) -> tuple[RunResult, Outcomes]:
+    (located,), sources = repair.upstream("localize"), repair.upstream("traces")
+    ran = [records[shard]["ran"] for each in sources for shard in each.needs if shard.params.models]
+    metrics = read_metrics(located, repair, sum(len(shard.get("left_out", ())) for shard in ran))
+    traces, picks = list(checked_traces(located)), read_table(located.outputs[1])
+    suspects, verdicts = picks["suspect_first-slip"].to_numpy(), picks["verdict_first-slip"]
+    repairs, signal = read_json(repair.outputs[0])["chains"], metrics["signal"]
+    rows = sample(len(traces), runs) if len(sources) == 1 else []  # a pool's are its seeds'
+    chains = [
+        chain_view(traces[i], signal, int(suspects[i]), verdicts[i])
+        | {"repair": repairs.get(traces[i].id)}
         for i in rows
     ]
+    later = (records[shard]["ran"] for shard in (*located.needs, *repair.needs))
+    notes = dict.fromkeys(note for each in (*ran, *later) for note in each.get("caveats", ()))
+    return RunResult(metrics, chains, ran, list(notes)), Outcomes.of(traces, suspects)
+
+
+def _references(name: str, runs: list[str], places: dict[str, Swept]) -> list[str]:
+    """What a run is compared with: in a sweep, its like with the first value of one key."""
+    pooled = {member for place in places.values() for member in place.pools}
+    if name in pooled:
+        return []
+    if not (own := places.get(name)):
+        first = next(run for run in runs if run not in places)
+        return [first] * (first != name)
+    cells = {n: p.settings for n, p in places.items() if p.sweep == own.sweep and n not in pooled}
+    first_values = next(iter(cells.values()))
+    wanted = [own.settings | {key: value} for key, value in first_values.items()]
+    return [other for other, settings in cells.items() if other != name and settings in wanted]
 
 
 def _ancestors(job: AnyJob, seen: set[AnyJob]) -> Iterator[AnyJob]:
@@ -62,16 +75,3 @@ def _ancestors(job: AnyJob, seen: set[AnyJob]) -> Iterator[AnyJob]:
             seen.add(need)
             yield from _ancestors(need, seen)
             yield need
-
-
-def _manifest(records: dict[AnyJob, Json]) -> Table:
-    rows = [
-        [path, record["stage"], checksum[:12], record["key"][:12]]
-        for record in records.values()
-        if record["stage"] != "figures"
-        for path, checksum in (record["files"] | record["outputs"]).items()
-    ]
-    caption = "Artifact manifest"
-    if len(rows) > _MOST_LISTED:
-        caption += f": the last {_MOST_LISTED} of {len(rows):,} files"
-    return Table(caption, ["File", "Stage", "SHA-256", "Key"], rows[-_MOST_LISTED:])

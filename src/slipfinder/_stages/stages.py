@@ -11,6 +11,7 @@ from pydantic import Field
 from slipfinder._config import params
 from slipfinder._config.base import Plugin
 from slipfinder._config.models import ModelSettings
+from slipfinder._config.sweeps import Swept
 from slipfinder._datasets import dataset_path
 from slipfinder._files import Json
 from slipfinder._lineage.job import Layout, Stage
@@ -18,6 +19,7 @@ from slipfinder._tasks.inverses import Inverse
 from slipfinder._tasks.reverse import ReverseLine
 
 FIGURES = ("trend", "localization", "dip", "selective", "reliability", "repair")
+_IMAGES = ("svg", "png", "pdf")
 PLOTS = ("trend", "localization", "dip")
 
 
@@ -165,7 +167,7 @@ class Figures(Stage):
     layout = Layout(
         "figures",
         (
-            *(f"reports/figures/{{name}}/{f}.{kind}" for f in FIGURES for kind in ("svg", "png")),
+            *(f"reports/figures/{{name}}/{f}.{kind}" for f in FIGURES for kind in _IMAGES),
             *(f"reports/plots/{plot}/{{name}}.csv" for plot in PLOTS),
         ),
         ("localize", "repair"),
@@ -180,11 +182,14 @@ class Report(Stage):
             "reports/report.md",
             "reports/metrics.json",
             "reports/summary.json",
+            *(f"reports/comparison.{kind}" for kind in ("csv", "svg", "pdf")),
         ),
         ("traces", "localize", "repair", "figures"),
     )
     runs: list[str]
     notes: list[str]  # where the plan departs from the params
+    places: dict[str, Swept] = Field(default_factory=dict)
+    given: Json = Field(default_factory=dict, exclude=True)  # all that matters of them is keyed
 
 
 _IN_ORDER = (

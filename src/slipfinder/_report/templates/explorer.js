@@ -26,6 +26,7 @@ function outcome(chain) {
   return chain.suspect === firstSlip(chain) ? "hit" : "miss";
 }
 
+const MEANINGS = { __proto__: null, hit: "suspect is the first slip", miss: "suspect is another step" };
 const FACETS = {
   Run: (chain) => chain.run,
   Depth: (chain) => String(chain.steps.length),
@@ -42,8 +43,8 @@ function weighed([text, p, others]) {
   return chance(text, p) + (rest ? `; it also weighed ${rest}` : "");
 }
 
-function tokenView(token) {
-  const node = make("span", `token ${level(token[1])}`, token[0]);
+function tokenView(token, marked) {
+  const node = make(marked ? "mark" : "span", `token ${level(token[1])}`, token[0]);
   node.title = weighed(token);
   return node;
 }
@@ -51,17 +52,20 @@ function tokenView(token) {
 function stepView(chain, step, number) {
   const meter = make("span", `meter ${level(step.confidence)}`, step.confidence.toFixed(2));
   meter.style.setProperty("--fill", `${100 * step.confidence}%`);
-  const suspect = number === chain.suspect;
+  const suspect = number === chain.suspect && chain.verdict !== "clean";
   const tags = make(
     "span",
     "tags",
-    suspect && make("b", "tag suspect", chain.verdict === "clean" ? "weakest" : "▶ suspect"),
+    number === chain.suspect && make("b", "tag suspect", suspect ? "▶ suspect" : "least sure"),
     step.slip && make("b", "tag slip", number === firstSlip(chain) ? "✕ first slip" : "✕ slip"),
   );
-  const text = make("span", "text", step.text, ...step.tokens.map(tokenView));
-  const row = [make("span", "number", String(number)), meter, make("span", "body", text, tags)];
+  const tokens = step.tokens.map((token, index) => tokenView(token, suspect && index === step.marked));
+  const found = Object.entries(step.checks).map(([name, p]) => `${name} ${p.toFixed(2)}`);
+  const checks = found.length > 0 && make("span", "checks muted", `Checks: ${found.join(", ")}`);
+  const body = make("span", "body", make("span", "text", step.text, ...tokens), tags, checks);
+  const row = [make("span", "number", String(number)), meter, body];
   if (!step.weakest) return make("div", "step", make("div", "row", ...row));
-  const doubtful = step.tokens.filter((token) => token[0].trim() && token[1] < 0.85);
+  const doubtful = step.tokens.filter((t, index) => t[0].trim() && t[1] < 0.85 && index !== step.marked);
   const details = make(
     "details",
     "step",
@@ -69,7 +73,7 @@ function stepView(chain, step, number) {
     make("p", "weighed", `Weakest token ${weighed(step.weakest)}`),
     ...doubtful.map((token) => make("p", "weighed other", weighed(token))),
   );
-  details.open = suspect && chain.verdict !== "clean" && !doubtful.length;
+  details.open = suspect;
   return details;
 }
 
@@ -79,16 +83,32 @@ function repairView({ changes, values, correct }) {
   return make("p", "repair", make("b", "", "Repair "), `changed ${made}. ${ending}`);
 }
 
+function verdictView(chain) {
+  const others = (chain.candidates ?? []).filter((step) => step !== chain.suspect).slice(0, 6);
+  const said = {
+    clean: "Called clean.",
+    slip: `Called a slip at step ${chain.suspect}.`,
+    unclear: `Unclear: step ${chain.suspect} is only the best guess, so do not rely on it.`,
+  }[chain.verdict];
+  const rivals = chain.verdict === "unclear" && others.length > 0 && ` It could also be ${others.join(", ")}.`;
+  const truth = firstSlip(chain) ? ` By its label, step ${firstSlip(chain)} slips first.` : " By its label, no step slips.";
+  return make("p", `verdict ${chain.verdict}`, said, rivals, chain.labelled && truth);
+}
+
+let footerOf = () => null;
+
 function chainView(chain) {
-  const about = [`verdict: ${chain.verdict}`, chain.labelled && outcome(chain), chain.run];
+  const where = chain.run ?? (chain.source !== chain.id && chain.source);
   return make(
     "article",
     "chain",
-    make("h3", "", chain.id, " ", make("span", "muted", about.filter(Boolean).join(" · "))),
+    make("h3", "", chain.id, " ", make("span", "muted", where)),
+    verdictView(chain),
     chain.problem && make("p", "problem muted", chain.problem),
     ...chain.steps.map((step, index) => stepView(chain, step, index + 1)),
     chain.repair && repairView(chain.repair),
-    ...(chain.notes ?? []).map((note) => make("p", "repair", note)),
+    ...chain.notes.map((note) => make("p", "repair", note)),
+    footerOf(chain),
   );
 }
 
@@ -96,13 +116,14 @@ const selects = Object.entries(FACETS).flatMap(([name, facet]) => {
   const values = [...new Set(chains.map(facet))].filter(Boolean);
   if (values.length < 2) return [];
   if (name !== "Run") values.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  const select = make("select", "", new Option("all", ""), ...values.map((v) => new Option(v, v)));
+  const select = make("select", "", new Option("all", ""), ...values.map((v) => new Option(MEANINGS[v] ?? v, v)));
   select.name = name.toLowerCase();
   byId("filters").append(make("label", "", name, select));
   return [{ select, facet }];
 });
 
 let matching = [];
+let listed = null; // the query that the list shows
 
 function showMore() {
   const shown = byId("chains").children.length;
@@ -112,13 +133,26 @@ function showMore() {
   byId("more").hidden = now === matching.length;
 }
 
+// The address holds the filters, so that Back, a reload and a shared link all show the same list.
 function filter() {
+  const query = new URLSearchParams(location.search);
+  for (const { select } of selects) {
+    select.value = query.get(select.name) ?? "";
+    if (select.selectedIndex < 0) select.value = "";
+  }
   const chosen = selects.filter(({ select }) => select.value);
   matching = chains.filter((chain) => chosen.every((c) => c.facet(chain) === c.select.value));
+  listed = location.search;
   byId("chains").replaceChildren();
   showMore();
 }
 
-byId("filters").addEventListener("change", filter);
+byId("filters").addEventListener("change", () => {
+  const address = new URL(location.href);
+  address.search = new URLSearchParams([...new FormData(byId("filters"))].filter(([, value]) => value));
+  history.pushState(null, "", address);
+  filter();
+});
+addEventListener("popstate", () => listed !== location.search && filter());
 byId("more").addEventListener("click", showMore);
-filter();
+byId("opens").hidden = !chains.some((chain) => chain.steps.some((step) => step.weakest));

@@ -1,0 +1,137 @@
+"""The runs side by side: a row each, with a pool of seeds in the place of its seeds."""
+
+import csv
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from slipfinder._config.policies import Policy
+from slipfinder._evaluation.bootstrap import Estimate
+from slipfinder._evaluation.metrics import Metrics
+from slipfinder._files import Json
+from slipfinder._report.tables import Table
+from slipfinder._report.words import NONE, ranged
+
+Runs = Mapping[str, Metrics]
+MEASURES = {
+    "first_slip": "Found by confidence alone",
+    "baseline": "By the best guess",
+    "calibrated": "Calibrated",
+    "checked": "With checks",
+    "accuracy": "Final answers right",
+    "repaired_accuracy": "After repair",
+    "step_auroc": "Step AUROC",
+}
+_UNKNOWN = {"value": None, "low": None, "high": None}
+
+
+def seeds_of(runs: Runs) -> set[str]:
+    """The runs that are part of a pool."""
+    return {member for m in runs.values() for member in m.get("sweep", {}).get("pools", ())}
+
+
+def leading(runs: Runs) -> dict[str, Metrics]:
+    """Seeds get rows of their own only if there is nothing else to compare."""
+    seeds = seeds_of(runs)
+    own = {name: metrics for name, metrics in runs.items() if name not in seeds}
+    return own if len(own) > 1 else own | {**runs}
+
+
+def label(name: str, runs: Runs) -> str:
+    if not (place := runs[name].get("sweep")):
+        return name
+    parts = [
+        f"{value}".split("/")[-1] if key == "model" else f"{key.rpartition('.')[2]} {value}"
+        for key, value in place["settings"].items()
+    ]
+    is_alone = all(m.get("sweep", {}).get("sweep") == place["sweep"] for m in runs.values())
+    shown = ", ".join(parts or ["all seeds"])
+    return shown if is_alone else f"{place['sweep']}: {shown}"
+
+
+def estimates(m: Metrics) -> dict[str, Any]:
+    """Those of MEASURES that the run has."""
+    erring, repair = m["localization"]["all"], m["repair"].get(Policy.leading(m["repair"]) or "")
+    found = erring["intervals"]
+    known = {
+        "first_slip": found["first-slip"],
+        "baseline": found[erring["strongest_baseline"]],
+        "calibrated": found.get("calibrated"),
+        "checked": found.get("checked"),
+        "accuracy": m["accuracy"],
+        "repaired_accuracy": repair and estimate(repair, "accuracy"),
+        "step_auroc": m["auroc_intervals"]["raw"],
+    }
+    return {key: each for key, each in known.items() if each and each["value"] is not None}
+
+
+def estimate(policy: Json, key: str) -> Estimate:
+    return {"value": policy[key], "low": policy[f"{key}_low"], "high": policy[f"{key}_high"]}
+
+
+def table(runs: Runs) -> Table:
+    found = {name: estimates(metrics) for name, metrics in leading(runs).items()}
+    keys = [key for key in MEASURES if any(key in each for each in found.values())]
+    rows = [
+        [
+            label(name, runs) + " (cannot tell)" * bool(runs[name]["limits"]),
+            *(ranged(each[key]) if key in each else NONE for key in keys),
+            f"{runs[name]['localization']['all']['n']:,} of {runs[name]['chains']:,}",
+        ]
+        for name, each in found.items()
+    ]
+    header = ["Run", *(MEASURES[key] for key in keys), "Erring chains"]
+    return Table("First slips found, and final accuracy", header, rows)
+
+
+def differences(runs: Runs) -> Table:
+    rows = [
+        [
+            f"{label(name, runs)}, against {label(other, runs)}",
+            *(ranged(found[key], "+") for key in ("first_slip", "accuracy")),
+            f"{found['problems']:,}",
+        ]
+        for name, metrics in runs.items()
+        for other, found in metrics.get("paired", {}).items()
+    ]
+    header = ["Runs", MEASURES["first_slip"], MEASURES["accuracy"], "Shared problems"]
+    return Table("Paired differences, on the problems that two runs share", header, rows)
+
+
+def sentence(runs: Runs) -> str:
+    seeds = seeds_of(runs)
+    own = [metrics for name, metrics in runs.items() if name not in seeds]
+    able = [metrics["localization"]["all"] for metrics in own if not metrics["limits"]]
+    ahead = sum(erring["beats_baseline"]["first-slip"] for erring in able)
+    text = f"Confidence alone beats the best guess in {ahead} of the {len(able)} settings"
+    text = f"{text} that can tell." if able else "No setting can tell where its model slips."
+    if able and len(able) < len(own):
+        text += f" {len(own) - len(able)} cannot; each says why below."
+    return text + " Seeds are pooled." * bool(seeds)
+
+
+def as_csv(runs: Runs) -> str:
+    """Every run, seeds and pools alike."""
+    swept = {key: None for m in runs.values() for key in m.get("sweep", {}).get("settings", ())}
+    rows = []
+    for name, m in runs.items():
+        place, found = m.get("sweep", {}), estimates(m)
+        row = {"run": name, "pooled": bool(place.get("pools")), "models": ", ".join(m["models"])}
+        row |= swept | place.get("settings", {})
+        row |= {"chains": m["chains"], "problems": m["problems"]}
+        row |= {"erring": m["localization"]["all"]["n"], "can_tell": not m["limits"]}
+        for key in MEASURES:
+            parts = found.get(key, _UNKNOWN).items()
+            row |= {key if part == "value" else f"{key}_{part}": value for part, value in parts}
+        rows.append(row)
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerows(map(_inert, cells) for cells in (rows[0], *(row.values() for row in rows)))
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run a text that starts like a formula."""
+    if not isinstance(cell, str):
+        return cell
+    flat = " ".join(cell.split())
+    return f"'{flat}" if flat.startswith(("=", "+", "-", "@")) else flat
