@@ -15,7 +15,7 @@ from support.tiny import SMOL, folder_of
 from slipfinder._config.models import Compute, ServedSettings
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._errors import SlipfinderError
-from slipfinder._models import server
+from slipfinder._models import connection
 from slipfinder._models.base import Generate, NextToken, Prompt
 from slipfinder._models.server import ServedModel
 from slipfinder._stages.study_folder import make_study
@@ -118,8 +118,8 @@ def test_generation_sends_its_stops_and_returns_its_tokens():
     choice["logprobs"] = {"content": [top[0] | {"top_logprobs": top}]}
     bodies, answer = [], {"choices": [choice], "usage": {"completion_tokens": 1}}
     with scripted(lambda body: bodies.append(body) or (200, answer)) as url:
-        (passage,) = served(url).generate([Generate(Prompt.asking("?", "So "), 9, stop=("\n",))])
-    assert (bodies[0]["stop"], bodies[0]["messages"][-1]["content"]) == (["\n"], "So ")
+        (passage,) = served(url).generate([Generate(Prompt.plain("So "), 9, stop=("\n",))])
+    assert (bodies[0]["stop"], bodies[0]["prompt"]) == (["\n"], "So ")
     assert (passage.text, passage.written, passage.finished) == ("4", 1, True)
     assert passage.tokens == (("4", pytest.approx(0.7), (("5", pytest.approx(0.2)),)),)
 
@@ -150,9 +150,9 @@ def test_repair_stops_at_once_for_an_unfit_server(cli, write):
 
 
 def test_a_silent_server_times_out(monkeypatch):
-    monkeypatch.setattr(server, "_RETRIES", 0)
+    monkeypatch.setattr(connection, "_RETRIES", 0)
     with (
-        scripted(lambda body: time.sleep(0.5) or sound(body)) as url,
+        scripted(lambda body: time.sleep(1.5) or sound(body)) as url,
         pytest.raises(SlipfinderError, match="no answer in time"),
     ):
         decode(url, timeout=0.1)

@@ -24,7 +24,7 @@ def test_it_ends_in_a_report(study):
     assert metrics["auroc"]["raw"] > 0.7
     assert metrics["repair"]["none"]["accuracy"] == metrics["final_accuracy"]
     assert [name for name, at in metrics["repair"].items() if at["uses_labels"]] == ["oracle"]
-    (shown,) = re.findall(r"first-slip finds it in (\d+%)", study.read("reports/report.md"))
+    (shown,) = re.findall(r"confidence finds it in (\d+%)", study.read("reports/report.md"))
     assert shown == f"{metrics['localization']['all']['first']['first-slip']:.0%}"
     assert len(list(study.folder.glob("logs/decode/*.benchmark.tsv"))) == 2
 

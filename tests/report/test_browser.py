@@ -1,5 +1,6 @@
 """The pages in real Chromium."""
 
+import json
 import shutil
 
 import pytest
@@ -61,7 +62,16 @@ def test_the_report(page, cli, write, tmp_path):
         page.select_option("select[name=result]", result)
         suspects = page.locator(".tags:has(.suspect)").all_inner_texts()
         assert {"first slip" in tags for tags in suspects} == {together}
+    page.go_back()
+    page.reload()
+    assert page.input_value("select[name=result]") == "hit"
+    assert all(
+        "first slip" in tags for tags in page.locator(".tags:has(.suspect)").all_inner_texts()
+    )
+    assert page.is_hidden("#opens")
     assert fits_a_phone(page)
+    cell = page.locator("details:has-text('All erring (') td").first.bounding_box()
+    assert cell["x"] + cell["width"] <= 360
 
     folded = page.locator("details.table:not([open])")
     assert folded.count()
@@ -75,7 +85,25 @@ def test_a_users_own_traces(page, cli, write, tmp_path):
     page.goto((tmp_path / "page.html").as_uri())
     assert f"Step 1: {HOSTILE}" in page.locator(".text").all_inner_texts()
     assert page.locator(".token.low").all_inner_texts() == ["29"]
-    page.locator("summary:has(.token.low)").focus()
-    page.keyboard.press("Enter")
+    assert page.locator("mark").all_inner_texts() == ["29"]
+    assert "input.jsonl:1" in page.inner_text(".chain h3")
     assert 'it also weighed "31" 0.70' in page.locator(".chain").first.inner_text()
     assert fits_a_phone(page)
+
+
+def test_labels_by_mouse_and_keyboard_survive_a_reload_and_are_read(page, cli, write, tmp_path):
+    rows = [[0.9, 0.1], [0.6, 0.6], [0.95, 0.95], [0.99, 0.99]]
+    cli("locate", write(rows), "--html", tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    assert "do not rely on it" in page.inner_text(".verdict.unclear")
+    page.locator(".labels").first.get_by_label("2").check()
+    for key in "j1jc":
+        page.keyboard.press(key)
+    page.reload()
+    assert page.inner_text("#labelled") == "3 of 4 labelled."
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(saved := tmp_path / "labels.jsonl")
+    labels = [json.loads(line).get("first_error", "-") for line in saved.read_text().splitlines()]
+    assert labels == [2, 1, None, "-"]
+    assert json.loads(cli("evaluate", saved, "--json").out)["chains"] == 3

@@ -40,7 +40,7 @@ def test_a_run_that_cannot_answer_says_why(traces, words):
     metrics = evaluate(traces).metrics
     (finding,) = findings(metrics)
     assert len(metrics["limits"]) == 1
-    assert words in finding.text
+    assert words in f"{finding.sentence} {finding.text}"
 
 
 def test_shards_of_mixed_precision_are_flagged():

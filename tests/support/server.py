@@ -7,14 +7,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextmanager
-def scripted(answer):
+def scripted(answer, wait="1"):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             status, content = answer(
                 json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             )
             self.send_response(status)
-            self.send_header("Retry-After", "1" if status == 429 else "0.01")
+            self.send_header("Retry-After", wait if status == 429 else "0.01")
             self.end_headers()
             self.wfile.write(json.dumps(content).encode())
 

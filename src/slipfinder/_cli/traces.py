@@ -56,7 +56,10 @@ def evaluate(
     if out:
         given = {"--signal": signal, "--split": split != "auto" and split, "--pattern": pattern}
         given |= {"--model": model, "--dtype": dtype, "--url": url, "--key-env": key_env}
-        given |= {"--tokenizer": tokenizer, "--calibration": calibration and calibration.name}
+        given |= {
+            "--tokenizer": tokenizer,
+            "--calibration": calibration.name if calibration else None,
+        }
         given |= {"--out": "report"}
         words = [file.name, *(word for pair in given.items() if pair[1] for word in pair)]
         words += [] if thinking is None else ["--thinking" if thinking else "--no-thinking"]

@@ -69,6 +69,7 @@ def analyse(
     baselines = baseline_picks(traces, truth, folds)
     by_signal = Evidence.of(traces, "confidence", ["confidence", *signals]).columns
 
+    right = np.array([trace.label and trace.label.answer_correct for trace in traces], float)
     metrics: LocalizationMetrics = {
         "version": 1,
         **_counts(traces, truth),
@@ -91,9 +92,8 @@ def analyse(
         },
         "checks": None,
         "answers": answer_metrics(traces, judged, boot),
+        "calibration": saved and {"traces": saved.traces, "models": list(saved.models)},
     }
-    if saved:
-        metrics["calibration"] = {"traces": saved.traces, "models": list(saved.models)}
     if validation and evidence.checks:
         metrics["checks"] = check_metrics(validation, by_signal["confidence"], boot, settings.seed)
     verdicts = {name: judgement.verdicts.tolist() for name, judgement in judged.items()}

@@ -85,7 +85,7 @@ class LocalizationMetrics(Counts, Limits, StepMetrics, NullMetrics):
     signals: Estimates
     checks: CheckMetrics | None
     answers: dict[str, Json]
-    calibration: NotRequired[Json]  # if a saved one was tested
+    calibration: Json | None  # a saved one that was tested
 
 
 class RepairMetrics(TypedDict):

@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -21,7 +21,7 @@ from slipfinder._models.tree_attention import NAME, Pool
 from slipfinder._models.tree_layout import Nodes, TreePass
 from slipfinder._prefix import shared_length
 
-Path = array[int] if TYPE_CHECKING else array
+Path: TypeAlias = "array[int]"
 _SLOT_BITS = 20
 _ROOT = _MOST_SLOTS = 1 << _SLOT_BITS - 1
 _EPOCHS = count()  # a new one, whenever a slot may have changed hands

@@ -51,7 +51,9 @@ def _attend(
     shared, blocks = key.shape[1], -(-nodes // tree.size)
 
     def gather(kind: str, new: torch.Tensor) -> torch.Tensor:
-        stored = tree.pool.store((module.layer_idx, kind), tree.slots, new[0].transpose(0, 1))
+        stored: torch.Tensor = tree.pool.store(
+            (module.layer_idx, kind), tree.slots, new[0].transpose(0, 1)
+        )
         found = stored.flatten(0, 1).index_select(0, tree.key_rows(shared))
         return found.view(blocks, shared, -1, new.shape[-1])
 

@@ -92,11 +92,16 @@ class TreePass:
     @cached_property
     def _keys(self) -> _Keys:
         device, (blocks, size) = self.slots.device, self._ends.shape
-        key = torch.arange(self._width, device=device).repeat(blocks, 1)
+        key = torch.arange(self._width, device=device)
+        if size == 1:  # a node's keys are just its path
+            positions = key.minimum(self._lengths - 1)
+            slots = self._paths.take(self._starts + positions).long()
+            return _Keys(slots, positions, (key < self._lengths)[:, None])
+        key = key.repeat(blocks, 1)
         node = torch.searchsorted(self._ends, key, right=True)  # that adds each key
         real, node = node < size, node.clamp_(max=size - 1)
         positions = (key - (self._ends - self._lengths).gather(1, node)) * real
-        slots = self._paths[self._starts.gather(1, node) + positions].long()
+        slots = self._paths.take(self._starts.gather(1, node) + positions).long()
         # A node sees of an earlier one's keys what all the nodes between them have in common.
         is_later = torch.ones(size, size, dtype=torch.bool, device=device).tril(-1)
         reach = torch.where(is_later, self._shared[..., None].int(), _FAR).cummin(1).values.tril()

@@ -30,7 +30,7 @@ def findings(metrics: Metrics) -> list[Finding]:
         return [cannot, *answers, *([repair.answer(metrics)] if metrics["repair"] else [])]
     return [
         _finds(question, metrics),
-        *([_saved(metrics)] if "calibration" in metrics else []),
+        *([_saved(metrics)] if metrics["calibration"] else []),
         *([_checks(metrics)] if metrics["checks"] else []),
         *answers,
         _trust(metrics),
@@ -44,7 +44,7 @@ def has_studys_problems(metrics: Metrics) -> bool:
 
 def _is_recorded_run(metrics: Metrics) -> bool:
     is_live = metrics["allowed_mass"] is not None
-    return has_studys_problems(metrics) and not is_live and "calibration" not in metrics
+    return has_studys_problems(metrics) and not is_live and not metrics["calibration"]
 
 
 def _finds(question: str, metrics: Metrics) -> Finding:
@@ -64,7 +64,7 @@ def _finds(question: str, metrics: Metrics) -> Finding:
         f"{count(erring['n'], 'erring chain')}. That {verb} the best guess, {GUESSES[baseline]}, "
         f"at {percent(erring['first'][baseline])}: {points(gain)}."
     )
-    if "calibrated" in beats and "calibration" not in metrics:
+    if "calibrated" in beats and not metrics["calibration"]:
         text += (
             f" Calibrated on other problems, it finds {share(found['calibrated'])}: "
             f"{points(erring['calibrated_over_first_slip'])} more."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from slipfinder._config.params import Analysis
 from slipfinder._evaluation.analyse import analyse
@@ -35,7 +36,8 @@ def evaluate(
     suspects, verdicts = analysis.picks["first-slip"].tolist(), analysis.verdicts["first-slip"]
     rows = sample(len(traces), 1)
     chains = [chain_view(traces[i], signal, suspects[i], verdicts[i]) for i in rows]
-    return RunResult({**analysis.metrics, **repair, "left_out": left_out}, chains)
+    metrics: Any = {**analysis.metrics, **repair, "left_out": left_out}
+    return RunResult(metrics, chains)
 
 
 def save(

@@ -53,9 +53,9 @@ def _outermost(text: str) -> Iterator[tuple[str, int, int]]:
     # Markdown lets only a list that starts at 1 interrupt a paragraph; all marks are 1 by now.
     for token in _parser().parse(masked):
         if token.type == "list_item_open" and token.level == 1:
-            yield ("numbered" if token.info else "bulleted"), *token.map
+            yield ("numbered" if token.info else "bulleted"), token.map[0], token.map[1]
         elif token.level == 0 and token.map and not token.type.endswith("list_open"):
-            yield token.type, *token.map
+            yield token.type, token.map[0], token.map[1]
 
 
 def _filler(found: re.Match[str]) -> str:

@@ -168,8 +168,8 @@ class _Step:
 def _unexplained(tokens: Sequence[Token], step: _Step) -> Iterator[Weighed]:
     """A doubtful word that may be the step's result."""
     spans = [m.span(2) for m in step.verdicts.values() if m[3] is not None or not step.numbers]
-    if not step.numbers and (last := _LAST_WORD.search(step.text[-50:])):
-        spans.append(tuple(at + max(len(step.text) - 50, 0) for at in last.span(1)))
+    if not step.numbers and (last := _LAST_WORD.search(step.text, len(step.text) - 50)):
+        spans.append(last.span(1))
     for token, end in zip(tokens, accumulate(len(t.text) for t in tokens), strict=True):
         start = end - len(token.text)
         if token.probability is None or token.probability >= _DOUBTFUL:
