@@ -70,7 +70,7 @@ def test_a_clean_response_comes_back_as_it_was_with_no_request():
 
 def test_a_template_that_trims_is_rendered_here(trimming):
     tokenizer, folder = trimming
-    with pytest.raises(slipfinder.SlipfinderError, match="drops the space.*'tokenizer'"):
+    with pytest.raises(slipfinder.SlipfinderError, match=r"drops the space.*'tokenizer'"):
         decoded(Templated(tokenizer))
     assert decoded(Templated(tokenizer), tokenizer=folder) == "7"
     assert "drops the space or line break" in repaired(Templated(tokenizer)).notes[0]

@@ -86,7 +86,7 @@ def _distinct(place: str, titles: list[str]) -> list[str]:
 
 def _records(name: str, rows: Iterable[Row]) -> Iterator[Document]:
     traces: dict[tuple[str, ...], list[Row]] = {}
-    last = ("", "", "")
+    last: tuple[str, ...] = ("", "", "")
     for number, row in rows:
         own = (row.get(column, "") for column in ("id", "problem", "model"))
         # A spreadsheet may name a trace only once.
