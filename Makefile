@@ -4,14 +4,14 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
 .PHONY: run test test-slow lint setup
 
-run: setup
+run: $(VENV)/runnable
 	$(VENV)/bin/snakemake
 	@echo "Report: $(CURDIR)/reports/report.html"
 
 test: setup
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q -n 2 --dist loadfile -m "not slow"
 
-# Real Slurm, llama-server, Chromium and DVC. .ci/run installs what they need.
+# Real Slurm, llama-server, Ollama, Chromium and DVC. .ci/run installs what they need.
 test-slow: setup
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q -n 2 --dist loadfile -m slow
 
@@ -25,7 +25,15 @@ lint: setup
 
 setup: $(VENV)/installed
 
+INSTALL := $(VENV)/bin/pip install --quiet --constraint constraints.txt --editable
+
+# A study needs no development tools.
+$(VENV)/runnable: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) .
+	touch $@
+
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@
+	$(INSTALL) ".[dev]"
+	touch $@ $(VENV)/runnable

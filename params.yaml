@@ -4,17 +4,17 @@ version: 1
 runs:
   totals:
     model:
-      name: HuggingFaceTB/SmolLM2-360M-Instruct
-      revision: a10cc1512eabd3dde888204e902eca88bddb4951
-      dtype: auto
+      name: HuggingFaceTB/SmolLM2-135M-Instruct
+      revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+      dtype: float32
     task:
       name: totals
-      digits: 3
+      digits: 2
     prompt:
       examples: 2
       chat: false
-    depths: [4, 5, 6, 7]
-    chains_per_depth: 150
+    depths: [4, 5, 6]
+    chains_per_depth: 100
     seed: 0
     checks: [reverse]
 

@@ -9,7 +9,7 @@ runs:
       revision: 31b70e2e869a7173562077fd711b654946d38674
       dtype: float32
     dataset: gsm8k
-    max_questions: 50
+    max_questions: 100
     prompt:
       question: "{question}\nSolve it step by step, and end with \"The answer is N.\""
     max_tokens: 320

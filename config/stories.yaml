@@ -17,6 +17,13 @@ runs:
     chains_per_depth: 100
     max_tokens: 200
     seed: 0
+    checks:
+      - arithmetic
+      - name: probe # on a small reader, which costs a twelfth of the writer
+        model:
+          name: HuggingFaceTB/SmolLM2-135M-Instruct
+          revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+          dtype: float32
 
 decode:
   shard_size: 25

@@ -6,12 +6,14 @@ import math
 import threading
 import time
 
+import openai
 import pytest
-from support import llama
+from support import llama, ollama
 from support.server import scripted
 from support.study import Study
 from support.tiny import SMOL, folder_of
 
+import slipfinder
 from slipfinder._config.models import Compute, ServedSettings
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._errors import SlipfinderError
@@ -175,10 +177,14 @@ def test_a_dying_server_loses_only_unfinished_shards(tmp_path, tiny_folder):
 
 
 @pytest.fixture(scope="module")
-def llama_url(tmp_path_factory):
+def gguf(tmp_path_factory):
+    return llama.to_gguf(folder_of(SMOL), tmp_path_factory.mktemp("g") / "m.gguf")
+
+
+@pytest.fixture(scope="module")
+def llama_url(gguf):
     if not llama.find_server():
         pytest.skip("needs llama-server on PATH, or LLAMA_SERVER")
-    gguf = llama.to_gguf(folder_of(SMOL), tmp_path_factory.mktemp("g") / "m.gguf")
     with llama.serve(
         gguf, "-ctk", "f32", "-ctv", "f32", "-fa", "off", "-t", 1, "-np", 4, "-c", 4096
     ) as url:
@@ -220,9 +226,17 @@ def test_the_smoke_run_agrees_with_the_local_backend(tmp_path, llama_url):
 @pytest.mark.slow
 def test_a_chat_prefill_agrees_too(smol, llama_url):
     task = make_task({"name": "totals", "digits": 2})
-    scaffold, problems = make_scaffold(task, examples=1), [draw(task, 0, 3, i) for i in range(3)]
-    runs = [Decoder(m, scaffold).decode(problems) for m in (smol, served(llama_url))]
-    assert_agree(*([[(s.value, s.confidence, 1) for s in chain] for chain in run] for run in runs))
+    scaffold, problems = make_scaffold(task, examples=1), [draw(task, 0, 3, i) for i in range(2)]
+    rendered_here = ServedModel(ServedSettings(name="m", url=llama_url, tokenizer=SMOL), Compute())
+    local, *others = (
+        [
+            [(s.value, s.confidence, 1) for s in chain]
+            for chain in Decoder(m, scaffold).decode(problems)
+        ]
+        for m in (smol, served(llama_url), rendered_here)
+    )
+    for other in others:
+        assert_agree(local, other)
 
 
 @pytest.mark.slow
@@ -235,5 +249,31 @@ def test_a_served_model_redoes_a_solution(cli, write, llama_url):
         "repair", file, "--model", "m", "--url", llama_url, "--max-tokens", 12, "--json"
     ).rows()
     assert (row["kept"], row["old"]) == (steps[:1], steps[1:])
-    assert row["new"]
+    assert (bool(row["new"]), row["notes"]) == (True, [])
     assert not row["new"].startswith(steps[0])
+
+
+def assert_watched(url):
+    asked = [{"role": "user", "content": "List the first three even numbers, each on a line."}]
+    options = {"logprobs": True, "top_logprobs": 3, "max_tokens": 24, "temperature": 0}
+    client = openai.OpenAI(base_url=url, api_key="none")
+    chunks = [*client.chat.completions.create(model="m", messages=asked, stream=True, **options)]
+    *_, last = slipfinder.watch(chunks)
+    whole = slipfinder.locate(chunks)
+    assert ([step.text for step in last.steps], last.scored) == ([s.text for s in whole.steps], 1)
+
+
+@pytest.mark.slow
+def test_a_real_stream_is_watched(llama_url):
+    assert_watched(llama_url)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not ollama.find_ollama(), reason="needs ollama on PATH, or OLLAMA")
+def test_ollama_is_watched_and_redoes_a_solution(gguf, tmp_path):
+    record = {"problem": "2 + 2 + 1?", "steps": ["2 + 2 = 4", "4 + 1 = 9"], "confidences": [1, 0.1]}
+    with ollama.serve(gguf, tmp_path) as url:
+        assert_watched(url)
+        found = slipfinder.repair(record, model={"name": "m", "url": url}, max_tokens=8, samples=2)
+    print(found)
+    assert (bool(found.new), 0 < found.tokens <= 16) == (True, True)

@@ -104,7 +104,7 @@ def with_doubt(before, weak, after, rival):
         return tops[0] | {"top_logprobs": tops}
 
     sure = [entry(text, 0.999) for text in ("Step 1: We start.\n", "Step 2: ", before)]
-    tokens = [*sure, entry(weak, 0.05, (rival, 0.9)), entry(after, 0.999)]
+    tokens = [*sure, entry(weak, 0.05, (rival, 0.949)), entry(after, 0.999)]
     return slipfinder.locate(chat("".join(t["token"] for t in tokens), tokens))
 
 

@@ -13,6 +13,8 @@ import gguf
 import torch
 from safetensors.torch import load_file
 
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
 
 def find_server():
     return os.environ.get("LLAMA_SERVER") or shutil.which("llama-server")
@@ -70,23 +72,26 @@ def _add_tokenizer(writer, tokenizer):
 @contextmanager
 def serve(model, *flags):
     """Yield the server's address."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command = [find_server(), "-m", model, "--offline", "--host", "127.0.0.1", "--port", port]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([*map(str, [*command, *flags])], **quiet) as server:
+    with subprocess.Popen([*map(str, [*command, *flags])], **QUIET) as server:
         try:
-            _wait_for(f"http://127.0.0.1:{port}/health", server)
+            wait_for(f"http://127.0.0.1:{port}/health", server)
             yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()
 
 
-def _wait_for(url, server):
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def wait_for(url, server):
     for _ in range(600):
         with suppress(OSError), urllib.request.urlopen(url, timeout=1):
             return
         if server.poll() is not None:
             break
         time.sleep(0.1)
-    raise RuntimeError("llama-server did not start")
+    raise RuntimeError("the server did not start")

@@ -31,8 +31,8 @@ def init(
     preset: Annotated[
         str,
         Option(
-            help="default, smoke, repair, checks, stories, gsm8k, published, qwen35-4b, "
-            "smollm3-3b or benchmarks."
+            help="default, smoke, totals, repair, checks, sizes, stories, gsm8k, published, "
+            "qwen35-4b, smollm3-3b or benchmarks."
         ),
     ] = "default",
 ) -> None:

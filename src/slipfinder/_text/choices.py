@@ -19,8 +19,8 @@ Weighed = tuple[float, Token]  # a log-probability, and its token
 
 _SURE = 0.99  # beside the numbers, a likelier token is passed over
 _COPIED = 0.5  # the weight of a number that appeared before, outside a calculation
-_CALCULATING = 3  # of an operation, or of whether to calculate at all
-_FACT = 0.25  # and of a rival that turns to another fact of the problem
+_CALCULATING = 2  # of an operation, or of whether to calculate at all
+_FACT = 0.2  # and of a rival that turns to another fact of the problem
 _UNEXPLAINED = math.log(0.85)  # doubt that may be wording stops a `clean`, and convicts nothing
 _DOUBTFUL = 0.5
 _LEAST = 1e-12
