@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from support import teller
+from support.responses import chat
+from support.server import scripted
 
 from slipfinder._config.models import BACKENDS
 from slipfinder._config.params import Params
@@ -126,3 +128,14 @@ def test_a_grader_of_ones_own():
     ran, traces = study(run | {"grader": "lenient:All"}, "traces")
     assert ran == ["traces"]
     assert all(trace.label.answer_correct for trace in traces)
+
+
+def test_a_served_model_thinks_in_one_request_per_solution(write):
+    text, bodies = "<think>\nSo 3 * 12 = 36.\nThen 36 - 5 = 29.\n</think>\nThe answer is 29.", []
+    with scripted(lambda body: bodies.append(body) or (200, chat(text))) as url:
+        file = write([{"question": f"Q{n}", "answer": 29 + n} for n in range(2)])
+        run = {"model": {"name": "m", "url": url}, "questions": str(file), "thinking": True}
+        _, traces = study(run, "traces")
+    assert [body["chat_template_kwargs"] for body in bodies] == [{"enable_thinking": True}] * 2
+    assert [trace.label.answer_correct for trace in traces] == [True, False]
+    assert [step.confidence < 0.5 for step in traces[0].steps] == [False, True, False]

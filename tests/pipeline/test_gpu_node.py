@@ -60,13 +60,15 @@ def test_each_job_gets_a_gpu_of_its_own_and_a_killed_one_frees_it(tmp_path):
             assert third.stdout.readline() == held[1]
 
 
-@pytest.mark.parametrize(("device", "threads", "gpu"), [("cuda", 4, 1), ("cpu", 8, 0)])
+@pytest.mark.parametrize(("device", "threads", "gpu"), [("cuda", "44", 1), ("cpu", "18", 0)])
 def test_shards_share_the_cores_by_gpu(tmp_path, tiny_folder, device, threads, gpu):
+    """On a CPU one job does both shards, and the other only collects its own."""
     study = Study.tiny(tmp_path / "study", tiny_folder)
     study.set("compute.device", device)
     study.env["CUDA_VISIBLE_DEVICES"] = "0,1"
     planned = study.run("snakemake", "-n", "--cores", "8", "all_decode")
-    assert re.findall(r"threads: (\d+)\n.*gpu=(\d)", planned) == [(str(threads), str(gpu))] * 2
+    found = re.findall(r"(?:threads: (\d+)\n)?.*resources: .*gpu=(\d)", planned)
+    assert sorted((own or "1", int(gpus)) for own, gpus in found) == [(n, gpu) for n in threads]
 
 
 def test_the_conda_environments_have_the_bounds_of_pyproject():

@@ -1,8 +1,11 @@
 """Snakemake, DVC and git in any order: no shard is computed twice, and nothing stale passes."""
 
+import html
 import os
+import re
 import shutil
 import signal
+import subprocess
 import time
 from random import Random
 
@@ -75,10 +78,12 @@ def test_random_sequences(tmp_path, seed):
     study.run("slipfinder", "verify")
     assert set(study.asked().values()) == {1}
 
-    fresh = Study.told(tmp_path / "fresh/study")
-    shutil.rmtree(fresh.folder / ".git")
-    shutil.copy(study.folder / "params.yaml", fresh.folder)
-    assert "DVC has no record" in fresh.run("snakemake")
+    # The run from nothing is the one that the page prints.
+    (commands,) = re.findall(r'id="commands"[^>]*>([^<]*)', study.read("reports/report.html"))
+    (empty := tmp_path / "fresh").mkdir()
+    env = study.env | {"FROM": str(study.folder)}
+    subprocess.run(["sh", "-ec", html.unescape(commands)], cwd=empty, env=env, check=True)
+    fresh = Study(empty / "study")
     for name in ("metrics.json", "report.md"):
         ours, theirs = (
             each.read(f"reports/{name}").split("## Lineage")[0] for each in (study, fresh)
@@ -111,7 +116,7 @@ def test_a_job_that_outlives_snakemake_counts(tmp_path):
         os.kill(first.pid, signal.SIGKILL)
     assert "--unlock" in study.run("snakemake", "all_decode", status=1)
     study.run("snakemake", "--unlock")
-    study.run("snakemake", "all_decode")
+    assert "DVC has no record" in study.run("snakemake", "all_decode")
     assert (len(study.shards()), set(study.asked().values())) == (2, {1})
 
 

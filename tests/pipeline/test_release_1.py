@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support.study import AFTER_DECODE, Study, append
 
+import slipfinder
 from slipfinder._stages.study_folder import make_study
 from slipfinder._tables import read_traces
 
@@ -36,6 +37,8 @@ def test_it_opens_and_keep_adopts_every_shard(folder, cli):
     assert "decode d2-0" in cli("lineage", "reports/report.md").out
     kinds = [read_traces(path)[0].kind for path in sorted(folder.glob("results/traces/*.parquet"))]
     assert kinds == ["chain", "text"]
+    found = slipfinder.results(folder)
+    assert found.traces.steps.sum() == len(found.steps) == found.steps.p_first_slip.count()
     for command in (
         ["verify"],
         ["prune"],

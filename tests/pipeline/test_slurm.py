@@ -61,7 +61,7 @@ def test_gpu_requests_a_scancel_and_equal_results(cluster, tmp_path):
     assert pipeline.returncode == 0, Path(log.name).read_text()
 
     jobs = slurm("scontrol", "--oneliner", "show", "jobs").splitlines()
-    assert len(jobs) == 5  # two shards to decode, two to repair, and one retry
+    assert len(jobs) == 3  # one decodes both shards, one repairs them, and one is the retry
     assert all(re.search(r"TresPerJob=gres[:/]gpu:1", job) for job in jobs)
     assert all("CPUs/Task=4" in job for job in jobs)  # more than the profile's cores
     (retry,) = [job for job in jobs if "TimeLimit=00:20:00" in job]

@@ -85,3 +85,17 @@ def test_a_value_that_repeats_the_one_before_is_a_misreading():
     found = [evaluate([chain(n, repeats) for n in range(30)]).metrics for repeats in (True, False)]
     assert "30 of 30 first slips repeat the value before" in found[0]["limits"]["systematic_error"]
     assert (len(found[0]["misread_examples"]), found[1]["limits"]) == (3, {})
+
+
+@pytest.mark.parametrize("name", ["report.md", "metrics.json", "figures/input/trend.svg"])
+def test_a_report_replaces_no_file_of_the_users(cli, write, tmp_path, name):
+    (mine := tmp_path / "out" / name).parent.mkdir(parents=True)
+    mine.write_text("{}")
+    done = cli("evaluate", write(records(simulate(3, 0))), "--out", tmp_path / "out")
+    assert (done.status, "holds something else" in done.err, mine.read_text()) == (2, True, "{}")
+
+
+def test_a_page_replaces_only_a_page_of_its_own(cli, write, tmp_path):
+    file, mine = write([[0.5]]), write("<!doctype html><title>Mine</title>", "mine.html")
+    assert [cli("locate", file, "--html", tmp_path / "p.html").status for _ in range(2)] == [0, 0]
+    assert (cli("locate", file, "--html", mine).status, "Mine" in mine.read_text()) == (2, True)
