@@ -42,7 +42,7 @@ class Step:
     allowed_mass: float | None = None
     value: str | None = None  # what it arrives at, where that is known
     choices: tuple[Choice, ...] = field(default=(), compare=False)  # which spelled that value
-    lead: str = ""  # in a text, what stands between it and the step before
+    lead: str = field(default="", compare=False)  # in a text, what follows the step before
     checks: Mapping[str, Finding] = field(default_factory=dict)
 
     def signal(self, name: str) -> float | None:

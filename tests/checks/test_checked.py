@@ -79,12 +79,11 @@ def test_the_report_tells_a_useful_check_from_noise():
     )
     alone = evaluate(simulate(200, 0)).metrics["localization"]["all"]["first"]
     assert {name: erring["first"][name] for name in alone} == alone
-    assert (
-        findings(metrics)[1].lead == f"They find {erring['first']['checked']:.0%} of first slips."
-    )
+    found = findings(metrics)[1]
+    assert (found.lead, found.number) == ("Yes.", f"{erring['first']['checked']:.0%}")
     assert (
         findings(evaluate(with_checks(simulate(200, 0), noise=noise)).metrics)[1].lead
-        == "Nothing that is shown."
+        == "Not shown."
     )
 
 

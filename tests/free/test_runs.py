@@ -110,7 +110,7 @@ def test_rollouts_find_the_exact_labels_within_their_budget():
     erring = [t for t in traces if t.label.first_error]
     assert len(erring) > 20
     assert all(t.label.first_error == teller.true_slip(t.problem) for t in erring)
-    (shard,) = Path("results/rollouts").glob("*[0-9a-f].json")
+    (shard,) = (p for p in Path("results/rollouts").iterdir() if "lineage" not in p.name)
     assert max(s["tokens"] for s in read_json(shard)["solutions"].values()) <= 24 * 3 * 27
     assert "labels are estimates" in Path("reports/report.md").read_text()
 

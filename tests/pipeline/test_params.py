@@ -67,7 +67,7 @@ def plan(tmp_path, monkeypatch):
             RUN.replace("totals", "cyclic") + "    checks: [reverse]",
             "needs a task with a reverse line",
         ),
-        (RUN + "    file: x", "exactly one of task, file and dataset"),
+        (RUN + "    file: x", "exactly one of task, questions, file and dataset"),
         (RUN + "analysis: {signal: margn}", "did you mean 'margin'?"),
         (RUN + "repair: {policies: [revers]}", "did you mean 'reverse'?"),
         (RUN + "repair: {policies: [escalate]}", "add 'stronger'"),

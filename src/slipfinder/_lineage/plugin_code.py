@@ -1,6 +1,7 @@
 """All that decides what a task, a check, a grader or a localizer does, wherever it lies."""
 
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,8 @@ from slipfinder._errors import SlipfinderError
 from slipfinder._lineage.code import file_hash, follow, own_modules, source_under
 from slipfinder._lineage.job import digest
 from slipfinder._plugins import Family
+
+_ELSEWHERE = re.compile(rf"/(?:site|dist)-packages/|^{re.escape(sysconfig.get_path('stdlib'))}/")
 
 
 class Code(NamedTuple):
@@ -108,6 +111,4 @@ def _file_of(module: object) -> Path | None:
 
 
 def _is_users(name: str, path: Path) -> bool:
-    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    is_standard = path.is_relative_to(sysconfig.get_path("stdlib"))
-    return not (is_installed or is_standard or name.partition(".")[0] == "slipfinder")
+    return not (_ELSEWHERE.search(str(path)) or name.partition(".")[0] == "slipfinder")

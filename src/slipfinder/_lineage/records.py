@@ -4,6 +4,7 @@ import os
 import platform
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -83,6 +84,7 @@ def all_records(root: Path = Path()) -> dict[Path, Json]:
     return {path: record for path, record in found.items() if record}
 
 
+@cache
 def _versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for library in _LIBRARIES:

@@ -2,6 +2,7 @@
 
 import fcntl
 import importlib
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -26,7 +27,7 @@ def run_jobs(jobs: Sequence[AnyJob]) -> None:
     if not jobs[0].params.layout.is_shard:
         return run_job(jobs[0])
     waiting = [job for job in jobs if not _is_finished(job)]
-    planned = set(loaded_modules())
+    planned = set(sys.modules)
     with one_gpu() if any(job.wants_gpu for job in waiting) else nullcontext(), shared_models():
         for job in waiting:
             with _alone(job):
@@ -41,7 +42,7 @@ def run_job(job: AnyJob, planned: set[str] | None = None) -> None:
         if fault := disk.own_fault(need) or quick.fault(need):  # direct inputs are read in full
             raise SlipfinderError(f"{fault}; run 'snakemake' again to recompute it")
     job.record.unlink(missing_ok=True)
-    known, start = set(loaded_modules()) if planned is None else planned, time.monotonic()
+    known, start = set(sys.modules) if planned is None else planned, time.monotonic()
     facts = importlib.import_module(f"slipfinder._stages.{job.params.work}").run(job) or {}
     if job.params.models and not facts.get("skipped"):
         facts |= {"seconds": round(time.monotonic() - start, 1), "size": rough_tokens(job)}
