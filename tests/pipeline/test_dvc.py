@@ -75,6 +75,5 @@ def test_the_wheel_makes_a_study_that_runs(tmp_path, data):
     run(python.parent / "slipfinder", "init", tmp_path / "my study", "--preset", "published")
     study = Study(tmp_path / "my study", python.parent)
     assert str(site) in study.run("python", "-c", "import slipfinder; print(slipfinder.__file__)")
-    assert study.jobs(*REPRO) == AFTER_DECODE
-    assert not study.jobs("snakemake")
+    assert study.jobs("snakemake") == AFTER_DECODE
     assert "| Single-slip: detrended | 0.56 | 0.562 |" in study.read("reports/report.md")

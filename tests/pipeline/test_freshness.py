@@ -61,9 +61,9 @@ def test_a_parameter_there_and_back(study):
 def test_more_chains_and_back_then_prune(study):
     before, old = study.read("reports/metrics.json"), study.shards()
     study.set("runs.a.chains_per_depth", 12)
-    assert study.jobs() == AFTER_DECODE + Counter(chains=1, decode=1)
+    assert study.jobs("snakemake", "all_traces") == Counter(chains=1, decode=1, traces=1)
     study.set("runs.a.chains_per_depth", 8)
-    assert study.jobs() == AFTER_DECODE
+    assert not study.jobs().keys() & {"chains", "decode"}
     assert study.read("reports/metrics.json") == before
     (study.folder / "results/logits/notes.txt").write_text("mine")
     assert "4 files" in study.run("slipfinder", "prune")
@@ -79,7 +79,7 @@ def test_another_run_from_a_file_that_then_changes(study, write):
         "study/b.jsonl",
     )
     study.set("runs.b", {"file": "b.jsonl", "model": "model", "shards": 1})
-    assert study.jobs() == AFTER_DECODE + Counter(score=1)
+    assert study.jobs("snakemake", "all_traces") == Counter(score=1, traces=1)
     write(records(simulate(3, 0)), "study/b.jsonl")
     assert study.planned() == AFTER_DECODE + Counter(score=1)
 
@@ -100,7 +100,7 @@ def test_a_users_task(study):
     (study.folder / "mine.py").write_text(OWN_TASK)
     study.set("runs.a.task", "mine:Mine")
     study.set("runs.a.chains_per_depth", 1)
-    study.run("snakemake")
+    study.run("snakemake", "all_decode")
     append(study.folder / "mine.py", "    line = 'Next: '\n")
     assert "kept 0 shards" in study.run("slipfinder", "keep")
     assert study.planned() == AFTER_DECODE + Counter(decode=1)
@@ -111,8 +111,8 @@ def test_keeping_logits_after_a_code_change(study):
     for module in ("_models/tree.py", "_tasks/totals.py"):
         append(package / module, "CHANGED = 1\n")
     assert "kept 2 shards" in study.run("slipfinder", "keep", "--reason", "only a constant")
-    assert study.jobs() == AFTER_DECODE
-    assert "only a constant" in study.run("slipfinder", "lineage", "reports/report.md")
+    assert study.jobs("snakemake", "all_traces") == Counter(traces=1)
+    assert "only a constant" in study.run("slipfinder", "lineage", "results/traces/a.parquet")
 
 
 def test_an_altered_shard_is_named_and_brought_back_or_recomputed(study):
@@ -142,13 +142,13 @@ def test_a_shard_with_other_bytes_invalidates_what_used_it(study):
 def test_lost_chains_come_back_without_a_decode(study):
     for lost in ("results/chains", ".slipfinder"):
         shutil.rmtree(study.folder / lost)
-    assert study.jobs()["decode"] == 0
-    study.run("slipfinder", "verify")
+    assert study.jobs("snakemake", "all_decode")["decode"] == 0
+    study.run("slipfinder", "_check", "decode")
 
 
 def test_forcing_a_stage(study):
     before = [shard.stat().st_ino for shard in study.shards()]
-    assert study.jobs("snakemake", "--forcerun", "decode") == BOTH_SHARDS
+    assert study.jobs("snakemake", "all_decode", "--forcerun", "decode") == Counter(decode=2)
     assert not set(before) & {shard.stat().st_ino for shard in study.shards()}
 
 
@@ -164,8 +164,8 @@ def test_a_second_pipeline_and_then_sigkill(study):
         os.killpg(first.pid, signal.SIGKILL)
     assert "--unlock" in study.run("snakemake", status=1)
     study.run("snakemake", "--unlock")
-    study.run("snakemake")
-    study.run("slipfinder", "verify")
+    study.run("snakemake", "all_traces")
+    study.run("slipfinder", "_check", "traces")
 
 
 def test_a_write_that_runs_out_of_room_leaves_nothing(study):

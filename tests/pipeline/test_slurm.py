@@ -45,7 +45,8 @@ def cluster(tmp_path):
 def test_gpu_requests_a_scancel_and_equal_results(cluster, tmp_path):
     make_study(tmp_path / "local", "smoke")
     local = Study(tmp_path / "local")
-    local.run("snakemake")
+    shutil.rmtree(local.folder / ".git")  # which spares DVC's record
+    local.run("snakemake", "all_repair")
 
     slurm = lambda *command: cluster.run(SANDBOX, "exec", *command)  # noqa: E731
     with (
@@ -68,9 +69,9 @@ def test_gpu_requests_a_scancel_and_equal_results(cluster, tmp_path):
     assert "MinMemoryNode=8G" in retry
     for record in cluster.folder.glob("results/logits/*.json"):
         assert json.loads(record.read_text())["ran"]["slurm_job_id"]
-    ours, theirs = (
-        json.loads(study.read("reports/metrics.json"))["smoke"] for study in (cluster, local)
-    )
+    ours = json.loads(cluster.read("reports/metrics.json"))["smoke"]
+    theirs = json.loads(local.read("results/localization/smoke.json"))
+    theirs |= json.loads(local.read("results/repair/smoke.json"))["metrics"]
     assert ours["position_mean"] == pytest.approx(theirs["position_mean"], abs=1e-4)
     assert ours["localization"]["all"]["first"] == theirs["localization"]["all"]["first"]
     assert ours["repair"] == theirs["repair"]

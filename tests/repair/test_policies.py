@@ -146,7 +146,7 @@ def test_the_comparison_worked_by_hand():
     }
     assert {key: found["alone"][key] for key in expected} == pytest.approx(expected)
     assert found["alone"]["over_voting"]["value"] == pytest.approx(0.45 - 0.50)
-    assert answer({"repair": found})[0] == "Not shown."
+    assert answer({"repair": found}).lead == "Not shown."
 
 
 def test_solve_with_a_real_model_never_applies_the_rule_to_the_problem():

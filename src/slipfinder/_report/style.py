@@ -60,6 +60,7 @@ def images(
         for kind in kinds:
             figure.savefig(buffer := io.BytesIO(), format=kind, dpi=130, metadata=_UNDATED[kind])
             found[kind] = buffer.getvalue()
+            figure.set_layout_engine("none")  # laying it out takes most of the time, so only once
     return found
 
 

@@ -109,7 +109,12 @@ class _Step:
         if number := next((self.numbers[at] for at in places if at in self.numbers), None):
             # Where a number starts, a word in its place is only another way to put it.
             others = token.alternatives if start <= number[0] < end else ()
-            worded = sum(share for text, share in others if not NUMERIC.search(text))
+            is_sign = token.text.strip() in ("-", "−")  # whose rival is the space before digits
+            worded = sum(
+                share
+                for text, share in others
+                if not NUMERIC.search(text) and (text.strip() or not is_sign)
+            )
             weight = 1 if number[1] or (chance < _SURE and start in self.calculating) else _COPIED
             return weight * _log_share(chance, 1 - chance - worded)
         if chance >= _SURE:
