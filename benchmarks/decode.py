@@ -143,7 +143,7 @@ def llama_cpp(local, options, reads):
 
 
 def pipeline(options, whole):
-    """The same chains through Snakemake: four shards, each of which loads the model."""
+    """The same chains through Snakemake: four shards, in one job."""
     run = {"model": {"name": options.model, "dtype": options.dtype}, "task": "cyclic"}
     run |= {
         "prompt": work.PROMPTS["cyclic"],

@@ -41,6 +41,12 @@ def kv_cache(model, chains, batch):
     return sum(len(chain[-1]) for chain in chains)
 
 
+def completion(url, body):
+    data = json.dumps(body | {"cache_prompt": True}).encode()
+    with urllib.request.urlopen(f"{url}/completion", data, timeout=300) as response:
+        return json.load(response)
+
+
 def llama_cpp(url, chains, slots):
     """Each slot takes a stretch of the sorted chains, which is the best case for its cache."""
 
@@ -49,9 +55,7 @@ def llama_cpp(url, chains, slots):
         for chain in ordered[slot * len(ordered) // slots : (slot + 1) * len(ordered) // slots]:
             for tokens in chain:
                 body = {"prompt": tokens, "id_slot": slot, "n_predict": 1, "n_probs": 10}
-                data = json.dumps(body | {"cache_prompt": True, "temperature": 0}).encode()
-                with urllib.request.urlopen(f"{url}/completion", data, timeout=300) as response:
-                    computed += json.load(response)["timings"]["prompt_n"]
+                computed += completion(url, body | {"temperature": 0})["timings"]["prompt_n"]
         return computed
 
     ordered = sorted(chains)

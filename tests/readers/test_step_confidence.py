@@ -17,7 +17,7 @@ def test_each_aggregation():
     everything = 0.5 * 0.81 * 0.8 * 0.25
     assert scored.signals == pytest.approx(
         {
-            "choices": 0.81 * 0.8**3 * 0.25,
+            "choices": 0.81 * 0.8**2 * 0.25,
             "result": 0.9 * 0.25,
             "new": 0.25,
             "numbers": 0.81 * 0.25,

@@ -92,7 +92,7 @@ def analyse(
         },
         "checks": None,
         "answers": answer_metrics(traces, judged, boot),
-        "calibration": saved and {"traces": saved.traces, "models": list(saved.models)},
+        "calibration": {"traces": saved.traces, "models": [*saved.models]} if saved else None,
     }
     if validation and evidence.checks:
         metrics["checks"] = check_metrics(validation, by_signal["confidence"], boot, settings.seed)
