@@ -1,7 +1,10 @@
 """A file of questions and their answers."""
 
 import csv
+import re
+import unicodedata
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
@@ -13,6 +16,10 @@ from slipfinder._readers.parquet import is_parquet, read_parquet
 from slipfinder._readers.source import read_lines
 
 _QUESTION = ("question", "problem")
+_NO_VALUE = re.compile(r"NaN|nan|#(?:N/A|NAME\?|[A-Z]+!|DIV/0!)")
+_SPREADSHEET_NUMBER = re.compile(r"-?(?:\d{1,3}(?: \d{3})+(?:\.\d+)?|\d(?:\.\d+)?[eE][-+]?\d\d?)")
+_DECIMAL_COMMA = re.compile(r"-?[\d. ]+,\d+")
+_HEADER = re.compile(r"""(?:^|[,;\t|])[\s"']*answer[\s"']*(?:[,;\t|]|$)""", re.IGNORECASE)
 
 
 def read_question_file(path: Path) -> dict[str, Json]:
@@ -48,7 +55,21 @@ def _question(record: Any) -> tuple[str, Json]:
     if not question or not answer:
         lacks = "answer" if question else "question"
         raise SlipfinderError(f"no '{lacks}' in it; its keys are: {', '.join(record)[:200]}")
-    return text("id"), {"text": question, "answer": answer, "group": text("group")}
+    if _NO_VALUE.fullmatch(answer):
+        raise SlipfinderError(f"its answer is '{answer}', which stands for a missing value")
+    return text("id"), {
+        "text": question,
+        "answer": _as_typed_plainly(answer),
+        "group": text("group"),
+    }
+
+
+def _as_typed_plainly(answer: str) -> str:
+    """A number that a spreadsheet wrote with an exponent, or with spaces between thousands."""
+    plain = unicodedata.normalize("NFKC", answer)
+    if _SPREADSHEET_NUMBER.fullmatch(plain):
+        return f"{Decimal(plain.replace(' ', '')):f}"
+    return plain if answer.isdecimal() else answer
 
 
 def _documents(path: Path) -> Iterator[Document]:
@@ -59,6 +80,8 @@ def _documents(path: Path) -> Iterator[Document]:
 
 
 def _rows(path: Path, lines: list[tuple[int, str]]) -> Iterator[Document]:
+    start = next((n for n, (_, line) in enumerate(lines[:30]) if _HEADER.search(line)), 0)
+    lines = lines[start:]  # below any title
     first, header = lines[0] if lines else (1, "")
     separator = max(",;\t|", key=header.count)
     texts = (line for _, line in lines)
@@ -70,6 +93,8 @@ def _rows(path: Path, lines: list[tuple[int, str]]) -> Iterator[Document]:
             if "".join(cells[len(titles) :]).strip():
                 cause = "more cells than the header has; quote any that hold the separator"
                 yield Document(place, SlipfinderError(cause))
+            elif separator == ";" and any(map(_DECIMAL_COMMA.fullmatch, cells)):
+                yield Document(place, SlipfinderError("write a number's decimal comma as a point"))
             elif "".join(cells).strip() and cells != titles:
                 yield Document(place, dict(zip(titles, cells, strict=False)))
     except csv.Error as error:
