@@ -44,7 +44,7 @@ def test_a_files_traces_are_checked_whatever_their_ids(tmp_path, tiny_folder, wr
     assert study.jobs()["check"] == 2
     metrics = json.loads(study.read("reports/metrics.json"))["a"]
     assert metrics["localization"]["all"]["first"]["checked"] == 1
-    assert "| checked (with checks) | 1.00" in study.read("reports/report.md")
+    assert "| checked | 1.00" in study.read("reports/report.md")
 
 
 def test_a_served_judge_needs_no_logprobs_on_chains(tmp_path, tiny_folder):

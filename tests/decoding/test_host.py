@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from support.tiny import SMOL, folder_of, load_local, tiny_tokenizer
 
 from slipfinder._decoding.decoder import Decoder
+from slipfinder._models import tree_attention
 from slipfinder._models.base import Generate, Prompt
 from slipfinder._models.encoder import Encoder
 from slipfinder._models.logits import highest, sample
@@ -81,3 +82,11 @@ def test_chains_that_overflow_the_cache_take_turns(tiny_folder):
     assert list(map(values_of, chains[0])) == list(map(values_of, chains[1]))
     assert tight.overflows
     assert tight.engine.computed < 2 * roomy.engine.computed
+
+
+def test_attention_in_parts_is_attention_at_once(tiny_folder, monkeypatch):
+    local = load_local(tiny_folder, dtype="float32")
+    requests = [Generate(Prompt.plain(f"Step {n}: 1 + 2"), 9) for n in range(9)]
+    whole = [passage.text for passage in local.generate(requests)]
+    monkeypatch.setattr(tree_attention, "_CPU_CACHE", 1)
+    assert [passage.text for passage in local.generate(requests)] == whole

@@ -47,6 +47,6 @@ def test_it_gets_the_bootstrap_the_report_and_a_key(tmp_path, write):
     erring = json.loads(study.read("reports/metrics.json"))["a"]["localization"]["all"]
     for key in ("intervals", "gain"):
         assert erring[key]["mine:Mine"] == erring[key]["raw"]
-    assert "| First slip found: mine:Mine |" in study.read("reports/report.md")
+    assert "| mine:Mine | A localizer of your own. |" in study.read("reports/report.md")
     write(MINE.replace("self.sign *", "2 * self.sign *"), "study/mine.py")
     assert study.planned() == Counter(["localize", "repair", "figures", "render"])

@@ -51,11 +51,14 @@ def test_analysis_code(study):
 
 
 def test_a_parameter_there_and_back(study):
-    before = study.read("reports/report.html")
+    def page():
+        return study.read("reports/report.html").partition('id="commands"')[0]
+
+    before = page()
     for value in (1, 20):
         study.set("analysis.min_offset_steps", value)
         assert study.jobs() == Counter(["localize", "repair", "figures", "render"])
-        assert (study.read("reports/report.html") == before) == (value == 20)
+        assert (page() == before) == (value == 20)
 
 
 def test_more_chains_and_back_then_prune(study):

@@ -3,12 +3,13 @@
 from typing import Any
 
 import torch
-from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.nn.functional import embedding, pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from slipfinder._models.tree_layout import TreePass
 
 NAME = "slipfinder_tree"
+_CPU_CACHE = 1 << 21  # bytes of keys that are gathered at once
 
 
 class Pool:
@@ -34,6 +35,17 @@ def _window(module: Any) -> int | None:
     return getattr(module.config, "sliding_window", None)
 
 
+def _parts(blocks: int, heads: int, key_bytes: int) -> list[tuple[slice, slice]]:
+    """Blocks and heads, few enough at a time for their keys to stay in a CPU's cache."""
+    at_once = max(1, _CPU_CACHE * torch.get_num_threads() // key_bytes)
+    step = max(1, at_once // heads)
+    return [
+        (slice(block, block + step), slice(head, head + at_once))
+        for block in range(0, blocks, step)
+        for head in range(0, heads, at_once)
+    ]
+
+
 def _attend(
     module: Any,
     query: torch.Tensor,
@@ -50,25 +62,27 @@ def _attend(
     _, heads, nodes, _ = query.shape
     shared, blocks = key.shape[1], -(-nodes // tree.size)
 
-    def gather(kind: str, new: torch.Tensor) -> torch.Tensor:
-        stored: torch.Tensor = tree.pool.store(
-            (module.layer_idx, kind), tree.slots, new[0].transpose(0, 1)
-        )
-        found = stored.flatten(0, 1).index_select(0, tree.key_rows(shared))
-        return found.view(blocks, shared, -1, new.shape[-1])
-
+    keys, values = (
+        tree.pool.store((module.layer_idx, kind), tree.slots, new[0].transpose(0, 1)).flatten(0, 1)
+        for kind, new in (("key", key), ("value", value))
+    )
     # Query heads that share a key head become extra rows, so that keys are never repeated.
     rows = pad(query[0], (0, 0, 0, -nodes % tree.size))
     rows = rows.reshape(shared, heads // shared, blocks, tree.size, -1).permute(2, 0, 1, 3, 4)
-    rows, keys, values = rows.flatten(2, 3), gather("key", key), gather("value", value)
+    rows, wanted = rows.flatten(2, 3), tree.key_rows(shared)
     mask = tree.mask(_window(module), query.dtype)[:, None, None]
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
     if query.is_cpu:  # on such small blocks, twice as fast as the fused kernel
-        scores = torch.unflatten(rows @ keys.mT, 2, (-1, tree.size))
-        mixed = torch.add(mask, scores, alpha=scale, out=scores).flatten(2, 3).softmax(-1) @ values
+        mixed = rows.new_empty((*rows.shape[:-1], values.shape[-1]))
+        for part in _parts(blocks, shared, wanted.shape[-1] * keys[0].nbytes):
+            scores = rows[part] @ embedding(wanted[part], keys).mT
+            scores = torch.unflatten(scores, 2, (-1, tree.size))
+            weights = torch.add(mask[part[0]], scores, alpha=scale, out=scores).flatten(2, 3)
+            mixed[part] = weights.softmax(-1) @ embedding(wanted[part], values)
     else:
         mask = mask.expand(-1, -1, heads // shared, -1, -1).flatten(2, 3)
-        mixed = scaled_dot_product_attention(rows, keys, values, attn_mask=mask, scale=scale)
+        gathered = embedding(wanted, keys), embedding(wanted, values)
+        mixed = scaled_dot_product_attention(rows, *gathered, attn_mask=mask, scale=scale)
     mixed = mixed.reshape(blocks, heads, tree.size, -1).transpose(1, 2)
     return mixed.reshape(1, blocks * tree.size, heads, -1)[:, :nodes], None
 

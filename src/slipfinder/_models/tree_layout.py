@@ -78,7 +78,7 @@ class TreePass:
         """Rows of a flattened pool, by block, head and key."""
         if heads not in self._rows:
             head = torch.arange(heads, device=self.slots.device)
-            self._rows[heads] = (self._keys.slots[:, None] * heads + head[:, None]).flatten()
+            self._rows[heads] = self._keys.slots[:, None] * heads + head[:, None]
         return self._rows[heads]
 
     def mask(self, window: int | None, dtype: torch.dtype) -> torch.Tensor:
