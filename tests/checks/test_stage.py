@@ -24,7 +24,7 @@ def test_adding_or_editing_a_check_reruns_only_that_check(tmp_path, tiny_folder,
     study = Study.tiny(tmp_path / "study", tiny_folder)
     study.set("runs.a.chains_per_depth", 4)
     study.set("runs.a.checks", ["reverse"])
-    assert study.jobs()["check"] == 1
+    assert study.jobs("snakemake", "all_check", "all_residuals")["check"] == 1
     write(MINE, "study/mine.py")
     study.set("runs.a.checks", ["reverse", "mine:Mine"])
     assert study.jobs() == FROM_LOCALIZE + Counter(check=1)

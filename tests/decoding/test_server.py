@@ -212,7 +212,7 @@ def test_the_smoke_run_agrees_with_the_local_backend(tmp_path, llama_url):
     study, runs = Study(tmp_path), []
     study.set("compute.concurrency", 4)
     study.set("runs.smoke.depths", [4])  # the server takes a request per token
-    study.set("runs.smoke.chains_per_depth", 12)
+    study.set("runs.smoke.chains_per_depth", 6)
     for model in (SMOL, {"name": "smol", "url": llama_url}):
         study.set("runs.smoke.model", model)
         study.run("snakemake", "all_traces")

@@ -43,12 +43,13 @@ class Researcher:
 
     def fail_halfway(self):
         self.change()
-        (blocker := self.study.folder / "logs/traces/a.log").unlink(missing_ok=True)
-        blocker.mkdir(parents=True)
+        shutil.rmtree(blocker := self.study.folder / "logs/traces", ignore_errors=True)
+        blocker.parent.mkdir(exist_ok=True)
+        blocker.touch()  # a file, where the job's log needs a folder
         with self.study.start("snakemake", "--forcerun", "traces") as process:
             process.communicate()
         assert process.returncode
-        shutil.rmtree(blocker, ignore_errors=True)
+        blocker.unlink()
 
     def commit(self):
         (self.study.folder / "notes.md").write_text(str(len(self.commits)))

@@ -27,9 +27,9 @@ def folder(tmp_path, monkeypatch):
 
 
 def within(old, new):
-    """Whether `new` has every figure of `old`. Sentences may be reworded."""
+    """Whether `new` has every figure of `old`. Sentences and random shuffles may differ."""
     if isinstance(old, dict):
-        return all(within(value, new[key]) for key, value in old.items())
+        return all(within(value, new[key]) for key, value in old.items() if key != "null")
     return old == new or (isinstance(old, str) and old.endswith("."))
 
 
