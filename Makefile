@@ -13,7 +13,7 @@ test: setup
 
 # Real Slurm, llama-server, Ollama, Chromium and DVC. .ci/run installs what they need.
 test-slow: setup
-	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q -n 2 --dist loadfile -m slow
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m slow
 
 lint: setup
 	$(VENV)/bin/ruff check .

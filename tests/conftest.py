@@ -12,6 +12,12 @@ from slipfinder._cli.app import main
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+LONGEST = ("test_slurm.py", "test_freshness.py", "test_mixed_use.py", "test_dvc.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 @pytest.fixture

@@ -275,5 +275,5 @@ def test_ollama_is_watched_and_redoes_a_solution(gguf, tmp_path):
     with ollama.serve(gguf, tmp_path) as url:
         assert_watched(url)
         found = slipfinder.repair(record, model={"name": "m", "url": url}, max_tokens=8, samples=2)
-    print(found)
+    assert "starts a new turn, so it was asked again" in found.notes[0]
     assert (bool(found.new), 0 < found.tokens <= 16) == (True, True)
