@@ -1,5 +1,6 @@
 """Time the works of host.py, on whichever version of slipfinder is on the path."""
 
+import gc
 import json
 import sys
 from collections import Counter
@@ -114,6 +115,7 @@ def go_on(local, length):
 
 
 def restart(local):
+    gc.collect()  # of what loading left behind
     spent.clear()
     spent["start"], local.engine.computed = clock(), 0
 

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 _USUAL_ROWS = 64  # a hint for the layout; any number works
+_LEAST_WEIGHTS = 1 << 14  # in a smaller layer, calling these kernels costs more than it saves
 
 
 class _Packed(torch.nn.Module):
@@ -30,5 +31,6 @@ def pack(model: Any) -> None:
     if model.device.type != "cpu" or not has_kernels.get(model.dtype):
         return
     for name in [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]:
-        if name.endswith(("_proj", "lm_head")):  # one at a time, so that the old weights are freed
+        is_large = model.get_submodule(name).weight.numel() >= _LEAST_WEIGHTS
+        if is_large and name.endswith(("_proj", "lm_head")):  # one by one, to free the old weights
             model.set_submodule(name, _Packed(model.get_submodule(name)))
