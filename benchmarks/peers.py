@@ -1,13 +1,12 @@
 """The engine beside transformers' continuous batching and llama-server, on SmolLM2-135M-Instruct.
 
-python benchmarks/peers.py [--chains 32]
+python benchmarks/peers.py [--chains 8] [--peers transformers llama-server]
 
 Each peer is handed its tokens. decode.py has more baselines.
 """
 
 import argparse
 import json
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import zip_longest
@@ -24,6 +23,7 @@ from slipfinder._decoding.decoder import Decoder
 from slipfinder._models.base import Generate, Prompt, Score
 from slipfinder._tasks.stories import Stories
 
+PEERS = ("transformers", "llama-server")
 SOLUTIONS, TOKENS = 16, 48
 
 
@@ -61,8 +61,10 @@ def one_by_one(model, sequences, starts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--chains", type=int, default=32)
-    scaffold, problems = work.workload("totals", parser.parse_args().chains, (4,))
+    parser.add_argument("--chains", type=int, default=8)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    options = parser.parse_args()
+    scaffold, problems = work.workload("totals", options.chains, (4,))
     local, folder = work.load(work.SMOL, "cpu", "float32"), work.checkpoint(work.SMOL)
     plain = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     local.model.generation_config.eos_token_id, local.tokenizer.eos_token = -1, None  # equal work
@@ -84,17 +86,18 @@ def main():
         "generate": {"engine": ours(local.generate, [Generate(p, TOKENS) for p in asked])[0]},
         "score": {"engine": ours(local.score, scored)[0]},
     }
-    times["score"]["forward_passes"] = timed(one_by_one, plain, whole, map(len, prompts))[0]
-    for name, load in (("decode", (rounds, 1)), ("generate", ([prompts], TOKENS))):
-        times[name]["continuous_batching"] = min(batched(plain, *load, page) for page in (4, 16))
-        print(times, file=sys.stderr)
-    if llama.find_server():
+    if "transformers" in options.peers:
+        times["score"]["forward_passes"] = timed(one_by_one, plain, whole, map(len, prompts))[0]
+        for name, load in (("decode", (rounds, 1)), ("generate", ([prompts], TOKENS))):
+            times[name]["continuous_batching"] = min(batched(plain, *load, n) for n in (4, 16))
+    if "llama-server" in options.peers and llama.find_server():
         with tempfile.TemporaryDirectory() as scratch:
             gguf = llama.to_gguf(folder, Path(scratch, "m.gguf"))
             flags = "-c", 8192, "-fa", "off", "--cache-ram", 0, "-t", torch.get_num_threads()
-            with llama.serve(gguf, *flags, "-np", SOLUTIONS) as url:
+            # From 32 tokens on, a micro-batch goes through BLAS, which is the slower way here.
+            with llama.serve(gguf, *flags, "-np", SOLUTIONS, "-ub", 16) as url:
                 times["generate"]["llama_server"] = timed(served, url, prompts)[0]
-                times["decode"]["llama_server"] = timed(baselines.llama_cpp, url, reads, 8)[0]
+                times["decode"]["llama_server"] = timed(baselines.llama_cpp, url, reads, 4)[0]
     ratios = {
         f"{name}_speedup_vs_{peer}": seconds / each["engine"]
         for name, each in times.items()

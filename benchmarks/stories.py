@@ -92,7 +92,8 @@ def main():
         solved |= read_solved(shard, job.params.split)
     result = {name: by_signal(traces, name) for name in ("choices", "result", "signs", "min")}
     result["stopping"] = stopping(traces, solved)
-    if shards := plan.stage("rollouts"):  # of another run on the same questions
+    # Of another run on the same questions.
+    if shards := [shard for shard in plan.stage("rollouts") if shard.record.exists()]:
         result["rollouts"] = rollouts(traces, shards)
     print(json.dumps(result, indent=1))
 

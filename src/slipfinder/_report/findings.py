@@ -66,8 +66,8 @@ def _finds(question: str, metrics: Metrics) -> Finding:
     )
     if "calibrated" in beats and not metrics["calibration"]:
         text += (
-            f" Calibrated on other problems, it finds {share(found['calibrated'])}: "
-            f"{points(erring['calibrated_over_first_slip'])} more."
+            f" Calibrated on other problems, it finds {share(found['calibrated'])}, "
+            f"a change of {points(erring['calibrated_over_first_slip'])}."
         ) + f" {_CHOSEN_HERE}" * _is_recorded_run(metrics)
     if not above_zero(metrics["null"]["first-slip"]["gain"]):
         lead = "No signal shown." if lead != "Only with a calibration." else lead
@@ -135,7 +135,7 @@ def _checks(metrics: Metrics) -> Finding:
 
 
 def _trust(metrics: Metrics) -> Finding:
-    question = "Can a verdict from confidence alone be trusted?"
+    question = "Can its verdicts be trusted?"
     plain, subsets = metrics["verdicts"]["first-slip"], metrics["localization"]
     right, unclear = plain["right_when_answered"], 1 - plain["answered"]["value"]
     if right["value"] is None:
@@ -152,7 +152,7 @@ def _trust(metrics: Metrics) -> Finding:
         text += f" It finds {single} of lone slips, and the first of several in {multi}."
     lead = "No." if right["value"] < 0.5 else "In part." if right["value"] < 0.8 else "Mostly."
     bars = _bar("Right when it decides", right), Bar("Chains that it decides", 1 - unclear)
-    sentence = "That is how often it is right, when it names a step or says clean."
+    sentence = "That is how often confidence alone is right, when it names a step or says clean."
     return Finding(question, lead, sentence, text, bars)
 
 
