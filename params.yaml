@@ -33,7 +33,7 @@ analysis:
 
 repair:
   policies: [located, vote-11]
-  check_below: 0.95
+  check_below: 0.65 # which keeps its cost within that of the vote
   budget: 8
 
 # Nothing below changes a result's key.
