@@ -18,6 +18,7 @@ _BUILT_IN = {
     "again": "slipfinder._checks.again:Again",
     "probe": "slipfinder._checks.probe:Probe",
     "arithmetic": "slipfinder._checks.arithmetic:Arithmetic",
+    "facts": "slipfinder._checks.facts:FactsInTurn",
     "judge": "slipfinder._checks.judge:Judge",
     "verifier": "slipfinder._checks.verifier:Verifier",
 }

@@ -38,7 +38,7 @@ class Evidence:
     rows: Rows
     confidence: Values  # the chosen signal
     doubted: Flags  # traces that were not read whole, and so cannot be called clean
-    strict: Flags  # traces whose signal is `choices`, in which any doubt at all is telling
+    strict: Flags  # traces whose signal is `choices`, in which one doubtful step is telling
     columns: Mapping[str, Values] = field(default_factory=dict)  # other signals, by name
     checks: Mapping[str, Checked] = field(default_factory=dict)
 

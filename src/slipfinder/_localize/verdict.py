@@ -12,6 +12,7 @@ from slipfinder._localize.scores import first_slip
 
 LIKELY = 0.5
 SOUND_STEP = 0.9  # uncalibrated, a chain of such steps is not blamed for its length
+_SETTLED_CHOICE = 0.75  # under `choices`, one step below this forbids `clean`
 UNCALIBRATED_SHARE = 0.9  # of the doubt, which the candidates hold
 LEAD = 1.5  # how much likelier than the runner-up a suspect has to be
 
@@ -38,7 +39,8 @@ class Standing(NamedTuple):
         leads, clean = self.best >= LEAD * self.runner_up, self.p_clean >= LIKELY
         if not calibrated:  # raw confidences add up to doubt too fast, so one step must carry it
             leads &= self.of_suspect < LIKELY
-            clean = (clean & ~strict) | (self.least >= SOUND_STEP)
+            clean &= ~strict | (self.least >= _SETTLED_CHOICE)
+            clean |= self.least >= SOUND_STEP
         if_clean, if_not = np.where(doubted, "unclear", "clean"), np.where(leads, "slip", "unclear")
         return np.where(clean, if_clean, if_not)
 

@@ -68,4 +68,32 @@ FAMILIES = {
         ("{} bicycles arrive.", "The garage has {} lamps.", "{} cars drive past outside."),
         "How many cars are in the garage at the end?",
     ),
+    "bakery": Wording(
+        "A baker starts the day with {} rolls.",
+        ("She bakes {} more.", "{} rolls come out of the oven.", "Her helper makes {} rolls."),
+        ("Customers buy {} rolls.", "She sends {} rolls to a hotel.", "{} of them go stale."),
+        ("She bakes {} pies.", "The oven runs for {} minutes.", "Customers buy {} cakes."),
+        "How many rolls are left at closing time?",
+    ),
+    "stamps": Wording(
+        "Ravi's album holds {} stamps.",
+        ("He is given {} stamps.", "He orders {} more.", "A parcel brings him {} stamps."),
+        ("He trades away {} stamps.", "{} stamps get lost.", "He puts {} of them on letters."),
+        ("His sister buys {} stamps.", "He sells {} coins.", "The album has {} pages."),
+        "How many stamps does Ravi own now?",
+    ),
+    "pond": Wording(
+        "{} ducks are swimming on a lake.",
+        ("{} ducks land on it.", "{} more join them.", "Then {} ducks swim over from the reeds."),
+        ("{} ducks fly south.", "A dog scares off {}.", "{} of them waddle away."),
+        ("{} geese fly off.", "The lake is {} metres deep.", "{} children come to watch."),
+        "How many ducks are on the lake after that?",
+    ),
+    "depot": Wording(
+        "A warehouse stores {} crates.",
+        ("A truck delivers {} crates.", "{} crates are returned.", "The night shift adds {}."),
+        ("{} crates are shipped.", "A flood destroys {} crates.", "A driver collects {}."),
+        ("Another warehouse ships {} crates.", "{} barrels arrive.", "It employs {} workers."),
+        "How many crates does the warehouse hold at last?",
+    ),
 }

@@ -8,10 +8,11 @@ rivals). The weights were chosen on generated stories: docs/free-form.md.
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 
-from slipfinder._text.marks import NUMBERING
+from slipfinder._text.facts import Fact, Facts, body_start, numbers_of, words_of
 from slipfinder._text.numerals import CALCULATION, NUMBER, NUMERIC, OPERATIONS, digits_of
 from slipfinder._trace import Token
 
@@ -20,13 +21,12 @@ Weighed = tuple[float, Token]  # a log-probability, and its token
 _SURE = 0.99  # beside the numbers, a likelier token is passed over
 _COPIED = 0.5  # the weight of a number that appeared before, outside a calculation
 _CALCULATING = 2  # of an operation, or of whether to calculate at all
-_FACT = 0.2  # and of a rival that turns to another fact of the problem
-_UNEXPLAINED = math.log(0.85)  # doubt that may be wording stops a `clean`, and convicts nothing
+_STOPPING = 3  # of a rival that would use a fact that is left, in place of answering
+_AHEAD = 0.2  # and of one that turns to a later fact, which may be only another order
+_UNEXPLAINED = math.log(0.7)  # doubt that may be wording stops a `clean`, and convicts nothing
 _DOUBTFUL = 0.5
 _LEAST = 1e-12
 
-_WORD = re.compile(r"[^\W\d_]+")
-_SENTENCE = re.compile(r"(?<=[.?!])\s+|\n")
 _SAYS_SOMETHING = re.compile(r"(?<!\\)\b\w")  # unlike brackets, spaces and LaTeX's commands
 _VERDICT = re.compile(
     r"(?:\b(?:is|are|was|were|be)|[Aa]nswer\W{0,3})(?: not)?( an?| the)? "
@@ -55,27 +55,17 @@ class Known:
 
     numbers: set[str]
     words: set[str]
-    unused: list[tuple[set[str], set[str]]] = field(default_factory=list)  # numbers, words
+    facts: Facts
 
     @classmethod
     def of(cls, problem: str) -> "Known":
-        facts = [(_numbers(sentence), _words(sentence)) for sentence in _SENTENCE.split(problem)]
-        return cls(_numbers(problem), _words(problem), [fact for fact in facts[1:] if fact[0]])
-
-    def other_facts(self, text: str) -> set[str]:
-        """Take up the facts that this step uses. Gives the words that only the others have."""
-        numbers, own = _numbers(text), _words(text)
-        own.update(*(words for given, words in self.unused if given & numbers))
-        self.unused = [fact for fact in self.unused if not fact[0] & numbers]
-        return set().union(*(words for _, words in self.unused)) - own
+        return cls(numbers_of(problem), words_of(problem), Facts.of(problem))
 
 
 def weigh(tokens: Sequence[Token], known: Known) -> list[Weighed]:
     """The doubts of one step, which is then added to what is `known`."""
     text = "".join(token.text for token in tokens)
-    start = (
-        mark.end() if (mark := NUMBERING.search(text)) and not _numbers(text[: mark.start()]) else 0
-    )
+    start = body_start(text)
     step = _Step(text, start, known)
     ends = accumulate(len(token.text) for token in tokens)
     found = [
@@ -83,15 +73,42 @@ def weigh(tokens: Sequence[Token], known: Known) -> list[Weighed]:
         for token, end in zip(tokens, ends, strict=True)
         if token.probability is not None and end > start
     ]
-    known.words |= _words(text)
+    known.words |= words_of(text)
     return [(log, token) for log, token in (*found, *_unexplained(tokens, step)) if log < 0]
+
+
+class _Cues(NamedTuple):
+    """What only some facts of the problem hold, so that a token can be seen to turn to them."""
+
+    numbers: set[str]
+    words: set[str]
+
+    @classmethod
+    def of(cls, facts: Sequence[Fact], own: set[str]) -> "_Cues":
+        words = set[str]().union(*(fact.words for fact in facts)) - own
+        return cls(set[str]().union(*(fact.numbers for fact in facts)), words)
+
+    def mass(self, token: Token, before: str = "", opens: bool = False) -> float:
+        """Of the alternatives. `before` is the start of the number that the token is in."""
+
+        def is_cue(text: str) -> bool:
+            if text.isdigit():
+                return any(number.startswith(text) for number in self.numbers)
+            return text in self.words or (opens and any(w.startswith(text) for w in self.words))
+
+        others = (((before + text).strip().lower(), share) for text, share in token.alternatives)
+        return sum(share for text, share in others if text and is_cue(text))
 
 
 class _Step:
     """What each place of a step's text holds."""
 
     def __init__(self, text: str, start: int, known: Known) -> None:
-        self.text, self.known, self.facts = text, known, known.other_facts(text[start:])
+        self.text, self.known, self.turn = text, known, known.facts.take(text)
+        own = words_of(text).union(*(fact.words for fact in self.turn.taken))
+        self.passed, self.ahead = (
+            _Cues.of(each, own) for each in (self.turn.passed, self.turn.ahead)
+        )
         self.calculating = {
             at for m in CALCULATION.finditer(text, start) for at in range(*m.span())
         }
@@ -115,8 +132,10 @@ class _Step:
                 for text, share in others
                 if not NUMERIC.search(text) and (text.strip() or not is_sign)
             )
-            weight = 1 if number[1] or (chance < _SURE and start in self.calculating) else _COPIED
-            return weight * _log_share(chance, 1 - chance - worded)
+            doubt = _log_share(chance, 1 - chance - worded)
+            if number[1] or (chance < _SURE and start in self.calculating):
+                return doubt
+            return _COPIED * doubt + self._passing(token, self.text[number[0] : start], start)
         if chance >= _SURE:
             return 0
         if end - 1 in self.calculating:
@@ -124,13 +143,19 @@ class _Step:
         if self.is_named_result(start, end) and chance:
             worded = sum(share for text, share in token.alternatives if not _is_content(text))
             return _log_share(chance, 1 - chance - worded)
-        rivals = facts = 0.0
-        for other, share in token.alternatives:
-            if self._is_rival(token.text, other, start, end):
-                rivals += share
-            elif other.strip().lower() in self.facts:
-                facts += share
-        return _log_share(chance, rivals) + max(_FACT * _log_share(chance, facts), _UNEXPLAINED)
+        rivals = sum(
+            share
+            for other, share in token.alternatives
+            if self._is_rival(token.text, other, start, end)
+        )
+        ahead = max(_AHEAD * _log_share(chance, self.ahead.mass(token)), _UNEXPLAINED)
+        return _log_share(chance, rivals) + ahead + self._passing(token, "", start)
+
+    def _passing(self, token: Token, before: str, start: int) -> float:
+        """Doubt about leaving a fact out."""
+        assert token.probability is not None
+        mass = self.passed.mass(token, before, opens=not self.text[:start].strip())
+        return (_STOPPING if self.turn.answers else 1) * _log_share(token.probability, mass)
 
     def _in_calculation(self, token: Token, chance: float) -> float:
         """Here all doubt counts, except about notation."""
@@ -191,11 +216,3 @@ def _log_share(chance: float, rivals: float) -> float:
 
 def _is_content(text: str) -> bool:
     return any(map(str.isalnum, text))
-
-
-def _numbers(text: str) -> set[str]:
-    return set(map(digits_of, NUMBER.findall(text)))
-
-
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.lower()))
