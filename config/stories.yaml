@@ -1,5 +1,5 @@
 # A model's own free-form solutions to generated word problems, with exact step labels.
-# The default signal was chosen on the other four families of wording, with another seed.
+# The default signal was chosen on the other eight families of wording, with other seeds.
 version: 1
 
 runs:
@@ -10,15 +10,16 @@ runs:
       dtype: float32
     task:
       name: stories
-      families: [library, tank, game, garage]
+      families: [bakery, stamps, pond, depot]
     prompt:
       examples: 3
-    depths: [3, 4, 5]
+    depths: [2, 3, 4]
     chains_per_depth: 100
     max_tokens: 200
-    seed: 0
+    seed: 2
     checks:
       - arithmetic
+      - facts
       - name: probe # on a small reader, which costs a twelfth of the writer
         model:
           name: HuggingFaceTB/SmolLM2-135M-Instruct

@@ -74,7 +74,7 @@ def table(runs: Runs) -> Table:
     keys = [key for key in MEASURES if any(key in each for each in found.values())]
     rows = [
         [
-            label(name, runs) + " (cannot tell)" * bool(runs[name]["limits"]),
+            label(name, runs) + _mark(runs[name]),
             *(ranged(each[key]) if key in each else NONE for key in keys),
             f"{runs[name]['localization']['all']['n']:,} of {runs[name]['chains']:,}",
         ]
@@ -87,7 +87,7 @@ def table(runs: Runs) -> Table:
 def differences(runs: Runs) -> Table:
     rows = [
         [
-            f"{label(name, runs)}, against {label(other, runs)}",
+            f"{label(name, runs)}, against {label(other, runs)}" + _mark(metrics, runs[other]),
             *(ranged(found[key], "+") for key in ("first_slip", "accuracy")),
             f"{found['problems']:,}",
         ]
@@ -98,15 +98,20 @@ def differences(runs: Runs) -> Table:
     return Table("Paired differences, on the problems that two runs share", header, rows)
 
 
+def _mark(*compared: Metrics) -> str:
+    return " (cannot tell)" * any(metrics["limits"] for metrics in compared)
+
+
 def sentence(runs: Runs) -> str:
     seeds = seeds_of(runs)
     own = [metrics for name, metrics in runs.items() if name not in seeds]
     able = [metrics["localization"]["all"] for metrics in own if not metrics["limits"]]
     ahead = sum(erring["beats_baseline"]["first-slip"] for erring in able)
-    text = f"Confidence alone beats the best guess in {ahead} of the {len(able)} settings"
-    text = f"{text} that can tell." if able else "No setting can tell where its model slips."
-    if able and len(able) < len(own):
-        text += f" {len(own) - len(able)} cannot; each says why below."
+    text = f"Confidence alone beats the best guess in {ahead} of {len(able)} settings."
+    if not able:
+        text = "No setting can tell where its model slips."
+    elif len(able) < len(own):
+        text += f" The data cannot tell for {len(own) - len(able)} more; each says why below."
     return text + " Seeds are pooled." * bool(seeds)
 
 

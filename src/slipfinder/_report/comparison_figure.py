@@ -22,7 +22,9 @@ def draw_comparison(runs: Runs) -> dict[str, bytes]:
     shown = leading(runs)
 
     def draw(figure: Figure) -> None:
-        panels = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
+        panels = figure.subplots(
+            1, 2, sharey=True, width_ratios=[3, 2], gridspec_kw={"wspace": 0.08}
+        )
         for axes, (title, series) in zip(panels, _PANELS.items(), strict=True):
             _dots(axes, shown, series)
             axes.set(xlabel=title, xlim=(-0.03, 1.03), ylim=(len(shown) - 0.5, -0.5))
