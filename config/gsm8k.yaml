@@ -9,10 +9,14 @@ runs:
       revision: 31b70e2e869a7173562077fd711b654946d38674
       dtype: float32
     dataset: gsm8k
-    max_questions: 100
+    max_questions: 50
     prompt:
-      question: "{question}\nSolve it step by step, and end with \"The answer is N.\""
-    max_tokens: 320
+      examples: # without them it writes at length, and often past max_tokens
+        - question: A box holds 6 eggs. Kim buys 4 boxes and breaks 3 eggs. How many whole eggs are left?
+          answer: "Kim buys 4 * 6 = 24 eggs.\nShe has 24 - 3 = 21 whole eggs.\nThe answer is 21."
+        - question: A coat costs $80, and a hat half as much. Joe pays for both with $150. What is his change?
+          answer: "The hat costs 80 / 2 = $40.\nBoth cost 80 + 40 = $120.\nHis change is 150 - 120 = $30.\nThe answer is 30."
+    max_tokens: 200
 
 decode:
   shard_size: 25

@@ -1,5 +1,7 @@
 """The `slipfinder` command. Commands import what they need when run, so that all start fast."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -50,6 +52,10 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Importing torch makes millions of lasting objects. Collecting among them, on the way in and
+    # at exit, is a quarter of a short job.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
     if isinstance(sys.stdout, io.TextIOWrapper):
