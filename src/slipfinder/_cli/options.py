@@ -55,7 +55,7 @@ Check = Annotated[
     Option(
         "--check",
         metavar="NAME",
-        help="arithmetic, again, judge, verifier, probe or module:Class; or a mapping as in the "
-        "params. Give it once for each check.",
+        help="arithmetic, facts, again, judge, verifier, probe or module:Class; or a mapping as "
+        "in the params. Give it once for each check.",
     ),
 ]
