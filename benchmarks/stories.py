@@ -2,7 +2,8 @@
 
 python benchmarks/stories.py FOLDER
 
-It compares the signals, the rollout labels with the exact ones, and what stopping at a slip saves.
+It compares the signals, `checked` across families of wording, the rollout labels with the exact
+ones, and what stopping at a slip saves.
 """
 
 import json
@@ -15,9 +16,13 @@ import numpy as np
 import slipfinder
 from slipfinder._config.load import load_params
 from slipfinder._evaluation.bootstrap import Bootstrap
+from slipfinder._evaluation.crossval import CrossValidation
 from slipfinder._files import read_json
+from slipfinder._localize.evidence import Evidence, shared_signals
 from slipfinder._localize.locate import Locator
+from slipfinder._localize.truth import Truth
 from slipfinder._report.words import ranged
+from slipfinder._stages.gathered import checked_traces
 from slipfinder._stages.plan import Plan
 from slipfinder._stages.solved import read_solved
 from slipfinder._tables import read_traces
@@ -37,6 +42,15 @@ def by_signal(traces, signal):
     found = [at.suspect == label.first_error for at, label in pairs if label.first_error]
     figures = {"found": found, "wrong_clean": clean[False], "right_clean": clean[True]}
     return {name: mean(values) for name, values in figures.items()}
+
+
+def across_families(traces, solved):
+    """`checked`, where each family is judged by a probe and a calibration that saw the others."""
+    families = [solved[trace.id].question.story.family for trace in traces]
+    folds, truth = np.unique(families, return_inverse=True)[1], Truth.of(traces)
+    evidence = Evidence.of(traces, "confidence", shared_signals(traces))
+    judged = CrossValidation(evidence, "text", truth, folds, 0.9).judged(evidence.checks)
+    return mean((judged.suspects == truth.first)[truth.erring])
 
 
 def chunks(passage, sent):
@@ -91,6 +105,8 @@ def main():
     for shard in job.upstream("decode"):
         solved |= read_solved(shard, job.params.split)
     result = {name: by_signal(traces, name) for name in ("choices", "result", "signs", "min")}
+    checked = list(checked_traces(plan.stage("localize")[0]))
+    result["checked_across_families"] = across_families(checked, solved)
     result["stopping"] = stopping(traces, solved)
     # Of another run on the same questions.
     if shards := [shard for shard in plan.stage("rollouts") if shard.record.exists()]:
