@@ -54,6 +54,8 @@ def _question(record: Any) -> tuple[str, Json]:
     question, answer = text(*_QUESTION), text("answer").rpartition("####")[2].strip()
     if not question or not answer:
         lacks = "answer" if question else "question"
+        if lacks in cells:
+            raise SlipfinderError(f"its '{lacks}' is empty")
         raise SlipfinderError(f"no '{lacks}' in it; its keys are: {', '.join(record)[:200]}")
     if _NO_VALUE.fullmatch(answer):
         raise SlipfinderError(f"its answer is '{answer}', which stands for a missing value")
