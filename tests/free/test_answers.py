@@ -45,7 +45,7 @@ def test_a_question_file(write, content):
 
 
 def test_a_question_without_an_answer_is_named(write):
-    with pytest.raises(SlipfinderError, match=r"input.jsonl:3: no 'answer'"):
+    with pytest.raises(SlipfinderError, match=r"input.jsonl:3: its 'answer' is empty"):
         read_question_file(write("question,answer\na,1\nb,\n"))
 
 

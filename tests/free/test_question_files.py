@@ -21,9 +21,7 @@ def test_it_reads_like_a_clean_one(write, content):
     assert (question["text"], question["answer"]) == ("How many?", "1200")
 
 
-@pytest.mark.parametrize(
-    ("answer", "cause"), [("#DIV/0!", "missing value"), ("2,5", "comma"), ("", "is empty")]
-)
+@pytest.mark.parametrize(("answer", "cause"), [("#DIV/0!", "missing value"), ("2,5", "comma")])
 def test_an_answer_that_would_be_misread_is_refused(write, answer, cause):
     with pytest.raises(SlipfinderError, match=f"q.csv:2: .*{cause}"):
         read_question_file(write(f"question;answer\nHow many?;{answer}\n", "q.csv"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from support.simulate import records, simulate, trace
 
-from slipfinder._report.findings import caveats, findings
+from slipfinder._report.findings import _answers, caveats, findings
 from slipfinder._report.pages import markdown_text
 from slipfinder._stages.evaluate import evaluate
 
@@ -99,3 +99,13 @@ def test_a_page_replaces_only_a_page_of_its_own(cli, write, tmp_path):
     file, mine = write([[0.5]]), write("<!doctype html><title>Mine</title>", "mine.html")
     assert [cli("locate", file, "--html", tmp_path / "p.html").status for _ in range(2)] == [0, 0]
     assert (cli("locate", file, "--html", mine).status, "Mine" in mine.read_text()) == (2, True)
+
+
+@pytest.mark.parametrize(("passed", "lead"), [(0.6, "Yes."), (0.1, "not by the verdict.")])
+def test_a_verdict_that_clears_nobody_is_no_yes(passed, lead):
+    def about(value):
+        return {"value": value, "low": value - 0.05, "high": value + 0.05}
+
+    found = {"wrong": 25, "auroc": about(0.75), "wrong_called_clean": about(0.1)}
+    found["right_called_clean"] = about(passed)
+    assert _answers({"chains": 50, "answers": {"first-slip": found}}).lead.endswith(lead)

@@ -110,7 +110,10 @@ def _answers(metrics: Metrics) -> Finding:
         f"{wrong} are wrong. With no labels, {share(missed)} of those are called clean, against "
         f"{share(passed)} of the right ones. The AUROC of p_clean is {ranged(auroc)}."
     )
-    lead = "Yes." if auroc["low"] > 0.5 else "Not shown."
+    lead = "Not shown."
+    if auroc["low"] > 0.5:
+        is_told_apart = (missed["high"] or 0) < (passed["low"] or 0)
+        lead = "Yes." if is_told_apart else "By p_clean, but not by the verdict."
     bars = _bar("Wrong answers", missed), _bar("Right answers", passed)
     return Finding(question, lead, "That is how often a wrong answer is called clean.", text, bars)
 

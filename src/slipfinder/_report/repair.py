@@ -30,10 +30,11 @@ def answer(metrics: Metrics) -> Finding:
     redo = metrics.get("equal_tokens", {}).get("policies", {}).get("redo", {})
     if over := redo.get("over_restart"):
         text += f" At equal tokens, a redo against a restart: {points(over)}."
-    beside = Bar("Without it", none["accuracy"])
+    beside, start = Bar("Without it", none["accuracy"]), ""
     if voting and above_zero(gain):
         beside = Bar("Voting, at the same cost", ours["accuracy"] - voting["value"])
-    sentence = f"That is the share of right answers after repair, from {percent(none['accuracy'])}."
+        start = f", from {percent(none['accuracy'])}"
+    sentence = f"That is the share of right answers after repair{start}."
     bars = Bar("With repair", ours["accuracy"]), beside
     return Finding(_QUESTION, _lead(gain, voting), sentence, text, bars)
 
