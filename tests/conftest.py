@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from slipfinder._cli.app import main
+from slipfinder._report.style import _STYLE
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,6 +19,12 @@ LONGEST = ("test_slurm.py", "test_freshness.py", "test_mixed_use.py", "test_dvc.
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: item.path.name not in LONGEST)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_pdfs():
+    """Embedding TrueType is half of a report's time. Tests that start a real command still do."""
+    _STYLE["pdf.fonttype"] = 3
 
 
 @pytest.fixture
