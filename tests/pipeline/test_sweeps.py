@@ -112,6 +112,12 @@ def test_a_bad_sweep_is_named_where_it_stands(write, sweep, message):
         load_params(write(yaml.safe_dump(params, sort_keys=False), "params.yaml"))
 
 
+def test_a_swept_setting_of_no_task_asks_for_the_task(write):
+    params = "runs:\n  a:\n    model: m\n    sweep: {task.digits: [2, 3]}\n"
+    with pytest.raises(slipfinder.SlipfinderError, match=r":4: .*digits: the run has no task"):
+        load_params(write(params, "params.yaml"))
+
+
 def test_dotted_keys_reach_into_a_short_form():
     sweep = {"task.digits": [2, 3], "seed": [0, 1]}
     runs = Params(runs={"a": {"model": "m", "task": "totals", "sweep": sweep}}).runs

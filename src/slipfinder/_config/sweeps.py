@@ -12,6 +12,7 @@ from slipfinder._config.base import Settings
 
 MOST_RUNS = 1000  # of one sweep
 _LONGEST_NAME = 64
+_NAMED = ("task", "model")  # mappings that are of no use without their name
 _PLAIN = re.compile(r"[A-Za-z0-9]+")
 
 
@@ -46,6 +47,10 @@ def _runs(name: str, run: dict[str, Any]) -> Iterator[tuple[str, Any, Swept | No
     if not (sweep := _checked(name, run["sweep"])):
         yield name, base, None
         return
+    for key in sweep:
+        head = key.partition(".")[0]
+        if head in _NAMED and {head, f"{head}.name"}.isdisjoint([*run, *sweep]):
+            raise ValueError(f"{name}.sweep.{key}: the run has no {head}; add the key '{head}'")
     others = {key: values for key, values in sweep.items() if key != "seed"}
     seeds = [{"seed": seed} for seed in sweep["seed"]] if "seed" in sweep else [{}]
     for values in product(*others.values()):
