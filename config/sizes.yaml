@@ -6,13 +6,13 @@ runs:
     task: totals
     prompt: {examples: 2, chat: false}
     depths: [4]
-    chains_per_depth: 30
+    chains_per_depth: 100
     sweep:
       model:
         - {name: HuggingFaceTB/SmolLM2-135M-Instruct, revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac}
         - {name: HuggingFaceTB/SmolLM2-360M-Instruct, revision: a10cc1512eabd3dde888204e902eca88bddb4951}
         - {name: HuggingFaceTB/SmolLM2-1.7B-Instruct, revision: 31b70e2e869a7173562077fd711b654946d38674}
-      task.digits: [2, 4]
+      task.digits: [2, 3, 4]
       seed: [0, 1]
 
 compute:
