@@ -7,9 +7,9 @@ runs:
     model:
       name: HuggingFaceTB/SmolLM2-1.7B-Instruct
       revision: 31b70e2e869a7173562077fd711b654946d38674
-      dtype: float32
+      dtype: auto
     dataset: gsm8k
-    max_questions: 50
+    max_questions: 125
     prompt:
       examples: # without them it writes at length, and often past max_tokens
         - question: A box holds 6 eggs. Kim buys 4 boxes and breaks 3 eggs. How many whole eggs are left?
@@ -22,9 +22,9 @@ decode:
   shard_size: 25
 
 repair:
-  policies: [redo-3, redo-random-3, restart-3, vote-3, weighted-vote-3, stepwise]
+  policies: [redo-5, redo-random-5, restart-5, vote-3, vote-5, weighted-vote-5, stepwise]
   budget: 2
 
 compute:
-  memory_gb: 3
+  memory_gb: 4
   job_minutes: 120
