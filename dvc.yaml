@@ -102,7 +102,7 @@ stages:
       - reports/summary.json: {persist: true, cache: false}
 
 plots:
-  - reports/plots/trend: {x: step, y: confidence, title: Mean confidence by position}
+  - reports/plots/trend: {x: step, y: mean, title: Mean of analysis.signal by position}
   - reports/plots/dip: {x: offset, y: residual, title: Mean residual around the first slip}
   - reports/plots/localization:
       {template: bar_horizontal, x: found, y: method, title: First slip found}

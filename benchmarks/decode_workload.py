@@ -8,8 +8,8 @@ import transformers
 from slipfinder._config.models import Compute, LocalSettings
 from slipfinder._models.choose import choose_device, choose_dtype
 from slipfinder._models.hub import fetch
-from slipfinder._models.load import load_model
 from slipfinder._models.local import LocalModel
+from slipfinder._models.local import load as load_local
 from slipfinder._prefix import shared_length
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 
@@ -41,7 +41,7 @@ def workload(task_name, chains, depths=(4, 5, 6, 7)):
 
 def load(name, device, dtype):
     if name != RANDOM_QWEN:
-        return load_model(LocalSettings(name=name, dtype=dtype), Compute(device=device))
+        return load_local(LocalSettings(name=name, dtype=dtype), Compute(device=device))
     where = choose_device(device)
     config = transformers.Qwen3_5TextConfig(
         hidden_size=2560, intermediate_size=9216, tie_word_embeddings=True

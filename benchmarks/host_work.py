@@ -4,6 +4,7 @@ import gc
 import json
 import sys
 from collections import Counter
+from importlib import import_module
 from importlib.util import find_spec
 from time import process_time as clock  # which other work on the machine moves less
 
@@ -12,7 +13,6 @@ from transformers import AttentionInterface
 
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._models import tree_attention
-from slipfinder._models.load import load_model
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 
 IS_RELEASE = find_spec("slipfinder._models.writing") is not None
@@ -65,11 +65,14 @@ def timed(function, part):
 
 def load(folder):
     if IS_RELEASE:
-        local = load_model(folder, dtype="float32", device="cpu")
+        local = import_module("slipfinder._models.load").load_model(
+            folder, dtype="float32", device="cpu"
+        )
     else:
         from slipfinder._config.models import Compute, LocalSettings
+        from slipfinder._models import local as backend
 
-        local = load_model(LocalSettings(name=folder, dtype="float32"), Compute(device="cpu"))
+        local = backend.load(LocalSettings(name=folder, dtype="float32"), Compute(device="cpu"))
     head, Wide.size_of_row = local.model.lm_head, local.model.config.vocab_size
     project = timed(head.forward, "logits")
     head.forward = lambda states: Wide.marked(project(states))
@@ -85,8 +88,6 @@ def decode(local):
 
 def write(local, prompts, tokens):
     if IS_RELEASE:
-        from slipfinder._models.writing import write
-
         return write(local, prompts, range(SOLUTIONS), 0.7, tokens)
     from slipfinder._models.base import Generate, Prompt
 

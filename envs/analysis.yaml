@@ -20,4 +20,5 @@ dependencies:
   - typer>=0.27
   - pip
   - pip:
+      - json-repair>=0.50
       - math-verify>=0.9

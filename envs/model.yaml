@@ -25,5 +25,6 @@ dependencies:
   - pip:
       - accelerate>=1.1
       - huggingface-hub>=2.4
+      - json-repair>=0.50
       - math-verify>=0.9
       - transformers>=5.27,<6

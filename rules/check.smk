@@ -16,6 +16,7 @@ rule check:
     threads: plan.threads
     resources:
         gpu=plan.gpus("check"),
+        nodes=1,
         mem_mb=plan.memory_mb,
         runtime=plan.minutes,
     params:

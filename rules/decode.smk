@@ -29,6 +29,7 @@ rule decode:
     threads: plan.threads
     resources:
         gpu=plan.gpus("decode"),
+        nodes=1,
         mem_mb=plan.memory_mb,
         runtime=plan.minutes,
     params:

@@ -17,6 +17,7 @@ rule redo:
     threads: plan.threads
     resources:
         gpu=plan.gpus("redo"),
+        nodes=1,
         mem_mb=plan.memory_mb,
         runtime=plan.minutes,
     params:

@@ -15,6 +15,7 @@ rule rollouts:
     threads: plan.threads
     resources:
         gpu=plan.gpus("rollouts"),
+        nodes=1,
         mem_mb=plan.memory_mb,
         runtime=plan.minutes,
     params:

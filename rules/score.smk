@@ -13,6 +13,7 @@ rule score:
     threads: plan.threads
     resources:
         gpu=plan.gpus("score"),
+        nodes=1,
         mem_mb=plan.memory_mb,
         runtime=plan.minutes,
     params:

@@ -66,6 +66,18 @@ def write(tmp_path):
     return make
 
 
+@pytest.fixture
+def critic(cli, write):
+    """Run a command with the critic on a server, by default on twelve records."""
+    from support.hosted import ROWS
+
+    def run(url, *options, command="locate", rows=ROWS):
+        served = "--check", "critic", "--model", "m", "--url", url
+        return cli(command, write(rows), *served, "--json", *options)
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def data():
     """Outside data, by its path under SLIPFINDER_DATA."""
@@ -84,9 +96,9 @@ def smol():
     from support.tiny import SMOL
 
     from slipfinder._config.models import LocalSettings
-    from slipfinder._models.load import cached_model
+    from slipfinder._models.models import for_one_call
 
-    return cached_model(LocalSettings(**SMOL))
+    return for_one_call().get(LocalSettings(**SMOL)).backend
 
 
 @pytest.fixture(scope="session")

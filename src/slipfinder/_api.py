@@ -18,8 +18,8 @@ from slipfinder._text.steps import TextSettings, text_settings
 from slipfinder._trace import Trace
 
 if TYPE_CHECKING:
+    from slipfinder._models.cache import Cache
     from slipfinder._repair.response import Repair
-    from slipfinder._replies.access import Cache
     from slipfinder._report.pages import RunResult
 
 FilePath = str | os.PathLike[str]
@@ -90,14 +90,14 @@ def repair(
     locator = Locator(calibration=_loaded(calibration), checks=scorer.check_names)
     settings = text_settings(split, pattern, None, problem, fields, failed)
     trace = _one_trace(response, settings, choice, scorer)
-    if (test := choose_test(trace, accept)) and test(text_of(trace)):
-        return left_alone(trace)
+    test = choose_test(trace, accept and (lambda text: bool(accept(text))))
+    if test and (passes := test(text_of(trace))) is not False:
+        return left_alone(trace, passes)
     trace = scorer(replace(trace, failed=True) if test else trace)
     found, spending = locator(trace), (samples, max_tokens, seed)
-    with scorer.turn:
-        if test:
-            return run(repair_tested(trace, found, scorer.model, test, *spending))
-        return run(repair_trace(trace, found, scorer.model, *spending))
+    if test:
+        return run(repair_tested(trace, found, scorer.model, test, *spending))
+    return run(repair_trace(trace, found, scorer.model, *spending))
 
 
 @naming_what_to_install()

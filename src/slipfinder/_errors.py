@@ -26,12 +26,20 @@ class TooLongError(RefusedError):
     """A text is past the model's context."""
 
 
+class FailedError(RefusedError):
+    """A server that is otherwise sound gave no usable answer to this one request."""
+
+
 class TokenLimitError(RefusedError):
-    """The user's limit on tokens was reached before this request."""
+    """This request could take the tokens past the user's limit, so it was not made."""
 
 
 class UnfitModelError(SlipfinderError):
     """A server is down or refuses us, which is no fault of any one trace."""
+
+
+class NotOfferedError(UnfitModelError):
+    """The server has no such endpoint, model or feature."""
 
 
 class SkippedError(SlipfinderError):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,10 +13,18 @@ from slipfinder._errors import SlipfinderError, check_version
 
 Json = dict[str, Any]
 
+# Controls, bidirectional overrides and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 def encodable(text: str) -> str:
     """JSON can hold half of a surrogate pair, which tokenizers and Parquet refuse."""
     return text.encode(errors="replace").decode()
+
+
+def printable(text: object) -> str:
+    """With escapes for the characters that could redraw a screen or reorder a line."""
+    return _UNSAFE.sub(lambda found: ascii(found.group())[1:-1], str(text))
 
 
 @contextmanager

@@ -89,6 +89,7 @@ def _steps(study: Study, located: Json) -> pd.DataFrame:
         residual=read_table(study.output(residuals))["residual"],
         **table.filter(like="signal_"),
     )
+    steps["signal"] = signal  # behind `residual` and `p_first_slip`
     chosen = table[signal if signal == "confidence" else f"signal_{signal}"].to_numpy()
     chances = np.exp(first_slip(Rows(np.bincount(number)), chosen))
     steps["p_first_slip"] = np.where(np.isnan(chosen), np.nan, chances)

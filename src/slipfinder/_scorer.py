@@ -2,10 +2,8 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
-from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from slipfinder._errors import SlipfinderError, SlipfinderWarning, TokenLimitError
@@ -15,11 +13,11 @@ if TYPE_CHECKING:
     from slipfinder._checks.checker import Checker
     from slipfinder._config.params import CheckSettings
     from slipfinder._models.base import Model
-    from slipfinder._replies.access import Access, Cache
+    from slipfinder._models.cache import Cache
+    from slipfinder._models.models import Models
 
 Named = str | Mapping[str, Any]  # as in params.yaml
 Scored = Trace | SlipfinderError
-_ENGINES = RLock()  # a local model's cache is shared, so threads take turns
 
 
 class Scorer:
@@ -43,10 +41,10 @@ class Scorer:
         self.check_names = [check.name for check in self.checks]
 
     @cached_property
-    def access(self) -> "Access":
-        from slipfinder._replies.access import Access
+    def models(self) -> "Models":
+        from slipfinder._models.models import for_one_call
 
-        return Access(self.cache)
+        return for_one_call(self.cache)
 
     @cached_property
     def checkers(self) -> list["Checker"]:
@@ -57,19 +55,11 @@ class Scorer:
         from slipfinder._config.load import validated
         from slipfinder._config.models import ModelSettings
 
-        return self.access.model(validated(ModelSettings, self.settings or ""))
+        return self.models.get(validated(ModelSettings, self.settings or ""))
 
     @property
     def is_served(self) -> bool:
         return isinstance(self.settings, Mapping) and bool(self.settings.get("url"))
-
-    @property
-    def turn(self) -> AbstractContextManager[object]:
-        """Hold this while a model works."""
-        of_checks = (check.model.backend != "openai" for check in self.checks if check.model)
-        return (
-            _ENGINES if (self.settings and not self.is_served) or any(of_checks) else nullcontext()
-        )
 
     def _needs_scores(self, trace: Trace) -> bool:
         """A reader sees no context, so for a run it is only the last resort."""
@@ -93,8 +83,7 @@ class Scorer:
 
     def each(self, traces: Sequence[Trace]) -> list[Scored]:
         """In batches. One that a model refuses comes as its error."""
-        with self.turn:
-            return self.checked(self._scored(traces), self.checkers)
+        return self.checked(self._scored(traces), self.checkers)
 
     def all(self, traces: Sequence[Trace]) -> list[Trace]:
         """Every trace that no model refuses. The others are named in a warning."""
@@ -155,6 +144,7 @@ class Scorer:
         return [next(scored) if self._needs_scores(trace) else trace for trace in traces]
 
     def _checker(self, check: "CheckSettings") -> "Checker":
+        from slipfinder._checks.budget import Budget
         from slipfinder._checks.checker import Checker
 
         if check.name == "reverse":
@@ -162,11 +152,13 @@ class Scorer:
                 "the check 'reverse' needs a task's reverse line, so it runs only in a study; "
                 "for text, use 'arithmetic' or 'again'"
             )
-        if not (checker := Checker(check.plugin, None, check.below, check.most)).asks_a_model:
+        if not (
+            checker := Checker(check.plugin, None, Budget(check.below, check.most))
+        ).asks_a_model:
             return checker
         if not (check.model or self.settings):
             raise SlipfinderError(f"the check '{check.name}' needs a model; give --model")
-        return replace(checker, model=self.access.model(check.model) if check.model else self.model)
+        return replace(checker, model=self.models.get(check.model) if check.model else self.model)
 
 
 def not_done(limit: TokenLimitError, traces: int, total: int) -> str:

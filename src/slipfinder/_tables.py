@@ -7,21 +7,22 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from slipfinder._errors import check_version
 from slipfinder._files import Json, atomic, encodable
-from slipfinder._trace import Label, Step, Token, Trace
+from slipfinder._trace import CUT_OFF, Label, Step, Token, Trace
 
-_VERSION = 3
+_VERSION = 4
 _SIGNAL = "signal_"
-_ABOUT = ("problem", "group", "model", "dataset", "tools", "scores")
+_ABOUT = ("problem", "group", "model", "dataset", "tools", "scores", "after")
+_FLAGS = ("failed", "is_run", "cut_off", "is_graded")
 _OF_STEP = ("text", "agent", "context", "lead")
 # Columns that earlier versions lack.
 _ADDED: Json = {
-    "label_is_estimate": False,
     "reference": "",
     "answer_read": "",
     "ungraded": False,
@@ -29,7 +30,9 @@ _ADDED: Json = {
     "is_run": False,
     "blamed": "",
 }
-_ADDED |= dict.fromkeys(("dataset", "tools", "scores", "known", "agent", "context", "lead"), "")
+_ADDED |= dict.fromkeys(
+    ("dataset", "tools", "scores", "after", "known", "agent", "context", "lead"), ""
+)
 
 
 def write_table(path: Path, frame: pd.DataFrame) -> None:
@@ -65,15 +68,14 @@ def _row(trace: Trace, number: int) -> Json:
         "tokens": json.dumps(step.tokens),
         "slip": label and label.slips[number - 1],
         "answer_correct": label and label.answer_correct,
-        "label_is_estimate": bool(label and label.is_estimate),
+        "label_source": label.source if label else "",
         "reference": encodable(label.reference) if label else "",
         "answer_read": encodable(label.read) if label else "",
         "ungraded": bool(label and label.is_ungraded),
         **{key: encodable(getattr(trace, key)) for key in _ABOUT},
         "kind": trace.kind,
         "start": trace.start,
-        "failed": trace.failed,
-        "is_run": trace.is_run,
+        **{key: getattr(trace, key) for key in _FLAGS},
         "blamed": encodable(label.agent) if label else "",
         "known": encodable(trace.reference),
         **{key: json.dumps(getattr(trace, key)) for key in ("doubts", "notes")},
@@ -84,6 +86,8 @@ def read_traces(path: Path) -> list[Trace]:
     steps = read_table(path)
     if "kind" not in steps:
         steps = _from_version_1(steps)
+    if "label_source" not in steps:
+        steps = _from_version_3(steps)
     steps = steps.assign(**{key: value for key, value in _ADDED.items() if key not in steps})
     rows = steps.astype(object).where(steps.notna(), None).to_dict("records")
     starts = [*steps.index[steps["step"] == 1], len(rows)]  # ids need not be distinct
@@ -99,13 +103,24 @@ def _from_version_1(steps: pd.DataFrame) -> pd.DataFrame:
     return steps
 
 
+def _from_version_3(steps: pd.DataFrame) -> pd.DataFrame:
+    """It kept these flags as sentences among the doubts and the notes."""
+    noted = steps["notes"].str.extract(r"Its label's source is: (\w+)", expand=False)
+    usual = np.where(steps.get("label_is_estimate", False), "rollouts", "user")
+    return steps.assign(
+        cut_off=steps["doubts"].str.contains(CUT_OFF, regex=False),
+        is_graded=steps["notes"].str.contains("Graded against the known answer:"),
+        label_source=noted.where(noted.notna(), usual),
+    )
+
+
 def _trace(rows: list[Json]) -> Trace:
     first, slips = rows[0], tuple(row["slip"] for row in rows)
-    about = {key: first[key] for key in (*_ABOUT, "kind", "start", "failed", "is_run")}
+    about = {key: first[key] for key in (*_ABOUT, *_FLAGS, "kind", "start")}
     about["reference"] = first["known"]
     about |= {key: tuple(json.loads(first[key])) for key in ("doubts", "notes")}
     grading = first["reference"], first["answer_read"], first["ungraded"], first["blamed"]
-    label = Label(slips, first["answer_correct"], first["label_is_estimate"], *grading)
+    label = Label(slips, first["answer_correct"], first["label_source"], *grading)
     is_labelled = label.judges_steps or label.answer_correct is not None
     return Trace(
         first["trace"], tuple(map(_step, rows)), label=label if is_labelled else None, **about

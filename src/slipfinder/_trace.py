@@ -11,13 +11,10 @@ from numpy.typing import NDArray
 from slipfinder._choices import Choice
 
 PUBLISHED_RUN, STUDY_PROBLEMS = "published-run", "study-problems"
-SAW_ANSWER = "It was shown the known answer."  # a finding's note
 RECORD_FIELDS = (
     *("id", "problem", "text", "steps", "messages", "tools"),
     *("scores", "answer", "reference", "group", "first_error"),
 )
-GRADED = "Graded against the known answer:"  # how a trace's note begins
-LABELLED_BY = "Its label's source is: "  # and one on an exported label that is read again
 MOST_STEPS = 100_000  # in one trace
 CUT_OFF = "It was cut off by its length limit, so its last step may be incomplete."
 # A chain decoded on a scaffold; free text with its tokens; bare confidences; or free text that
@@ -42,6 +39,7 @@ class Finding(NamedTuple):
     category: str = ""
     quote: str = ""  # the words that are wrong
     doubt: str = ""  # why the check could not do its work, which forbids `clean`
+    saw_answer: bool = False
 
 
 FINDING_TEXTS = ("note", "reason", "category", "quote", "doubt")
@@ -76,7 +74,7 @@ class Label:
 
     slips: tuple[bool | None, ...]
     answer_correct: bool | None = None
-    is_estimate: bool = False  # made by rollouts
+    source: str = "user"  # or rule, rollouts or localizer
     reference: str = ""  # the right answer, where the solution was graded against one
     read: str = ""  # the answer that the grader found in it
     is_ungraded: bool = False  # the grader could not tell, so the answer does not count as right
@@ -87,6 +85,15 @@ class Label:
         if first is None:
             return cls((False,) * steps, answer)
         return cls((False,) * (first - 1) + (True,) + (None,) * (steps - first), answer)
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.source == "rollouts"
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether it is only a localizer's verdict, which nothing may be scored against."""
+        return self.source == "localizer"
 
     @property
     def judges_steps(self) -> bool:
@@ -112,6 +119,9 @@ class Trace:
     dataset: str = ""  # PUBLISHED_RUN or STUDY_PROBLEMS, if it is of either
     is_run: bool = False  # its steps are turns of a conversation
     tools: str = ""  # that an agent could call
+    after: str = ""  # what others said after the last step, such as a tool's last result
+    cut_off: bool = False  # by its length limit
+    is_graded: bool = False  # against the known answer
     failed: bool = False  # the user says that it ended wrongly, or asked for it to be graded
     reference: str = ""  # a known answer or solution, for the checks that are told to look
     answer: str = ""  # the known answer, only where the user has asked for grading by it
@@ -125,9 +135,12 @@ class Trace:
     @property
     def saw_answer(self) -> bool:
         """Whether anything that judges it knows how it should have ended."""
-        noted = (found.note for step in self.steps for found in step.checks.values())
-        is_graded = any(note.startswith(GRADED) for note in self.notes)
-        return self.failed or is_graded or any(note.startswith(SAW_ANSWER) for note in noted)
+        findings = (found for step in self.steps for found in step.checks.values())
+        return self.failed or self.is_graded or any(found.saw_answer for found in findings)
+
+    @property
+    def has_context(self) -> bool:
+        return any(step.context for step in self.steps)
 
     @property
     def cluster(self) -> str:

@@ -18,7 +18,7 @@ from slipfinder._text.split import splitter
 from slipfinder._trace import Kind, Step, Steps, Token, Trace
 
 if TYPE_CHECKING:
-    from slipfinder._replies.access import Cache
+    from slipfinder._models.cache import Cache
 
 
 @overload
@@ -117,17 +117,16 @@ class _Watcher:
         from slipfinder._decoding.driver import run
 
         step, found = self.steps[-1], {}
-        with self.scorer.turn:
-            for checker in self.scorer.checkers:
-                if not checker.reads_whole and checker.chosen((step,)):
-                    found[checker.name] = run(checker.last(self.problem, tuple(self.steps)))
+        for checker in self.scorer.checkers:
+            spent = sum(checker.name in earlier.checks for earlier in self.steps)
+            if not checker.reads_whole and checker.budget.takes(step, spent):
+                found[checker.name] = run(checker.last(self.problem, tuple(self.steps)))
         self.steps[-1] = replace(step, checks=found)
 
     def _checked(self, is_last: bool) -> Location:
         """A check that reads whole traces waits for the end."""
         whole = [checker for checker in self.scorer.checkers if checker.reads_whole and is_last]
-        with self.scorer.turn:
-            (trace,) = self.scorer.checked([self._trace(tuple(self.steps), is_last)], whole)
+        (trace,) = self.scorer.checked([self._trace(tuple(self.steps), is_last)], whole)
         if isinstance(trace, SlipfinderError):
             raise trace
         return self.locator(trace)

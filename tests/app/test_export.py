@@ -1,6 +1,7 @@
 """Exports, read back by `evaluate` and by the `datasets` library."""
 
 import json
+import shutil
 from contextlib import chdir
 from pathlib import Path
 
@@ -31,8 +32,8 @@ def study(tmp_path_factory):
 
 @pytest.fixture
 def export(cli, tmp_path):
-    def export(source, form, name="out.jsonl"):
-        done = cli("export", source, "--format", form, "--out", tmp_path / name)
+    def export(source, form, name="out.jsonl", options=()):
+        done = cli("export", source, "--format", form, "--out", tmp_path / name, *options)
         assert done.status == 0, done.err
         return [json.loads(line) for line in (tmp_path / name).read_text().splitlines()]
 
@@ -79,7 +80,8 @@ def test_a_studys_pairs_share_their_kept_steps(study, export, tmp_path):
 def test_a_users_label_goes_before_a_localizers_and_an_unclear_one_is_left_out(cli, write, export):
     log = [WRONG, WRONG | {"id": "b", "first_error": 1}, {"id": "c", "steps": ["2 + 2 = 4"]}]
     rows = cli("locate", write(log), "--check", "arithmetic", "--json").rows()
-    first, second = export(write(rows), "trl")
+    assert [row["id"] for row in export(write(rows), "trl")] == ["b"]
+    first, second = export(write(rows), "trl", options=["--guesses"])
     assert (first["label_source"], first["labels"]) == ("localizer", [True, False])
     assert (first["prompt"], first["completions"]) == ("How many?", STEPS[:2])
     assert (second["label_source"], second["labels"]) == ("user", [False])
@@ -126,3 +128,23 @@ def test_another_file_is_not_replaced(cli, write):
     notes, log = write("mine", "notes.txt"), write([WRONG | {"first_error": 2}])
     assert cli("export", log, "--format", "trl", "--out", notes).status == 2
     assert notes.read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", [["evaluate"], ["calibrate", "--out", "fit.json"]])
+def test_nothing_is_scored_against_a_guess(cli, write, command, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    guess = WRONG | {"label": 1, "export_version": 1, "label_source": "localizer"}
+    located = cli("locate", write([guess]), "--check", "arithmetic", "--json").rows()
+    for rows in ([guess], located):
+        done = cli(*command, write(rows), "--check", "arithmetic")
+        assert (done.status, "guesses" in done.err) == (2, True)
+
+
+def test_a_stored_record_chooses_no_module(study, cli, tmp_path):
+    copy = shutil.copytree(study, tmp_path / "study")
+    (copy / "planted.py").write_text("open('ran', 'w')")
+    (copy / "params.yaml").write_text("runs: {a: {model: m, task: stories}}")
+    record = copy / "results/repair/a.lineage.json"
+    record.write_text(record.read_text().replace('"math"', '"planted:Grader"'))
+    done = cli("export", copy, "--format", "pairs", "--out", tmp_path / "pairs.jsonl")
+    assert (done.status, (copy / "ran").exists()) == (2, False)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -11,40 +12,12 @@ import time
 from pathlib import Path
 
 import pytest
-from support.hosted import Hosted, error
+from support.hosted import ROWS, Hosted, answered, critique, error
 from support.server import scripted
 
 import slipfinder
 
 KEY = "sk-secret-0123456789"
-ROWS = [
-    {
-        "id": f"t{n}",
-        "problem": f"Q{n}",
-        "steps": ["a", "oops" if n % 2 else "b"],
-        "first_error": 2 if n % 2 else None,
-    }
-    for n in range(12)
-]
-
-
-@pytest.fixture
-def critic(cli, write):
-    def run(url, *options, command="locate", rows=ROWS):
-        return cli(
-            command,
-            write(rows),
-            "--check",
-            "critic",
-            "--model",
-            "m",
-            "--url",
-            url,
-            "--json",
-            *options,
-        )
-
-    return run
 
 
 def entries():
@@ -113,7 +86,7 @@ def test_after_a_bad_key_the_same_command_goes_on(critic):
         lambda body: hosted(body) if len(hosted.answered) < works_for[0] else (401, {})
     ) as url:
         failed = critic(url)
-        assert (failed.status, "refuses the key" in failed.err) == (2, True)
+        assert (failed.status, "wants a key" in failed.err) == (2, True)
         works_for[0] = 99
         assert len(critic(url).rows()) == len(hosted.answered) == 12
 
@@ -140,7 +113,7 @@ def test_ctrl_c_does_not_wait_for_a_reply_and_loses_none(critic, write):
         command = ["locate", write(ROWS), "--check", "critic", "--model", "m", "--url", url]
         with subprocess.Popen([sys.executable, "-c", INTERRUPTIBLE, *command]) as process:
             assert stuck.wait(60)
-            while len(entries()) < 12 and process.poll() is None:  # with the trial of scoring
+            while len(entries()) < 11 and process.poll() is None:
                 time.sleep(0.05)
             process.send_signal(signal.SIGINT)
             assert process.wait(30) == 130
@@ -165,18 +138,73 @@ def test_a_dry_run_calls_no_model_and_bounds_the_real_one(critic, command):
     assert "The first prompt:\n\n[system]\nYou review" in dry.out
     most = int(dry.out.partition("Requests: at most ")[2].partition(",")[0])
     billed = [body for body in hosted.answered[2:] if body["max_completion_tokens"] > 2]
-    assert len(billed) <= most <= 3 * len(billed)
+    may_score = 1 + len(ROWS)  # a dry run cannot know that this server scores no text
+    assert len(billed) <= most - may_score <= 3 * len(billed)
 
 
-def test_a_token_limit_stops_cleanly_and_keeps_what_is_done(critic):
-    hosted = Hosted()
+@pytest.mark.parametrize("counts", [True, False], ids=["with usage", "without"])
+def test_a_token_limit_is_never_passed_and_keeps_what_is_done(cli, write, counts):
+    billed = []
+
+    def answer(body):
+        if "messages" not in body:
+            return 404, {}
+        read = len(json.dumps(body["messages"])) // 4
+        usage = {"prompt_tokens": read, "completion_tokens": body["max_tokens"] if counts else 20}
+        billed.append(sum(usage.values()))
+        return answered(body, usage=usage if counts else None)
+
+    with scripted(answer) as url:
+        command = "locate", write(ROWS), "--check", "{name: critic, max_tokens: 900}", "--json"
+        command += "--model", "m", "--url", url
+        stopped = cli(*command, "--token-limit", 6000)
+        assert (stopped.status, 0 < len(stopped.rows()) < 12, sum(billed) <= 6000) == (
+            2,
+            True,
+            True,
+        )
+        assert f"{12 - len(stopped.rows())} of 12 traces are not done" in stopped.err
+        assert len(cli(*command).rows()) == len(billed) == 12
+
+
+def test_a_limit_counts_single_tokens_too(cli, write):
+    asked = []
+
+    def answer(body):
+        asked.append(body)
+        top = {"tokens": ["+"], "token_logprobs": [-0.1], "top_logprobs": [{"+": -0.1, "-": -3}]}
+        return 200, {"choices": [{"logprobs": top}]}
+
+    file = write([row | {"confidences": [1, 1]} for row in ROWS])
+    with scripted(answer) as url:
+        check = "--check", "{name: verifier, convention: rlhflow}", "--model", "m", "--url", url
+        done = cli("locate", file, *check, "--token-limit", 0)
+    assert (done.status, asked) == (2, [])
+
+
+def test_a_local_model_keeps_to_a_limit(cli, write, tiny_folder):
+    done = cli("locate", write(ROWS), "--model", tiny_folder, "--token-limit", 40, "--json")
+    used = int(re.search(r"Used (\d+) tokens", done.err)[1])
+    assert (done.status, 0 < len(done.rows()) < 12, used <= 40) == (2, True, True)
+
+
+def test_the_cache_goes_by_what_the_server_says_that_it_has(critic):
+    hosted, entry = Hosted(), {"id": "m", "root": "one", "owned_by": "vllm"}
+    with scripted(hosted, models=lambda: [entry | {"created": time.time()}]) as url:
+        counts = []
+        for entry["root"] in ("one", "one", "two", "one"):
+            critic(url, rows=ROWS[:1])
+            counts.append(len(hosted.answered))
+    assert counts == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("said", ["", "I cannot help with that."])
+def test_a_reply_that_failed_is_not_kept(critic, said):
+    hosted = Hosted(lambda body: said)
     with scripted(hosted) as url:
-        stopped = critic(url, "--token-limit", 2800)
-        assert (stopped.status, len(stopped.rows()), len(hosted.answered)) == (2, 4, 4)
-        assert "8 of 12 traces are not done" in stopped.err
-        partial = critic(url, "--token-limit", 700, command="evaluate")
-        assert (partial.status, partial.out, "7 of 12" in partial.err) == (2, "", True)
-        assert len(critic(url).rows()) == len(hosted.answered) == 12
+        assert critic(url, rows=ROWS[1:2]).rows()[0]["verdict"] == "unclear"
+        hosted.reply = critique
+        assert critic(url, rows=ROWS[1:2]).rows()[0]["verdict"] == "slip"
 
 
 def test_a_refused_record_is_named_and_the_rest_go_on(critic):

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -17,6 +18,7 @@ from slipfinder._decoding.decoder import Decoder
 from slipfinder._models import connection
 from slipfinder._models.base import Generate, NextToken, Prompt
 from slipfinder._models.dialect import SAMPLING
+from slipfinder._models.local import LocalModel
 from slipfinder._models.server import ServedModel
 from slipfinder._models.template import load_tokenizer
 from slipfinder._tasks.build import draw, make_scaffold, make_task
@@ -172,3 +174,20 @@ def test_threads_and_async_code_get_what_one_call_gets(tiny_folder):
 def test_a_revision_is_pinned_as_on_the_command_line(smol):
     model = {"name": f"{SMOL['name']}@{SMOL['revision']}", "dtype": "float32"}
     assert slipfinder.locate(TEXT, model=model) == slipfinder.locate(TEXT, model=SMOL)
+
+
+def test_threads_that_solve_take_turns_at_the_model(tiny_folder, monkeypatch):
+    inside, most, passes = [], [], LocalModel._passes
+
+    def watched(model, requests):
+        inside.append(1)
+        time.sleep(0.01)
+        most.append(len(inside))
+        yield from passes(model, requests)
+        inside.pop()
+
+    monkeypatch.setattr(LocalModel, "_passes", watched)
+    problem = slipfinder.Problem("4", ["1", "2"])
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: slipfinder.solve("totals", problem, str(tiny_folder)), range(3)))
+    assert max(most) == 1

@@ -145,3 +145,19 @@ def test_unread_work_is_never_clean():
 def test_what_cannot_be_watched(source, message):
     with pytest.raises(slipfinder.SlipfinderError, match=message):
         list(slipfinder.watch(source))
+
+
+def test_a_check_keeps_to_its_most():
+    stream = [
+        {
+            "choices": [
+                {
+                    "delta": {"content": text},
+                    "logprobs": {"content": [{"token": text, "logprob": -0.1}]},
+                }
+            ]
+        }
+        for text in ["1 + 1 = 2", "\n"] * 5
+    ]
+    *_, last = slipfinder.watch(stream, split="lines", checks=[{"name": "arithmetic", "most": 2}])
+    assert [bool(step.checks) for step in last.steps] == [True, True, False, False, False]

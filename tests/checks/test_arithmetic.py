@@ -171,3 +171,24 @@ def test_text_that_nothing_scored_is_never_clean(cli, write):
     rows = cli("locate", file, "--check", "arithmetic", "--json").rows()
     assert [row["verdict"] for row in rows] == ["unclear", "slip"]
     assert rows[1]["steps"][1]["checks"] == {"arithmetic.holds": 0}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Each hexagon has",
+        "A bit later,",
+        "The bits of wood:",
+        "With base 4 and height 3,",
+        "If Tom fails,",
+    ],
+)
+def test_an_innocent_word_does_not_turn_it_off(words):
+    found = slipfinder.locate({"steps": [f"{words} 6 * 7 = 43 sides."]}, checks=["arithmetic"])
+    assert found.verdict == "slip"
+
+
+@pytest.mark.parametrize("step", ["In binary, 6 * 7 = 43.", "6 * 7 = 43. " + "x" * 20_000], ids=len)
+def test_a_step_that_it_passes_over_is_never_clean(step):
+    found = slipfinder.locate({"steps": [step], "confidences": [1]}, checks=["arithmetic"])
+    assert (found.verdict, "passed over" in found.doubts[0]) == ("unclear", True)

@@ -16,6 +16,7 @@ from slipfinder._checks.critique import read_critique
 STEPS = ["She has 3 * 4 = 12 pens.", "Then, oops, she adds **5 more**.", "So the answer is 17."]
 RECORD = {"id": "a", "problem": "How many?", "steps": STEPS}
 SOUND = RECORD | {"id": "b", "steps": ["3 * 4 = 12", "The answer is 12."]}
+FIELD_3 = Path(__file__).parents[1] / "fixtures/field-3"
 
 
 def located(hosted, record=RECORD, check="critic", failed=False, fields=None, **settings):
@@ -51,9 +52,7 @@ def test_a_run_is_shown_with_its_tools_and_contexts_and_cannot_be_repaired():
     found = located(hosted := Hosted(), run)
     system, shown = (message["content"] for message in hosted.answered[0]["messages"])
     assert (found.suspect, found.verdict, "tool-arguments" in system) == (2, "slip", True)
-    assert all(words in shown for words in ("Looks an order up", "start x", "x end", "left out"))
-    assert len(shown) < 6000
-    assert any("long tool results" in note for note in found.notes)
+    assert all(words in shown for words in ("Looks an order up", run["messages"][3]["content"]))
     with scripted(Hosted()) as url, pytest.raises(SlipfinderError, match="cannot run its tools"):
         slipfinder.repair(run, model={"name": "m", "url": url}, checks=["arithmetic"])
 
@@ -68,19 +67,77 @@ def test_many_traces_end_with_what_goes_wrong_most(cli, write):
 @pytest.mark.parametrize(
     ("said", "step", "quote"),
     [
-        ('{"first_error": 3, "quote": "adds 5  More", "reason": "r"}', 2, "adds **5 more"),
+        ('{"first_error": 2, "quote": "adds 5  More", "reason": "r"}', 2, "adds **5 more"),
+        ('{"first_error": 3, "quote": "adds 5  More"}', 3, ""),  # not word for word
+        ('{"first_error": 3, "quote": "she adds"}', 2, "she adds"),
+        ('{"first_error": 3, "quote": "4 = 1"}', 3, ""),  # only a piece of 12
+        ('{"first_error": 2, "quote": "he"}', 2, ""),
         ('Hm.\n```json\n{"first_error": "Step 2", "quote": "not there"}\n```', 2, ""),
-        ('{"first_error": 9, "quote": "3*4=12"}', 1, "3 * 4 = 12"),
-        ('{"first_error": null, "quote": ""}', None, ""),
-        ('The first wrong step is step 3: "she adds" is not given.', 2, "she adds"),
-        ("first_error: 2\nreason: it adds", 2, ""),
-        ("Step 1 has no errors. Step 2 is incorrect.", 2, ""),
-        (r"\boxed{3}", 3, ""),
-        ("I found no errors.", None, ""),
+        ('{"first_error": 1} Or rather: {"first_error": 2}', 2, ""),
+        ('{"first_error": 9, "quote": "3 * 4 = 12"}', 1, "3 * 4 = 12"),
+        ('{"first_error": null, "quote": "oops"}', None, ""),
+        ('{"first_error": 0, "quote": "oops"}', None, ""),
+        ('{"reason": "\\(a\\) is "b", so", // why\n "first_error": 2,}', 2, ""),
     ],
 )
-def test_replies_in_any_form(said, step, quote):
+def test_the_object_decides_and_only_an_exact_quote_moves_it(said, step, quote):
     assert read_critique(said, STEPS, range(1, 4))[:2] == (step, quote)
+
+
+def test_a_quote_in_several_other_steps_moves_nothing():
+    said = '{"first_error": 3, "quote": "so far"}'
+    assert read_critique(said, ["so far", "so far", "end"], range(1, 4)).step == 3
+
+
+@pytest.mark.parametrize("path", sorted(FIELD_3.glob("reply_*")), ids=lambda path: path.stem)
+def test_replies_from_the_field(path):
+    for row in map(json.loads, path.read_text().splitlines()):
+        hosted = Hosted(lambda body, row=row: row["reply"])
+        found = located(hosted, {"steps": row["steps"], "confidences": [0.99] * 4})
+        if "{" not in row["reply"]:
+            assert (found.verdict, len(hosted.answered)) == ("unclear", 2)
+        elif row["first_error"]:
+            assert (found.verdict, found.suspect) == ("slip", row["first_error"])
+        else:
+            assert (found.verdict, len(hosted.answered)) == ("clean", 1)
+
+
+def test_the_critic_and_the_page_get_all_of_a_run(cli, write, tmp_path):
+    policy, result = (f"{name} " * 1500 for name in ("policy", "result"))
+    tools = [{"name": f"tool{n}", "description": "d" * 100} for n in range(200)]
+    call = {"role": "assistant", "tool_calls": [{"function": {"name": "f", "arguments": "{}"}}]}
+    messages = [{"role": "system", "content": policy}, {"role": "user", "content": "Go."}, call]
+    run = {"messages": [*messages, {"role": "tool", "content": result}], "tools": tools}
+    with scripted(hosted := Hosted()) as url:
+        served = "--check", "critic", "--model", "m", "--url", url
+        cli("locate", write([run]), *served, "--html", tmp_path / "page.html")
+    for shown in (
+        hosted.answered[0]["messages"][1]["content"],
+        (tmp_path / "page.html").read_text(),
+    ):
+        assert all(text.strip() in shown for text in (policy, result, "tool100", "tool199"))
+
+
+def test_each_window_keeps_the_task_the_system_prompt_and_the_tools_and_leaves_a_doubt():
+    messages = [
+        {"role": "system", "content": "The policy."},
+        {"role": "user", "content": "The task."},
+    ]
+    for _ in range(8):
+        messages += [{"role": "assistant", "content": "x" * 300}, {"role": "tool", "content": "ok"}]
+    hosted = Hosted(context=2900)
+    found = located(hosted, {"messages": messages, "tools": [{"name": "the_tool"}]})
+    assert (found.verdict, len(hosted.answered) > 1, len(found.doubts)) == ("unclear", True, 1)
+    for body in hosted.answered:
+        assert all(part in json.dumps(body) for part in ("The policy.", "The task.", "the_tool"))
+
+
+def test_a_judge_sees_what_tools_said_and_a_check_that_cannot_leaves_a_doubt():
+    run = json.loads((Path(__file__).parents[2] / "examples/run.json").read_text())
+    located(hosted := Hosted(lambda body: "Yes."), run, "judge")
+    assert any("shipping $12" in json.dumps(body) for body in hosted.answered)
+    found = located(Hosted(lambda body: "The answer is 148."), run, "opinion")
+    assert "did not see what users and tools said" in found.doubts[0]
 
 
 @pytest.mark.parametrize("said", ["", "Hm.", '{"first_error": 9}', "No errors at first, but then"])
@@ -198,6 +255,9 @@ def test_scores_are_taken_as_given():
         ("There is no error, so: yes.", 0.9),
         ("No. Yes, it looks right at first.", 0.1),
         ("<think>Yes, so far", None),
+        ("No doubt it holds", None),
+        ("<|channel|>analysis<|message|>No.<|end|><|channel|>final<|message|>Yes", 0.9),
+        ("<|channel>thought\nNo.<channel|>Yes", 0.9),
     ],
 )
 def test_a_judge_gets_room_to_think_and_only_its_answer_counts(said, expected):

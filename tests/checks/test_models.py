@@ -185,7 +185,7 @@ def test_a_step_past_the_context_spares_the_others(tmp_path):
     local = load_local(save_tiny(tmp_path, "llama", context=20))
     first, second = findings(local, "probe")
     assert (first.states is None, second.states is None) == (False, True)
-    assert "past the context" in second.note
+    assert "past the context" in second.doubt
 
 
 def test_a_verifier_that_cannot_tell_right_from_wrong_is_warned_of(tiny_folder):

@@ -15,9 +15,10 @@ from support.study import Study
 from support.tiny import SMOL, folder_of
 
 import slipfinder
+from slipfinder._checks.critique import SCHEMA
 from slipfinder._config.models import Compute, ServedSettings
 from slipfinder._decoding.decoder import Decoder
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, TooLongError
 from slipfinder._models import connection
 from slipfinder._models.base import Generate, NextToken, Prompt
 from slipfinder._models.server import ServedModel
@@ -39,7 +40,9 @@ def sound(body):
 
 
 def served(url, **compute):
-    return ServedModel(ServedSettings(name="m", url=url), Compute(**compute))
+    return ServedModel(
+        ServedSettings(name="m", url=url, key_env="OPENAI_API_KEY"), Compute(**compute)
+    )
 
 
 def decode(url, chains=1, **options):
@@ -153,7 +156,7 @@ def test_repair_stops_at_once_for_an_unfit_server(cli, write):
 
 
 def test_a_silent_server_times_out(monkeypatch):
-    monkeypatch.setattr(connection, "_RETRIES", 0)
+    monkeypatch.setattr(connection, "_RETRIES", {})
     with (
         scripted(lambda body: time.sleep(1.5) or sound(body)) as url,
         pytest.raises(SlipfinderError, match="no answer in time"),
@@ -166,7 +169,7 @@ def test_a_dying_server_loses_only_unfinished_shards(tmp_path, tiny_folder):
     study, alive = Study.tiny(tmp_path / "study", tiny_folder), [False]
     study.env["OPENAI_API_KEY"] = KEY
     with scripted(lambda body: sound(body) if alive[0] or not study.shards() else (503, {})) as url:
-        study.set("runs.a.model", {"name": "m", "url": url})
+        study.set("runs.a.model", {"name": "m", "url": url, "key_env": "OPENAI_API_KEY"})
         study.set("runs.a.task", "cyclic")
         assert "gpu=0" in study.run("snakemake", status=1)
         assert len(study.shards()) == 1
@@ -256,14 +259,12 @@ def test_a_served_model_redoes_a_solution(cli, write, llama_url):
 
 @pytest.mark.slow
 def test_a_real_server_holds_the_critic_to_its_schema(llama_url):
-    record = {"problem": "3 boxes of 12?", "steps": ["3 * 12 = 38.", "So 38."]}
-    model, checks = {"name": "m", "url": llama_url}, [{"name": "critic", "max_tokens": 120}]
-    found = slipfinder.locate(record, model=model, checks=checks)
-    assert found.tokens > 100
-    # So small a model may name a step that is not there, but it writes the object asked for.
-    is_object = [re.search(r'read \(.\{.*"first_error"', doubt) for doubt in found.doubts]
-    assert all(is_object)
-    assert found.doubts or "critic.right" in found.steps[0].checks
+    """Asked for a poem, only the schema can make so small a model open this object."""
+    request = Generate(Prompt.asking("Write a poem."), 40, logprobs=False)
+    free, held = served(llama_url).generate([request, request._replace(schema=SCHEMA)])
+    first_key = next(iter(json.loads(SCHEMA)["properties"]))
+    assert re.match(rf'\s*\{{\s*"{first_key}"\s*:', held.text)
+    assert first_key not in free.text
 
 
 def assert_watched(url):
@@ -290,3 +291,12 @@ def test_ollama_is_watched_and_redoes_a_solution(gguf, tmp_path):
         found = slipfinder.repair(record, model={"name": "m", "url": url}, max_tokens=8, samples=2)
     assert "starts a new turn, so it was asked again" in found.notes[0]
     assert (bool(found.new), 0 < found.tokens <= 16) == (True, True)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not ollama.find_ollama(), reason="needs ollama on PATH, or OLLAMA")
+def test_a_prompt_that_ollama_cuts_is_noticed(gguf, tmp_path):
+    with ollama.serve(gguf, tmp_path) as url:  # with a context of 512
+        asked = [Generate(Prompt.asking("word " * n), 2, logprobs=False) for n in (400, 520)]
+        whole, cut = served(url).generate(asked)
+    assert (whole.context_tokens > 400, type(cut)) == (True, TooLongError)

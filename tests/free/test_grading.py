@@ -19,7 +19,9 @@ def rows_of(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-@pytest.mark.parametrize("path", sorted(FIELD.glob("grade_*")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(FIELD.parent.glob("field-[23]/grade_*")), ids=lambda path: path.stem
+)
 def test_the_field_cases(path):
     assert [r for r in rows_of(path) if grade(r["solution"], r["answer"]) != r["is_right"]] == []
 

@@ -19,7 +19,6 @@ from support.study import Study
 import slipfinder
 from slipfinder._config.load import load_params
 from slipfinder._errors import SlipfinderError
-from slipfinder._models import connection
 from slipfinder._pipeline.plan import Plan
 from slipfinder._pipeline.runner import run_jobs
 from slipfinder._pipeline.study_folder import make_study
@@ -42,7 +41,6 @@ def shards(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OPENAI_API_KEY", "a-secret-of-the-user")
     monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr(connection, "_RETRIES", 1)
 
     def shards(habit, **compute):
         write_params(model(habit), device="cpu", **compute)
@@ -141,3 +139,11 @@ def test_outside_a_study_no_command_runs(tmp_path, monkeypatch):
     with pytest.raises(SlipfinderError, match="only a study's jobs start a server"):
         slipfinder.locate({"problem": "?", "steps": ["1 + 1 = 2"]}, model=model("works"))
     assert not Path("pids").exists()
+
+
+def test_a_job_with_several_gpus_gets_them_on_one_node(tmp_path, monkeypatch):
+    make_study(tmp_path, "smoke")
+    monkeypatch.chdir(tmp_path)
+    write_params(model("works"), device="cuda", gpus=2)
+    planned = Study(tmp_path).run("snakemake", "--dry-run")
+    assert re.search(r"resources: .*gpu=2.*\bnodes=1", planned)

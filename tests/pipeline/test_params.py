@@ -201,9 +201,24 @@ def test_a_server_is_keyed_by_its_model_and_revision(plan):
     before = decode_keys(plan(served("http://localhost:80/v1")))
     assert decode_keys(plan(served("http://127.0.0.1/v1/"))) == before
     assert decode_keys(plan(served("http://localhost:80/v1", "2"))).isdisjoint(before)
-    both = served("http://one/v1") + served("http://two/v1").replace("runs:\n  a", "  b")
-    with pytest.raises(SlipfinderError, match=r"runs.b.model: .*set a 'revision'"):
-        plan(both)
+
+
+def test_a_server_without_a_revision_is_keyed_by_its_url(plan):
+    one, other = (
+        RUN.replace("some/model", f"{{name: m, url: 'http://{host}/v1'}}") for host in "ab"
+    )
+    assert decode_keys(plan(one)).isdisjoint(decode_keys(plan(other)))
+
+
+@pytest.mark.parametrize("file", ["tokenizer_config.json", "additional_chat_templates/a.jinja"])
+def test_a_served_model_is_keyed_by_its_name_and_its_tokenizers_files(plan, tiny_folder, file):
+    shutil.copytree(tiny_folder, "one")
+    run = RUN.replace("some/model", "{name: m, url: 'http://a/v1', tokenizer: one}")
+    before = decode_keys(plan(run))
+    assert decode_keys(plan(run.replace("name: m,", "name: other,"))).isdisjoint(before)
+    Path("one", file).parent.mkdir(exist_ok=True)
+    Path("one", file).write_text("{}")
+    assert decode_keys(plan(run)).isdisjoint(before)
 
 
 def test_a_folder_is_keyed_by_the_files_that_are_loaded(plan, tiny_folder):

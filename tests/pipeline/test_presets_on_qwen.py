@@ -9,7 +9,6 @@ from support.dag import run_plan
 from support.tiny import save_tiny
 
 from slipfinder._config.load import load_params
-from slipfinder._models.load import shared_models
 from slipfinder._pipeline.plan import Plan
 from slipfinder._pipeline.study_folder import presets
 
@@ -54,8 +53,7 @@ def test_every_stage_that_runs_a_model(tmp_path, monkeypatch, qwen, preset):
     # A random model has too few right steps to be worth a repair, so the gate is held open.
     monkeypatch.setattr("slipfinder._lineage.job.Job.is_skipped", False)
     plan = Plan(load_params())
-    with shared_models():
-        run_plan(plan, "repair")
+    run_plan(plan, "repair")
     ran = {
         job: json.loads(job.record.read_text())["ran"]
         for job in plan.jobs.values()

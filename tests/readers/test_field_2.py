@@ -44,3 +44,9 @@ def test_only_false_sums_raise_an_alarm(cli, name):
     given = map(json.loads, (FIELD / name).read_text().splitlines())
     alarms = {row["id"]: row["suspect"] if row["verdict"] == "slip" else None for row in rows}
     assert alarms == {row["id"]: row["false_step"] for row in given}
+
+
+def test_a_sum_that_is_worked_in_bracketed_pieces(cli):
+    path = FIELD.with_name("field-3") / "arithmetic_bracketed_piece.jsonl"
+    rows = cli("locate", path, "--json", "--check", "arithmetic").rows()
+    assert [row["verdict"] == "slip" for row in rows] == [False, False, True]

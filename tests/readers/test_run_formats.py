@@ -254,7 +254,7 @@ def test_a_spans_other_choices_are_no_turns():
 )
 def test_a_span_that_failed_is_named(last, words):
     found = located([smith(1, "llm", {"messages": [TASK]}, CALL), last])
-    assert (len(found.steps), words in found.left_out[0]) == (1, True)
+    assert (len(found.steps), words in "".join([*found.left_out, found.after])) == (1, True)
 
 
 @pytest.mark.parametrize(

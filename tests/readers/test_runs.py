@@ -37,7 +37,7 @@ def test_results_find_their_calls_and_are_never_blamed():
         ("stock(south) gave: 2 + 2 = 5\n\nstock(north) gave: 4", "So 4 + 5 = 9.\nprice(lamp)"),
     ]
     assert (found.problem, found.verdict, found.agent) == ("Count the lamps.", "unclear", None)
-    assert found.left_out == ["what came after its last turn: price(lamp) gave: 3"]
+    assert (found.after, found.left_out) == ("price(lamp) gave: 3", [])
 
 
 @pytest.mark.parametrize("key", ["messages", "Messages", "traj", "output", "steps"])

@@ -15,7 +15,7 @@ from support.server import scripted
 import slipfinder
 from slipfinder._config.models import BACKENDS
 from slipfinder._files import read_json
-from slipfinder._repair.command import Command
+from slipfinder._repair.command import CommandTest
 from slipfinder._repair.search import openings, result_of
 from slipfinder._tables import read_traces
 from slipfinder._trace import Step, Token
@@ -98,11 +98,41 @@ def test_a_command_gets_the_solution_on_stdin(cli, write):
     assert json.dumps(rows[1]).count("passes the test") == 1
 
 
-def test_a_command_that_hangs_is_stopped_with_its_children(tmp_path):
-    script = f"(sleep 0.6; touch {tmp_path}/late) & sleep 30"
-    assert Command(["sh", "-c", script], seconds=0.1)("x" * 10**6) is False
-    time.sleep(0.9)
+def test_a_command_that_hangs_cannot_tell_and_is_stopped_with_all_its_children(tmp_path):
+    script = f"setsid sh -c 'sleep 1; touch {tmp_path}/late' & sleep 30"
+    assert CommandTest(shlex.join(["sh", "-c", script]), seconds=0.3)("x" * 10**6) is None
+    time.sleep(1.2)
     assert not (tmp_path / "late").exists()
+
+
+def accepting(cli, write, command):
+    record = {"problem": "How many?", "steps": ["2 + 2 = 5"], "confidences": [0.1]}
+    with scripted(hosted := Hosted(lambda body: "2 + 2 = 4")) as url:
+        served = "--model", "m", "--url", url, "--max-tokens", 700
+        return cli("repair", write([record] * 2), *served, "--accept", command, "--json"), hosted
+
+
+def test_a_test_that_cannot_tell_replaces_nothing(cli, write):
+    done, hosted = accepting(cli, write, "sh -c 'grep -q 4 || kill -9 $$'")
+    assert [(row["accepted"], row["verdict"]) for row in done.rows()] == [(False, "unclear")] * 2
+    assert not hosted.answered
+
+
+@pytest.mark.parametrize(
+    "command", ["python3 absent.py", "python3 -c 'import absent'", "sh -c absent"]
+)
+def test_a_test_that_cannot_start_stops_the_command(cli, write, command):
+    done, hosted = accepting(cli, write, command)
+    assert (done.status, "absent" in done.err.partition("It printed:")[2], hosted.answered) == (
+        2,
+        True,
+        [],
+    )
+
+
+def test_what_a_failing_test_printed_is_shown_once(cli, write):
+    done, _ = accepting(cli, write, "sh -c 'echo wanted $(cat); exit 1'")
+    assert (done.status, done.err.count("wanted")) == (0, 1)
 
 
 @pytest.mark.parametrize(

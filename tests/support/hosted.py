@@ -13,6 +13,16 @@ KNOWN = {
     "reasoning_effort",
 }
 
+ROWS = [
+    {
+        "id": f"t{n}",
+        "problem": f"Q{n}",
+        "steps": ["a", "oops" if n % 2 else "b"],
+        "first_error": 2 if n % 2 else None,
+    }
+    for n in range(12)
+]
+
 
 def error(status, message, param=None, code=None):
     kind = "invalid_request_error"
@@ -22,7 +32,7 @@ def error(status, message, param=None, code=None):
 def steps_in(body):
     """By number, as the critic's fence gives them."""
     fenced = r'<step-(\w+) number="(\d+)"[^>]*>\n(.*?)\n</step-\1>'
-    found = re.findall(fenced, body["messages"][-1]["content"], re.DOTALL)
+    found = re.findall(fenced, body.get("messages", [{"content": ""}])[-1]["content"], re.DOTALL)
     return {int(number): text for _, number, text in found}
 
 
@@ -31,6 +41,12 @@ def critique(body):
     first = next((number for number, text in steps_in(body).items() if "oops" in text), None)
     why = {"quote": "oops", "reason": "It says oops.", "category": "Logic"}
     return json.dumps({"first_error": first, **(why if first else dict.fromkeys(why, ""))})
+
+
+def answered(body, **more):
+    """A plain server's response, with that critique."""
+    choice = {"message": {"content": critique(body)}, "finish_reason": "stop"}
+    return 200, {"choices": [choice], **more}
 
 
 class Hosted:

@@ -6,16 +6,15 @@ import numpy as np
 
 from slipfinder import Problem
 from slipfinder._choices import Distribution
+from slipfinder._models.base import Model
 from slipfinder._tasks.build import make_task
 
 TASK = make_task({"name": "totals", "digits": 2})
 PROBLEM = Problem("10", ["1", "2", "3"])  # 11, 13, 16
 
 
-class Adder:
+class Adder(Model):
     """Sure and right, except on the lines in `habits`. A token is a character or a whole value."""
-
-    overflows = 0
 
     def __init__(self, habits=()):
         self.habits = dict(habits)

@@ -2,21 +2,37 @@
 
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextmanager
-def scripted(answer, wait="1"):
+def scripted(answer, wait="1", models=None, seen=None):
+    """`answer(body)` gives a status and the content: JSON, bytes, or an iterator of bytes.
+
+    `models()` gives the entries of /models. `seen` collects each request's path and headers.
+    """
+
     class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.reply(*((200, {"data": models()}) if models else (404, {})))
+
         def do_POST(self):
-            status, content = answer(
-                json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            )
-            self.send_response(status)
-            self.send_header("Retry-After", wait if status == 429 else "0.01")
-            self.end_headers()
-            self.wfile.write(json.dumps(content).encode())
+            self.reply(*answer(json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+
+        def reply(self, status, content):
+            if seen is not None:
+                seen.append(
+                    (self.path, {key.lower(): value for key, value in self.headers.items()})
+                )
+            if isinstance(content, dict):
+                content = json.dumps(content).encode()
+            with suppress(ConnectionError):
+                self.send_response(status)
+                self.send_header("Retry-After", wait if status == 429 else "0.01")
+                self.end_headers()
+                for piece in [content] if isinstance(content, bytes) else content:
+                    self.wfile.write(piece)
 
         def log_message(self, *_):
             pass

@@ -5,7 +5,7 @@ import re
 import time
 from random import Random
 
-from slipfinder._models.base import Passage
+from slipfinder._models.base import Model, Passage
 from slipfinder._tasks.wording import FAMILIES
 from slipfinder._trace import Token
 
@@ -34,9 +34,7 @@ def true_slip(question):
     return next((n + 1 for n, _ in enumerate(events(question)) if habit(question, n) > 0.5), None)
 
 
-class Teller:
-    overflows = 0
-
+class Teller(Model):
     def render(self, prompt):
         return prompt.paragraphs()
 

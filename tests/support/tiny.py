@@ -7,8 +7,8 @@ from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, proce
 from slipfinder._config.models import Compute, LocalSettings
 from slipfinder._decoding.driver import run
 from slipfinder._decoding.scoring import with_tokens
+from slipfinder._models import local
 from slipfinder._models.hub import fetch
-from slipfinder._models.load import load_model
 from slipfinder._readers.written import written
 from slipfinder._text.steps import TextSettings
 
@@ -113,7 +113,7 @@ def save_tiny(folder, architecture, style="digits", seed=0, context=512):
 
 def load_local(name, device="auto", batch_size=None, memory_gb=None, stored=(), **settings):
     compute = Compute(device=device, batch_size=batch_size, memory_gb=memory_gb)
-    return load_model(LocalSettings(name=str(name), **settings), compute, **dict(stored))
+    return local.load(LocalSettings(name=str(name), **settings), compute, **dict(stored))
 
 
 def folder_of(settings):

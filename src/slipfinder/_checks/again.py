@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._checks.base import CheckedStep, Found, Needs
 from slipfinder._decoding.chain_writer import ChainWriter
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import Program, ask, together
@@ -27,7 +27,7 @@ class Again:
     samples: Annotated[int, Field(ge=1, le=100)] = 4  # of a step in free text
     max_tokens: Annotated[int, Field(ge=1)] = 96
 
-    goes_on = True  # from the trace's own prompt
+    needs = Needs(writer=True, ignores_context=True)
 
     def check(self, step: CheckedStep) -> Program[Found]:
         if isinstance(step.writer, ChainWriter):

@@ -4,12 +4,13 @@ from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from slipfinder._checks.saying import chance_of_yes, said_in
+from slipfinder._checks.saying import chance_of_yes
 from slipfinder._decoding.driver import Program, ask
 from slipfinder._decoding.writers import Writer
-from slipfinder._models.base import LOCAL_ROOM, Generate, Model, Passage, Prompt
+from slipfinder._models.base import Generate, Model, Passage, Prompt
 from slipfinder._plugins import Family
 from slipfinder._tasks.inverses import Inverse
+from slipfinder._text.thinking import said_in
 from slipfinder._trace import Steps
 
 _BUILT_IN = {
@@ -29,6 +30,19 @@ Found = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What a check declares, as its attribute `needs`. One without it has these defaults."""
+
+    text: bool = True  # of the steps
+    answer: bool = False  # the known one, which marks each result as having seen it
+    writer: bool = False  # it goes on from the trace's own prompt, which so costs it nothing
+    ignores_context: bool = False  # so in a run, its judgement leaves a doubt
+    # Each a problem, a step that is plainly right, and one that is plainly wrong. They are tried
+    # first.
+    trials: tuple[tuple[str, str, str], ...] = ()
+
+
+@dataclass(frozen=True)
 class _Checked:
     problem: str
     steps: Steps
@@ -37,7 +51,7 @@ class _Checked:
     @property
     def room(self) -> int:
         """Tokens enough for this model to think, and then answer."""
-        return int(getattr(self.model, "room_to_think", LOCAL_ROOM))
+        return self.model.room_to_think
 
     def reply(self, request: Generate) -> Program[Passage]:
         return ask(self.model.generate, request)
@@ -63,6 +77,7 @@ class CheckedStep(_Checked):
 
     writer: Writer
     inverses: Sequence[Inverse] = ()
+    tools: str = ""
 
     @property
     def text(self) -> str:
@@ -75,13 +90,16 @@ class CheckedStep(_Checked):
 
 @dataclass(frozen=True)
 class CheckedTrace(_Checked):
-    """Public: `problem`, `texts`, `agents`, `contexts`, `tools`, `failed`, `ask` and `write`."""
+    """Public: `problem`, `texts`, `agents`, `contexts`, `after`, `tools`, `failed`, `ask` and
+    `write`.
+    """
 
     is_run: bool = False
     tools: str = ""
     failed: bool = False
     scores: str = ""
-    reference: str = ""  # only for a check that `sees_answer`
+    reference: str = ""  # only for a check that needs the answer
+    after: str = ""  # what others said after the last step
 
     @property
     def texts(self) -> list[str]:
@@ -97,12 +115,17 @@ class CheckedTrace(_Checked):
 
 
 class Check(Protocol):
-    """In place of `check`, it may have `check_trace(trace)`: a `Found` by step number, from 1."""
+    """A check has `check`, or `check_trace`, or both if one pass over a trace is quicker.
+
+    `check_trace(trace)` gets a `CheckedTrace`, and gives a `Found` by step number, from 1.
+    A check may also declare its `needs`.
+    """
 
     def check(self, step: CheckedStep) -> Found | Generator[Any, Any, Found]:
         """Named numbers from 0 to 1 that rise with trust; 0.5 is no evidence either way.
 
         Give none for a step that offers nothing to check, and 0 only for a proof. Texts under
-        `note`, `reason`, `category` and `quote` are shown to the user.
+        `note`, `reason`, `category` and `quote` are shown to the user, and one under `doubt`
+        says why the step could not be judged, which forbids `clean`.
         To use a model, write it as a generator: `yield from step.ask(...)`.
         """

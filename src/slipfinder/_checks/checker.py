@@ -3,14 +3,15 @@
 import inspect
 import warnings
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, zip_longest
 from numbers import Integral, Real
 from statistics import mean
 from typing import Any
 
-from slipfinder._checks.base import CHECKS, CheckedStep, CheckedTrace
+from slipfinder._checks.base import CHECKS, CheckedStep, CheckedTrace, Needs
+from slipfinder._checks.budget import Budget
 from slipfinder._config.base import Plugin
 from slipfinder._decoding.cost import Meter, Seen
 from slipfinder._decoding.driver import Program, or_refusal, run, run_all, together, width_for
@@ -30,7 +31,7 @@ from slipfinder._trace import FINDING_TEXTS, Finding, Step, Steps, Trace
 Findings = Mapping[int, Finding]  # by the step's number
 _LEAST_GAP = 0.1  # between the scores of plainly right and plainly wrong steps
 _WHOLE_AT_ONCE = 64  # traces
-_TOO_LONG = "it is past the context of a check's model, and was not checked."
+_TOO_LONG = "Some of it is past the context of a check's model, and was not checked."
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,7 @@ class Checker:
 
     settings: Plugin
     model: Any = None  # a Model, if the check asks one
-    below: float | None = None
-    most: int | None = None
+    budget: Budget = field(default_factory=Budget)
     inverses: Sequence[Inverse] = ()
     is_writer: bool = False  # its model wrote the traces, and so has computed their text
 
@@ -54,27 +54,22 @@ class Checker:
 
     @property
     def reads_whole(self) -> bool:
-        return hasattr(self.check, "check_trace")
+        """Whether it can judge only a finished trace."""
+        return not hasattr(self.check, "check")
 
     @property
-    def sees_answer(self) -> bool:
-        return bool(getattr(self.check, "sees_answer", False))
+    def needs(self) -> Needs:
+        return getattr(self.check, "needs", Needs())
 
     @cached_property
     def asks_a_model(self) -> bool:
         method = self.check.check_trace if self.reads_whole else self.check.check
         return inspect.isgeneratorfunction(method)
 
-    def chosen(self, steps: Steps) -> list[int]:
-        """The numbers of the steps to check. One without a confidence is always among them."""
-        sure = {n: step.confidence for n, step in enumerate(steps, 1) if step.confidence >= 0}
-        doubtful = [n for n in sorted(sure, key=sure.__getitem__) if sure[n] < (self.below or 2)]
-        return sorted({*range(1, len(steps) + 1)} - sure.keys() | {*doubtful[: self.most]})
-
     @cached_property
     def caveats(self) -> list[str]:
         """A check with `trials` is first tried on plainly right and plainly wrong steps."""
-        trials = getattr(self.check, "trials", ())
+        trials = self.needs.trials
         programs = [
             self.last(problem, (Step(text),)) for problem, *texts in trials for text in texts
         ]
@@ -99,40 +94,60 @@ class Checker:
         return run_all(programs, max(width, _WHOLE_AT_ONCE) if self.reads_whole else width, label)
 
     def all(self, trace: Trace, writer: Writer | None = None) -> Program[Findings]:
-        numbers, steps = self.chosen(trace.steps), trace.steps
-        if getattr(self.check, "needs_text", True) and not any(step.text for step in steps):
+        if self.needs.text and not any(step.text for step in trace.steps):
             raise SlipfinderError(f"a check needs the text of the 'steps', which {trace.id} lacks")
-        if self.reads_whole:
-            return (yield from self._whole(trace)) if numbers else {}
-        if hasattr(self.check, "in_turn"):
-            found = list(self.check.in_turn(trace.problem, [step.text for step in steps]))
-            return {number: self._finding(found[number - 1]) for number in numbers}
+        if not (numbers := self.budget.choose(trace.steps)):
+            return {}
+        if not hasattr(self.check, "check_trace"):
+            findings = yield from self._each(trace, numbers, writer)
+        else:
+            findings = yield from self._whole(trace)
+            if not self.reads_whole:
+                findings = {number: findings[number] for number in numbers}
+        if self.needs.ignores_context and trace.has_context:
+            first = findings[min(findings)]
+            doubt = first.doubt or f"The check '{self.name}' did not see what users and tools said."
+            findings[min(findings)] = first._replace(doubt=doubt)
+        return findings
+
+    def _each(
+        self, trace: Trace, numbers: list[int], writer: Writer | None
+    ) -> Program[dict[int, Finding]]:
+        steps = trace.steps
         seen = self.known(writer, steps if self.is_writer else ()) if writer else {}
         writer = writer or TextWriter.asking(self.model, trace.problem, steps)
-        programs = (self.last(trace.problem, steps[:n], writer, seen) for n in numbers)
+        programs = (self.last(trace.problem, steps[:n], writer, seen, trace.tools) for n in numbers)
         if not self.asks_a_model:  # one at a time, so that the prefixes are never all held
             return dict(zip(numbers, map(run, programs), strict=True))
         return dict(zip(numbers, (yield from together([*programs])), strict=True))
 
     def known(self, writer: Writer, first_pass: Steps = ()) -> Seen:
         """The text that costs this check nothing. A judge's server need not be able to count."""
-        if not getattr(self.check, "goes_on", False):
+        if not self.needs.writer:
             return {}
         return writer.meter(first_pass, tuple(inverse.worked for inverse in self.inverses)).seen
 
     def last(
-        self, problem: str, steps: Steps, writer: Writer | None = None, seen: Seen | None = None
+        self,
+        problem: str,
+        steps: Steps,
+        writer: Writer | None = None,
+        seen: Seen | None = None,
+        tools: str = "",
     ) -> Program[Finding]:
-        """About the last of these steps."""
+        """Check the last of these steps."""
         writer = writer or TextWriter.asking(self.model, problem, steps)
-        step, meter = CheckedStep(problem, steps, self.model, writer, self.inverses), Meter(seen)
-        found = yield from meter.watch(self._result(self.check.check(step), {"note": _TOO_LONG}))
+        step, meter = (
+            CheckedStep(problem, steps, self.model, writer, self.inverses, tools),
+            Meter(seen),
+        )
+        found = yield from meter.watch(self._result(self.check.check(step), {"doubt": _TOO_LONG}))
         return self._finding(found)._replace(tokens=meter.tokens.total())
 
-    def _whole(self, trace: Trace) -> Program[Findings]:
-        """Its cost goes to the first step."""
-        reference = trace.reference if self.sees_answer else ""
-        given = trace.is_run, trace.tools, trace.failed, trace.scores, reference
+    def _whole(self, trace: Trace) -> Program[dict[int, Finding]]:
+        """Check a trace at once. The cost is put down to its first step."""
+        reference = trace.reference if self.needs.answer else ""
+        given = trace.is_run, trace.tools, trace.failed, trace.scores, reference, trace.after
         shown, meter = CheckedTrace(trace.problem, trace.steps, self.model, *given), Meter()
         try:
             program = self._result(self.check.check_trace(shown), {1: {"doubt": _TOO_LONG}})
@@ -141,7 +156,8 @@ class Checker:
             raise
         except SlipfinderError as error:
             raise SlipfinderError(f"trace {trace.id}: {error}") from None
-        return findings | {1: findings[1]._replace(tokens=meter.tokens.total())}
+        first = findings[1]._replace(tokens=meter.tokens.total(), saw_answer=bool(reference))
+        return findings | {1: first}
 
     def _findings(self, found: Any, steps: int) -> dict[int, Finding]:
         findings = dict.fromkeys(range(1, steps + 1), Finding({}))

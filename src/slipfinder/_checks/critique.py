@@ -1,23 +1,25 @@
-"""A critic's reply, whether it is the JSON that was asked for or plain words."""
+"""A critic's reply. Only a JSON object counts, though its JSON may be broken; prose never does."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-_NO_ERROR = re.compile(
-    r"\bno (?:\w+ )?(?:errors?|mistakes?)\b|\b(?:every step is|all (?:the )?steps are|solution is) "
-    r"(?:correct|right|sound|valid)|first.error\W{1,6}(?:null|none)|\\boxed\{-1\}|^\W*none\W*$",
-    re.IGNORECASE,
+import json_repair
+from pydantic import BaseModel, ValidationError, field_validator
+
+from slipfinder._files import Json
+
+_KEYS = {
+    "first_error": {"type": ["integer", "null"]},
+    **{key: {"type": "string"} for key in ("quote", "reason", "category")},
+}
+SCHEMA = json.dumps(
+    {"type": "object", "properties": _KEYS, "required": [*_KEYS], "additionalProperties": False}
 )
-_NAMED_STEP = re.compile(
-    r"(?:first|earliest)[ _](?:\w+ )?(?:error|mistake|step)\D{0,40}?(?<!-)(\d{1,6})"
-    r"|step (\d{1,6})\W{0,3} (?:is|contains|has) (?:the |an? |first )*"
-    r"(?:wrong|incorrect|error|mistake)"
-    r"|\\boxed\{(\d{1,6})\}|^\W*(?:step )?(\d{1,6})\W*$",
-    re.IGNORECASE,
-)
+# An object, or a list of them, up to its first key.
+_OPENING = re.compile(r"""(?:\[\s*)?\{\s*(?://[^\n]*\n\s*)?\\?["'“]?[\w -]{1,40}["'”]?\s*:""")
+_NO_ERROR = {"none", "null", "nil", "n/a", "na", "-1", "false", "no", "no error", "no errors"}
 _LEAST_QUOTE = 3  # characters
 _LONGEST_REPLY = 20_000
 
@@ -30,62 +32,109 @@ class Critique(NamedTuple):
     note: str = ""
 
 
-def read_critique(said: str, texts: Sequence[str], shown: range) -> Critique | None:
-    """None if it cannot be read. The quote, which can be checked, goes before the number."""
-    said, trace = said[-_LONGEST_REPLY:], _squeezed("".join(texts))
-    objects = dict(_objects(said))
-    # Among other words, a reply may repeat an object that a step holds. That is no verdict.
-    own = [found for text, found in objects.items() if text == said or _squeezed(text) not in trace]
-    for text in objects:
-        said = said.replace(text, "")
-    if not (given := own[-1] if own else _in_words(said)):
+class _Verdict(BaseModel):
+    first_error: int | None
+    quote: str = ""
+    reason: str = ""
+    category: str = ""
+
+    @field_validator("first_error", mode="before")
+    @classmethod
+    def _as_a_number(cls, given: Any) -> str | None:
+        spelled = str(given).strip().lower().removesuffix(".")
+        return None if spelled in _NO_ERROR else spelled.removeprefix("step").strip()
+
+    @field_validator("quote", "reason", "category", mode="before")
+    @classmethod
+    def _as_text(cls, given: Any) -> str:
+        return str(given or "").strip()
+
+
+def read_critique(
+    said: str, texts: Sequence[str], shown: range, material: str = ""
+) -> Critique | None:
+    """Read a reply about the steps `shown`. Return None if it has no verdict on them.
+
+    `material` is all else that the critic was shown.
+    """
+    verdicts = _last_verdicts(said[-_LONGEST_REPLY:], _squeezed("".join([*texts, material])))
+    if not verdicts:
         return None
-    quote, reason, category = (str(given.get(key) or "").strip() for key in Critique._fields[1:4])
-    named = str(given["first_error"]).lower().removeprefix("step").strip().removesuffix(".0")
-    if named in ("none", "null", "-1"):
-        return Critique(None)
-    number = int(named) if named.isdecimal() and len(named) < 7 else 0
-    holders = {n: found for n in shown if (found := _quoted(quote, texts[n - 1]))}
-    if holders:
-        step = min(holders, key=lambda n: abs(n - number))
-        note = "" if step == number else f"The critic named step {named}, but quoted this one."
-        return Critique(step, holders[step], reason, category, note)
-    note = "The critic's quote is in no step." if quote else ""
-    return Critique(number, "", reason, category, note) if number in shown else None
+    # Of a list of errors, the earliest counts. Some models write 0 for none.
+    erring = [each for each in verdicts if each.first_error]
+    if not erring:
+        may_count_from_0 = any(
+            each.first_error == 0 and _quoted(each.quote, texts[0]) for each in verdicts
+        )
+        return None if may_count_from_0 else Critique(None)
+    return _placed(min(erring, key=lambda each: each.first_error or 0), texts, shown)
 
 
-def _objects(said: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The outermost ones that have `first_error`, each with its text."""
-    end = 0
-    for opening in re.finditer(r'\{\s*"', said):
-        with suppress(ValueError, RecursionError):
-            if opening.start() >= end:
-                found, end = json.JSONDecoder(strict=False).raw_decode(said, opening.start())
-                if "first_error" in found:
-                    yield said[opening.start() : end], found
+def _placed(verdict: _Verdict, texts: Sequence[str], shown: range) -> Critique | None:
+    """The named step, unless the quote is not in it, and lies word for word in just one other."""
+    named, quote, why = verdict.first_error or 0, verdict.quote, (verdict.reason, verdict.category)
+    if named in shown and (own := _quoted(quote, texts[named - 1])):
+        return Critique(named, own, *why)
+    words = r"\s+".join(map(re.escape, quote.split()))
+    exact = re.compile(rf"(?<![\w.]){words}(?!\w|\.\d)") if len(quote) >= _LEAST_QUOTE else None
+    holders = {n: found[0] for n in shown if exact and (found := exact.search(texts[n - 1]))}
+    if len(holders) == 1:
+        ((step, found_there),) = holders.items()
+        return Critique(
+            step, found_there, *why, f"The critic named step {named}, but quoted this one."
+        )
+    note = "The critic's quote is not in this step." if quote else ""
+    return Critique(named, "", *why, note) if named in shown else None
 
 
-def _in_words(said: str) -> dict[str, Any] | None:
-    def after(key: str) -> str:
-        found = re.search(rf"\b{key}\W{{0,3}}:\W{{0,4}}(.+)", said, re.IGNORECASE)
-        return found[1].strip(' ",*“”') if found else ""
+def _last_verdicts(said: str, shown: str) -> list[_Verdict]:
+    """Those in the reply's last JSON value that has any. Earlier ones are drafts or examples."""
+    last: list[_Verdict] = []
+    for text, value in _values(said):
+        # Among other words, a reply may repeat an object that a step holds. That is no verdict.
+        if text != said and _squeezed(text) in shown:
+            continue
+        try:
+            last = [_Verdict.model_validate(each) for each in _objects(value)] or last
+        except ValidationError:
+            last = []
+    return last
 
-    named = list(_NAMED_STEP.finditer(said))
-    cleared = list(_NO_ERROR.finditer(said))
-    if named and not re.search(r"first.error\W{1,6}(?:null|none)", said, re.IGNORECASE):
-        number = next(filter(None, named[-1].groups()))
-        quote = after("quote") or "".join(re.findall(r'["“]([^"”\n]{4,})["”](?!:)', said)[:1])
-        reason = after("reason") or " ".join(said.split())[:300]
-        return {
-            "first_error": number,
-            "quote": quote,
-            "reason": reason,
-            "category": after("category"),
-        }
-    is_hedged = re.search(
-        r"\b(?:but|however|except|until|not|wrong|incorrect)\b", said, re.IGNORECASE
-    )
-    return {"first_error": None} if cleared and not is_hedged else None
+
+def _values(said: str) -> Iterator[tuple[str, Any]]:
+    """Each outermost JSON value, with its text."""
+    at = 0
+    while opening := _OPENING.search(said, at):
+        try:
+            value, at = json.JSONDecoder(strict=False).raw_decode(said, opening.start())
+        except (ValueError, RecursionError):
+            yield from _repaired(said[opening.start() :])
+            return
+        yield said[opening.start() : at], value
+
+
+def _repaired(text: str) -> list[tuple[str, Any]]:
+    """The values in a text that opens with a broken one. That is taken to end at a brace."""
+    try:
+        value = json_repair.loads(text, skip_json_loads=True)
+    except (ValueError, RecursionError):
+        return []
+    first = text[: text.find("}") + 1] or text
+    if isinstance(value, list) and value and not text.startswith("["):  # several, side by side
+        return [(first, value[0]), *((text, later) for later in value[1:])]
+    return [(first, value)]
+
+
+def _objects(value: Any) -> Iterator[Json]:
+    """The objects that have `first_error`, however it is spelled, and inside any wrapper."""
+    if isinstance(value, dict):
+        own = {re.sub(r"[\W_]", "", key.lower()): each for key, each in value.items()}
+        if "firsterror" in own:
+            yield own | {"first_error": own["firsterror"]}
+            return
+        value = list(value.values())
+    for each in value if isinstance(value, list) else ():
+        yield from _objects(each)
 
 
 def _squeezed(text: str) -> str:

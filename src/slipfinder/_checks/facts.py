@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._checks.base import CheckedStep, CheckedTrace, Found
 from slipfinder._grading.statements import states_answer
 from slipfinder._text.facts import Facts, body_start, numbers_of
 
@@ -12,10 +12,12 @@ _PASSED = 0.3  # only a hint, since the fact may be of no use, or be taken up la
 
 class FactsInTurn:
     def check(self, step: CheckedStep) -> Found:
-        return list(self.in_turn(step.problem, [*step.before, step.text]))[-1]
+        return list(self._in_turn(step.problem, [*step.before, step.text]))[-1]
 
-    def in_turn(self, problem: str, texts: Sequence[str]) -> Iterator[Found]:
-        """What `check` finds for each step, in one pass."""
+    def check_trace(self, trace: CheckedTrace) -> dict[int, Found]:
+        return dict(enumerate(self._in_turn(trace.problem, trace.texts), 1))
+
+    def _in_turn(self, problem: str, texts: Sequence[str]) -> Iterator[Found]:
         facts, by_number = Facts.of(problem).unused, defaultdict(set)
         for place, fact in enumerate(facts):
             for number in fact.numbers:

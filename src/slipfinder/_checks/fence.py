@@ -4,7 +4,6 @@ import hashlib
 import re
 
 from slipfinder._checks.base import CheckedTrace
-from slipfinder._text.shortening import shortened
 
 _TEMPLATE_MARK = re.compile(
     r"<(?=[|｜]|/?(?:s|think|(?:start|end)_of_turn)>)|\[(?=/?(?:INST|THINK)\])"
@@ -20,7 +19,8 @@ class Fence:
     """Its tags end in a hash of all that they enclose, so no text can hold them."""
 
     def __init__(self, trace: CheckedTrace) -> None:
-        content = repr((trace.problem, trace.texts, trace.contexts, trace.tools, trace.reference))
+        beside = trace.contexts, trace.after, trace.tools, trace.reference
+        content = repr((trace.problem, trace.texts, beside))
         self.trace = trace
         self.mark = hashlib.sha256(content.encode(errors="replace")).hexdigest()[:8]
 
@@ -28,12 +28,17 @@ class Fence:
         return f"<{tag}-{self.mark}{attributes}>\n{inert(text)}\n</{tag}-{self.mark}>"
 
     def steps(self, numbers: range) -> str:
+        """These steps with their contexts. Any window also has what opened the run."""
         parts = []
+        if numbers[0] > 1 and (opening := self.trace.contexts[0]):  # such as the system prompt
+            parts.append(self.around("context", opening))
         for number in numbers:
             step = self.trace.steps[number - 1]
             if step.context:
-                parts.append(self.around("context", shortened(step.context)))
+                parts.append(self.around("context", step.context))
             agent = re.sub(r"[^\w .-]", "", step.agent)[:60]
             attributes = f' number="{number}"' + (f' agent="{agent}"' if agent else "")
             parts.append(self.around("step", step.text, attributes))
+        if numbers[-1] == len(self.trace.steps) and self.trace.after:
+            parts.append(self.around("context", self.trace.after))
         return "\n".join(parts)

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._checks.fence import inert
 from slipfinder._decoding.driver import Program
 
 _SILENT = "The judge said neither yes nor no of some steps."
@@ -19,7 +20,11 @@ class Judge:
     logprobs: bool = True
 
     def check(self, step: CheckedStep) -> Program[Found]:
-        solution = "\n\n".join([*step.before, step.text])
-        text = f"Problem:\n{step.problem}\n\nSolution so far:\n{solution}\n\n{self.question}"
+        parts = [f"Problem:\n{step.problem}"]
+        if step.tools:
+            parts.append(f"Tools:\n{step.tools}")
+        turns = (part for each in step.steps for part in (each.context, each.text) if part)
+        parts += ["Solution so far:\n" + "\n\n".join(turns), self.question]
+        text = inert("\n\n".join(parts))
         chance = yield from step.ask(text, self.max_tokens, self.logprobs)
         return {"doubt": _SILENT} if chance is None else {"yes": chance}

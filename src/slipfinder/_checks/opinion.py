@@ -6,13 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from slipfinder._checks.base import CheckedTrace, Found
+from slipfinder._checks.base import CheckedTrace, Found, Needs
 from slipfinder._checks.fence import inert
-from slipfinder._checks.saying import said_in, tokens_said
+from slipfinder._checks.saying import tokens_said
 from slipfinder._decoding.driver import Program
 from slipfinder._files import Json
 from slipfinder._grading.answers import final_answer, graded
 from slipfinder._models.base import Generate, Passage, Prompt
+from slipfinder._text.thinking import said_in
 
 _SOLVE = (
     'Solve this problem step by step, in short plain lines. End with "The answer is" and the '
@@ -29,6 +30,8 @@ _BLAMED = 0.2  # the most for the step that it names, which is thus convicted
 @dataclass(frozen=True)
 class Opinion:
     max_tokens: Annotated[int, Field(ge=1)] | None = None  # of its own solution
+
+    needs = Needs(ignores_context=True)
 
     def check_trace(self, trace: CheckedTrace) -> Program[dict[int, Found]]:
         if not trace.problem:
@@ -81,13 +84,14 @@ def _comparison(trace: CheckedTrace, solution: str) -> str:
 
 
 def _chances(reply: Passage, steps: int) -> list[float]:
-    """Of each step being the one meant. Empty if it names none."""
-    said = re.search(r"\d{1,6}", said_in(reply.text))
-    if not said or not 1 <= int(said[0]) <= steps:
+    """Each step's chance of being the one that the reply means. Empty if it names none."""
+    # Only a reply that opens with the number, and holds no other, is sure to mean it.
+    said = re.fullmatch(r"(?i)\W*(?:step\W*)?(\d{1,6})\D*", said_in(reply.text))
+    if not said or not 1 <= int(said[1]) <= steps:
         return []
     weights = [0.01] * steps
-    token = next((each for each in tokens_said(reply) if each.text.strip() == said[0]), None)
-    for text, chance in (token[:2], *token.alternatives) if token else [(said[0], 1)]:
+    token = next((each for each in tokens_said(reply) if each.text.strip() == said[1]), None)
+    for text, chance in (token[:2], *token.alternatives) if token else [(said[1], 1)]:
         if text.strip().isdecimal() and 1 <= int(text) <= steps:
             weights[int(text) - 1] += chance or 0
     return [weight / sum(weights) for weight in weights]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._checks.base import CheckedStep, Found, Needs
 from slipfinder._decoding.driver import Program, ask
 from slipfinder._models.base import Inspect
 
@@ -21,7 +21,7 @@ class Probe:
     depths: tuple[Annotated[float, Field(gt=0, le=1)], ...] = (0.75, 0.875)
     size: Annotated[int, Field(ge=1, le=16_384)] = 4096  # numbers per step, of 2 bytes each
 
-    goes_on = True  # from the trace's own prompt
+    needs = Needs(writer=True, ignores_context=True)
 
     def check(self, step: CheckedStep) -> Program[Found]:
         request = Inspect(step.writer.prompt(step.steps[:-1]).then(step.text), self.depths, _TOKENS)

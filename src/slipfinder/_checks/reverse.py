@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._checks.base import CheckedStep, Found, Needs
 from slipfinder._decoding.chain_writer import ChainWriter
 from slipfinder._decoding.driver import Program
 from slipfinder._decoding.picks import support
@@ -13,7 +13,7 @@ from slipfinder._models.base import Prompt
 class Reverse:
     enough: float = 0.8  # once a line has this support, the others are spared
 
-    goes_on = True  # from the worked lines
+    needs = Needs(writer=True)
 
     def check(self, step: CheckedStep) -> Program[Found]:
         assert isinstance(step.writer, ChainWriter)

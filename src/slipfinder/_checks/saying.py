@@ -3,33 +3,28 @@
 import re
 from collections.abc import Iterator
 
-from slipfinder._grading.statements import THINKING_END
 from slipfinder._models.base import Passage
-from slipfinder._text.steps import THINKING_START
+from slipfinder._text.thinking import said_in
 from slipfinder._trace import Token
 
 _STATED = {"yes": 0.9, "no": 0.1}  # for an answer that comes without logprobs
 _LEAST = 1e-6  # since 0 would claim a proof
-_YES_OR_NO = re.compile(r"\b(yes|no)\b(?=[*_]*(?:[.,!:;\n]|\s*$| [-–—(]))", re.IGNORECASE)
-
-
-def said_in(reply: str) -> str:
-    """Nothing, if its thinking does not end."""
-    said = THINKING_END.split(reply)[-1]
-    return "" if THINKING_START.match(said) else said.strip()
+# "No doubt" and "no error" open with a "no" that is no answer.
+_OPENING = re.compile(r"\W*(yes\b|no(?=[*_]*(?:[.,!:;\n]|\s*$| [-–—(])))", re.IGNORECASE)
+_CLOSING = re.compile(r"(?:[:\n]|[.,] |\bis )[\s*_]*(yes|no)\W*\Z", re.IGNORECASE)
 
 
 def chance_of_yes(reply: Passage) -> float | None:
-    """The word that opens the answer counts, or else the last that stands as one."""
+    """Read the "yes" or "no" that opens a reply, or else ends it. None if there is neither."""
     said = said_in(reply.text)
-    opening = re.match(r"\W*(yes|no)\b(?! (?:errors?|mistakes?|issues?|problems?)\b)", said, re.I)
-    words = [opening[1]] if opening else _YES_OR_NO.findall(said)
+    opening = _OPENING.match(said)
+    words = [opening[1]] if opening else _CLOSING.findall(said)
     masses = [(token, _yes_and_no(token)) for token in tokens_said(reply)]
     if words:
         own = [mass for token, mass in masses if _word(token.text) == words[-1].lower()]
         weighed = own[:1] if opening else own[-1:]
-    else:
-        weighed = [mass for _, mass in masses[:1]]
+    else:  # a first word that is neither may still have weighed both
+        weighed = [mass for token, mass in masses[:1] if _word(token.text) not in _STATED]
     # A sliver of probability says nothing.
     for yes, no in weighed:
         if yes + no >= (0.25 if words else 0.5):

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from slipfinder._checks.base import CheckedTrace, Found
+from slipfinder._checks.base import CheckedTrace, Found, Needs
 from slipfinder._errors import SlipfinderError, suggest
 from slipfinder._files import Json
 
@@ -12,13 +12,13 @@ from slipfinder._files import Json
 class Scores:
     names: tuple[str, ...] = ()  # by default, all
 
-    needs_text = False
+    needs = Needs(text=False)
 
     def check_trace(self, trace: CheckedTrace) -> dict[int, Found]:
         if not isinstance(given := json.loads(trace.scores or "{}"), dict):
             raise SlipfinderError("its 'scores' should map names to lists of numbers")
         if not given:
-            return {1: {"note": "It has no 'scores'; --field scores=PATH says where they lie."}}
+            return {1: {"doubt": "It has no 'scores'; --field scores=PATH says where they lie."}}
         found: dict[int, Json] = {number: {} for number in range(1, len(trace.steps) + 1)}
         for name in self.names or given:
             if name not in given:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from slipfinder._checks.base import CheckedStep, Found
+from slipfinder._checks.base import CheckedStep, Found, Needs
 from slipfinder._choices import Options
 from slipfinder._decoding.driver import Program, ask
 from slipfinder._models.base import NextToken, Prompt, Rate
@@ -12,19 +12,20 @@ from slipfinder._values import Partial
 _UNSEEN = 1e-6  # for a "+" outside a server's top tokens; 0 would claim a proof
 _QWEN_SYSTEM = r"Please reason step by step, and put your final answer within \boxed{}."
 
+_TRIALS = (
+    ("What is 2 + 3?", "2 + 3 = 5.", "2 + 3 = 9."),
+    ("Tom has 10 pens and loses 4. How many are left?", "10 - 4 = 6.", "10 * 4 = 7."),
+    ("A box holds 6 eggs. How many do 3 boxes hold?", "3 * 6 = 18.", "3 + 6 = 50."),
+    ("Solve 2x = 8.", "Dividing by 2 gives x = 4.", "Dividing by 2 gives x = 15."),
+)
+
 
 @dataclass(frozen=True)
 class Verifier:
     convention: Literal["trl", "qwen", "rlhflow"] = "trl"
     separator: str | None = None  # after each step, for trl and qwen
 
-    # Each a problem, a step that is plainly right, and one that is plainly wrong.
-    trials = (
-        ("What is 2 + 3?", "2 + 3 = 5.", "2 + 3 = 9."),
-        ("Tom has 10 pens and loses 4. How many are left?", "10 - 4 = 6.", "10 * 4 = 7."),
-        ("A box holds 6 eggs. How many do 3 boxes hold?", "3 * 6 = 18.", "3 + 6 = 50."),
-        ("Solve 2x = 8.", "Dividing by 2 gives x = 4.", "Dividing by 2 gives x = 15."),
-    )
+    needs = Needs(ignores_context=True, trials=_TRIALS)
 
     def check(self, step: CheckedStep) -> Program[Found]:
         texts = [*step.before, step.text]

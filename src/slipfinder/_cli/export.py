@@ -29,6 +29,9 @@ def export(
     source: Annotated[Path, Argument(help="A study folder, or a file.")],
     form: Annotated[Format, Option("--format", case_sensitive=False)],
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the JSON Lines.")],
+    guesses: Annotated[
+        bool, Option("--guesses", help="Also write what only a localizer or a vote decided.")
+    ] = False,
     split: options.Split = "auto",
     pattern: options.Pattern = None,
     thinking: options.Thinking = None,
@@ -46,6 +49,8 @@ def export(
         for row in _rows(source, form, settings):
             if isinstance(row, str):
                 left_out[row] += 1
+            elif row["label_source"] == "localizer" and not guesses:
+                left_out["only a guess, which --guesses includes"] += 1
             else:
                 sources[row["label_source"]] += 1
                 file.write(json.dumps(row, ensure_ascii=False) + "\n")

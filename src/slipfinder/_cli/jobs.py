@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from slipfinder._cli.terminal import tell
 from slipfinder._errors import SlipfinderError
 
 if TYPE_CHECKING:
@@ -41,6 +40,7 @@ def download() -> None:
     from slipfinder._jobs.stages import Sourced
     from slipfinder._lineage.freshness import Freshness
     from slipfinder._models.hub import fetch
+    from slipfinder._pipeline.weights import pinned
 
     plan = load_plan()
     disk = Freshness(plan.checksums)
@@ -49,12 +49,9 @@ def download() -> None:
         if isinstance(job.params, Sourced):
             job.params.source()
     for tokenizer in {m.tokenizer for job in waiting for m in job.own_servers if m.tokenizer}:
-        fetch(tokenizer, weights=False)
+        fetch(pinned(tokenizer), weights=False)
     for model in {model for job in waiting for model in job.local_models}:
-        folder = fetch(model)
-        if folder.parent.name == "snapshots" and model.revision != folder.name:
-            pin = f"pin it with 'revision: {folder.name}'"
-            tell(f"warning: {model.name} can change on the hub; {pin}")
+        fetch(pinned(model))
 
 
 def keys() -> None:

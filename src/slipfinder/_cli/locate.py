@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option
 from slipfinder._cli import options
 from slipfinder._cli.tally import Tally
 from slipfinder._cli.terminal import say, tell
+from slipfinder._errors import SlipfinderError
 
 if TYPE_CHECKING:
     from slipfinder._localize.locator import Location
@@ -43,7 +44,9 @@ def locate(
     fail_on: Annotated[
         Doubt | None,
         Option(
-            case_sensitive=False, help="Exit with 1 if any trace has this verdict, or a worse one."
+            case_sensitive=False,
+            help="Exit with 1 if any trace has this verdict or a worse one, and else with 2 if "
+            "any has a doubt.",
         ),
     ] = None,
 ) -> None:
@@ -52,6 +55,7 @@ def locate(
     from slipfinder._cli.outputs import LOCATE_PAGE, refuse_to_overwrite
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locator import Locator
+    from slipfinder._readers.plain import label_keys
 
     files = files_or_stdin(files)
     refuse_to_overwrite(html, [*files, calibration], LOCATE_PAGE)
@@ -72,9 +76,7 @@ def locate(
         for trace, location in batch.each(traces, locator):
             tally.add(location)
             if as_json:
-                label = trace.label
-                own = {"first_error": label.first_error} if label and label.judges_steps else {}
-                say(json.dumps(location.to_dict() | own))
+                say(json.dumps(location.to_dict() | label_keys(trace.label)))
             yield trace, location
 
     # Only the most doubtful are held, so that memory does not grow with the input.
@@ -89,6 +91,11 @@ def locate(
     batch.finish()
     if fail_on and (tally.verdicts["slip"] or tally.verdicts[fail_on]):
         raise Exit(1)
+    if fail_on and (tally.doubted or not held):
+        raise SlipfinderError(
+            f"--fail-on cannot pass what was not judged whole: {tally.doubted:,} of "
+            f"{tally.verdicts.total():,} traces have doubts. {tally.first_doubt}".strip()
+        )
 
 
 def _doubt(pair: tuple["Trace", "Location"]) -> tuple[int, float]:

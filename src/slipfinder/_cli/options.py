@@ -13,7 +13,7 @@ from slipfinder._cli.cost import tell_spending
 from slipfinder._errors import SlipfinderError
 
 if TYPE_CHECKING:
-    from slipfinder._replies.access import Access
+    from slipfinder._models.models import Models
     from slipfinder._scorer import Scorer
     from slipfinder._text.steps import TextSettings
 
@@ -31,7 +31,11 @@ Url = Annotated[
     str | None, Option(help="Base URL of a server that has the model.", rich_help_panel=_MODEL)
 ]
 KeyEnv = Annotated[
-    str | None, Option(help="The variable with the server's key.", rich_help_panel=_MODEL)
+    str | None,
+    Option(
+        help="The variable with the server's key. Only OpenAI gets one unasked.",
+        rich_help_panel=_MODEL,
+    ),
 ]
 Tokenizer = Annotated[
     str | None,
@@ -90,7 +94,7 @@ DryRun = Annotated[
     bool, Option("--dry-run", help="Call no model; say what it would cost.", rich_help_panel=_COST)
 ]
 TokenLimit = Annotated[
-    int | None, Option(min=0, help="Stop after so many, read and written.", rich_help_panel=_COST)
+    int | None, Option(min=0, help="Never use more, read and written.", rich_help_panel=_COST)
 ]
 Timeout = Annotated[
     float | None, Option(help="Seconds to wait for a reply; 600 by default.", rich_help_panel=_COST)
@@ -136,20 +140,21 @@ class Shared:
 
         scorer = Scorer(self._model(), self.problem, list(map(_name_or_mapping, self.checks or ())))
         if self.model or self.checks:
-            scorer.access = self._access()
+            scorer.models = self._models()
         return scorer
 
-    def _access(self) -> "Access":
+    def _models(self) -> "Models":
         from slipfinder._config.load import validated
         from slipfinder._config.models import CommandCompute
-        from slipfinder._replies.access import Access
-        from slipfinder._replies.dry import Bound
-        from slipfinder._replies.spending import Spending
+        from slipfinder._models.cache import cache_folder
+        from slipfinder._models.dry import Bound
+        from slipfinder._models.models import Models
+        from slipfinder._models.spending import Spending
 
         given = {"timeout": self.timeout, "concurrency": self.concurrency}
         compute = validated(CommandCompute, {k: v for k, v in given.items() if v is not None})
-        bound = Bound() if self.dry_run else None
-        return Access(not self.no_cache, compute, Spending(self.token_limit), bound)
+        cache, bound = cache_folder(not self.no_cache), Bound() if self.dry_run else None
+        return Models(compute, cache, spending=Spending(self.token_limit), bound=bound)
 
     def words(self) -> list[str]:
         """Those that were given, as they would be typed."""
@@ -174,9 +179,20 @@ class Shared:
         keys = "url", "dtype", "key_env", "tokenizer"
         given = {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
         if self.model is None:
+            if unused := given.keys() & {"key_env", "tokenizer"}:
+                raise SlipfinderError(
+                    f"--{min(unused).replace('_', '-')} goes with --model; for a check's own "
+                    f"model, put '{min(unused)}' in its mapping"
+                )
             return None
         named = _name_or_mapping(self.model)
-        return given | (named if isinstance(named, dict) else {"name": self.model})
+        named = named if isinstance(named, dict) else {"name": self.model}
+        if twice := [key for key in given if named.get(key, given[key]) != given[key]]:
+            raise SlipfinderError(
+                f"--{twice[0].replace('_', '-')} conflicts with the '{twice[0]}' inside --model; "
+                "give it once"
+            )
+        return given | named
 
 
 def _field(text: str) -> tuple[str, str]:
@@ -211,7 +227,7 @@ def with_shared(command: Callable[..., None]) -> Callable[..., None]:
             command(chosen, **given)
         finally:
             if (chosen.model or chosen.checks) and "scorer" in vars(chosen):
-                tell_spending(chosen.scorer.access)
+                tell_spending(chosen.scorer.models)
 
     parameters = [*own, *shared.values()]
     offering.__annotations__ = {each.name: each.annotation for each in parameters}

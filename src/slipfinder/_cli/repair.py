@@ -43,7 +43,7 @@ def repair(
     from slipfinder._decoding.driver import run, together
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locator import Locator
-    from slipfinder._repair.command import Command, CommandError
+    from slipfinder._repair.command import CommandError, CommandTest
     from slipfinder._repair.response import Repair, repair_trace
     from slipfinder._repair.tested import Test, choose_test, left_alone, repair_tested, text_of
 
@@ -53,7 +53,7 @@ def repair(
     fitted = Calibration.load(calibration) if calibration else None
     locator = Locator(calibration=fitted, checks=scorer.check_names)
     batch = Batch([file], shared.settings(), scorer)
-    own: Test | None = None if accept is None else lru_cache(_REMEMBERED)(Command.parse(accept))
+    own: Test | None = None if accept is None else lru_cache(_REMEMBERED)(CommandTest(accept))
     if own and shared.dry_run:  # which runs nothing, and bounds the cost as if all failed
         own = _fails
 
@@ -74,8 +74,8 @@ def repair(
     while some := list(islice(traces, _TOGETHER)):
         results, waiting = list[tuple[str, Repair | SlipfinderError]](), []
         for place, trace in some:
-            if (test := choose_test(trace, own)) and test(text_of(trace)):
-                results.append((place, left_alone(trace)))
+            if (test := choose_test(trace, own)) and (passes := test(text_of(trace))) is not False:
+                results.append((place, left_alone(trace, passes)))
             else:
                 scorer.prepare(trace)
                 waiting.append((place, replace(trace, failed=trace.failed or bool(test))))

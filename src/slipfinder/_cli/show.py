@@ -8,20 +8,27 @@ from rich.table import Table
 from rich.text import Text
 
 from slipfinder._cli.tally import Tally
-from slipfinder._cli.terminal import printable
+from slipfinder._files import printable
 from slipfinder._localize.locator import LocatedStep, Location
 from slipfinder._localize.verdict import LIKELY
 from slipfinder._report.words import count
-from slipfinder._text.shortening import LONGEST_CONTEXT, shortened
 
 _STYLES = {"clean": "bold green", "slip": "bold red", "unclear": "bold yellow"}
-_FOLDED_TURN, _FOLDED_CONTEXT = 800, 240  # characters
+_FOLDED_TURN, _FOLDED_CONTEXT, _SUSPECTS_CONTEXT = 800, 240, 4000  # characters
 _UNCALIBRATED = "Probabilities are uncalibrated; 'slipfinder calibrate' fits them to your model."
 
 
 def _text(text: object, style: str = "") -> Text:
     """As a Text, so that rich finds no markup in it."""
     return Text(printable(text), style)
+
+
+def shortened(text: str, longest: int) -> str:
+    """Without its middle, to fit a terminal. No check and no stored file gets this."""
+    if len(text) <= longest:
+        return text
+    half = longest // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters are not shown]\n{text[-half:]}"
 
 
 def _marked(text: str, quote: str) -> Text:
@@ -71,13 +78,15 @@ def show_one(location: Location) -> None:
         if step.agent:
             text = _text(f"{step.agent}: ", "bold") + text
         if step.context:
-            context = shortened(step.context, LONGEST_CONTEXT if marked else _FOLDED_CONTEXT)
+            context = shortened(step.context, _SUSPECTS_CONTEXT if marked else _FOLDED_CONTEXT)
             table.add_row("", "", "", "", _text(context, "dim"))
         table.add_row(">" * marked, *figures, text, style=style)
         if found := ", ".join(f"{name} {value:.2f}" for name, value in step.checks.items()):
             table.add_row("", "", "", "", _text(found, "dim"))
         if marked and (weakest := _weakest(step, location.signal)):
             table.add_row("", "", "", "", _text(weakest, "italic"))
+    if location.after:
+        table.add_row("", "", "", "", _text(shortened(location.after, _FOLDED_CONTEXT), "dim"))
     console.print(_text(location.id, "bold"), table, sep="\n")
     console.print(_text(verdict_line(location), _STYLES[location.verdict]), soft_wrap=True)
     if location.reason or location.category:

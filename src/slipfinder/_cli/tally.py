@@ -13,11 +13,15 @@ class Tally:
     def __init__(self) -> None:
         self.verdicts, self.notes, self.categories = Counter[str](), Counter[str](), Counter[str]()
         self.examples: dict[str, str] = {}  # by category
-        self.tokens = 0
+        self.tokens = self.doubted = 0
+        self.first_doubt = ""
 
     def add(self, location: "Location") -> None:
         self.verdicts[location.verdict] += 1
         self.tokens += location.tokens
+        if location.doubts:
+            self.doubted += 1
+            self.first_doubt = self.first_doubt or f"{location.id}: {location.doubts[0]}"
         for note in location.notes:
             _count(self.notes, note)
         if location.category and _count(self.categories, location.category):

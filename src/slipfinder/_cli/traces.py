@@ -10,7 +10,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from slipfinder._cli import options
-from slipfinder._cli.terminal import printable, say, tell
+from slipfinder._cli.terminal import say, tell
+from slipfinder._files import printable
 
 Labelled = Annotated[Path, Argument(help="Labelled traces.")]
 

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Mapping
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -26,10 +27,23 @@ BACKENDS = {
     "openai": "slipfinder._models.server",
 }
 Named = str | Mapping[str, Any]  # as in params.yaml
-_URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^@?#\s]*)?")
+_URL = re.compile(
+    r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^@?#\s]*)?(?:\?api-version=[\w.-]+)?"
+)
 # A flag or a variable that is given a key, other than by a shell's variable.
 _SECRET = re.compile(r"""((api[-_]key|hf[-_]token|-hft)[=\s]+|(_KEY|_TOKEN)=)["']?[^\s"'$]""")
 _PLACES = ("url", "serve")
+
+_LOADED = (
+    *("config.json", "generation_config.json", "adapter_config.json", "*.safetensors*", "*.py"),
+    *("tokenizer*", "special_tokens_map.json", "added_tokens.json", "vocab*", "merges.txt"),
+    *("chat_template*", "*.jinja", "*.model", "*.tiktoken", "tekken.json"),
+)
+
+
+def is_loaded(name: str, trust_remote_code: bool) -> bool:
+    """Whether this file of a model's folder is read when the model is loaded."""
+    return any(fnmatch(name, p) for p in _LOADED if trust_remote_code or p != "*.py")
 
 
 def _known(name: str) -> str:
@@ -62,10 +76,30 @@ class LocalSettings(ByName):
     def folder(self) -> Path | None:
         return path if (path := Path(self.name).expanduser()).is_dir() else None
 
+    def loaded_files(self) -> dict[str, Path]:
+        """The files of its folder that are read when it is loaded, by their names there."""
+        if not (folder := self.folder):
+            return {}
+        paths = [*folder.iterdir(), *folder.glob("additional_chat_templates/*")]
+        named = {path.relative_to(folder).as_posix(): path for path in sorted(paths)}
+        return {
+            n: p for n, p in named.items() if p.is_file() and is_loaded(n, self.trust_remote_code)
+        }
+
     @property
     def title(self) -> str:
         """Its name without a path, so that results can move."""
         return self.folder.resolve().name if self.folder else self.name
+
+
+class AbsentFolder(LocalSettings):
+    """A model's folder that is not on this machine. Stored results say what it held."""
+
+    checksums: tuple[tuple[str, str], ...] = Field(exclude=True)  # each file's name, and its own
+
+    @property
+    def title(self) -> str:
+        return Path(self.name).name
 
 
 class ServedSettings(ByName):
@@ -73,7 +107,7 @@ class ServedSettings(ByName):
     url: str = ""  # empty where each job starts a server of its own
     serve: str | None = Field(default=None, exclude_if=lambda given: given is None)
     revision: str | None = None
-    key_env: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$", exclude=True)
+    key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$", exclude=True)
     parameters: float | None = Field(default=None, gt=0)  # for costs, since a server does not say
     # Left out when unset, so that the shards of studies without one keep their settings.
     tokenizer: LocalSettings | None = Field(default=None, exclude_if=lambda given: given is None)
@@ -115,8 +149,8 @@ class ServedSettings(ByName):
     def _holds_no_secret(cls, url: str) -> str:
         if url and not _URL.fullmatch(url):
             raise ValueError(
-                "give a base URL such as http://localhost:8000/v1, with no password or query; "
-                "the key comes from the environment"
+                "give a base URL such as http://localhost:8000/v1, with no password, and no "
+                "query but api-version; the key comes from the environment"
             )
         return url
 
@@ -139,6 +173,11 @@ ModelSettings = Annotated[
     Discriminator(_where),
     BeforeValidator(_without_null_places),
 ]
+
+
+def on_disk(model: ModelSettings) -> LocalSettings | None:
+    """The part of a model that lies in files here: all of it, or a served model's tokenizer."""
+    return model if isinstance(model, LocalSettings) else model.tokenizer
 
 
 def is_same(one: ModelSettings, other: ModelSettings) -> bool:

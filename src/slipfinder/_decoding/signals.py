@@ -11,8 +11,12 @@ from slipfinder._trace import Step, Token, Trace
 def text_signals(trace: Trace, model: str) -> Trace:
     """For a text whose tokens that model has scored."""
     steps = scored_steps([step.tokens for step in trace.steps], trace.problem, foreign=True)
-    steps = tuple(replace(new, lead=old.lead) for new, old in zip(steps, trace.steps, strict=True))
-    return replace(trace, steps=steps, model=model, kind="text")
+    steps = tuple(
+        replace(new, lead=old.lead, agent=old.agent, context=old.context)
+        for new, old in zip(steps, trace.steps, strict=True)
+    )
+    unseen = ["The model scored it without what users and tools said."] if trace.has_context else []
+    return replace(trace, steps=steps, model=model, kind="text", doubts=(*trace.doubts, *unseen))
 
 
 def value_signals(step: Step) -> Step:

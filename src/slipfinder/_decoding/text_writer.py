@@ -60,8 +60,7 @@ class TextWriter:
     @property
     def goes_on(self) -> bool:
         """Whether the model can continue a text that it is given."""
-        can_continue = getattr(self.model, "can_continue", None)
-        return not can_continue or bool(can_continue(self.first.prompt))
+        return self.model.can_continue(self.first.prompt)
 
     @classmethod
     def asking(

@@ -31,7 +31,7 @@ from slipfinder._localize.rows import Indices, Values
 from slipfinder._localize.scores import first_slip, label_free_scores
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import Judgement
-from slipfinder._trace import CUT_OFF, Kind, Trace, kind_of
+from slipfinder._trace import Kind, Trace, kind_of
 
 
 @dataclass(frozen=True)
@@ -143,10 +143,8 @@ def _counts(traces: Sequence[Trace], truth: Truth) -> Counts:
         "final_accuracy": None if None in answers else number(answers.count(True) / len(answers)),
         "allowed_mass": mass and number(mass),
         "unlabelled": int(np.count_nonzero(~truth.known)),
-        "cut_off": sum(CUT_OFF in trace.doubts for trace in traces),
-        "unlabelled_cut_off": sum(
-            CUT_OFF in trace.doubts for trace in compress(traces, ~truth.known)
-        ),
+        "cut_off": sum(trace.cut_off for trace in traces),
+        "unlabelled_cut_off": sum(trace.cut_off for trace in compress(traces, ~truth.known)),
         "ungraded": sum(trace.label.is_ungraded for trace in traces if trace.label),
         "graded_examples": graded_examples(traces),
         "labels_are_estimates": any(trace.label and trace.label.is_estimate for trace in traces),

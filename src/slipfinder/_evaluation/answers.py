@@ -8,7 +8,7 @@ from slipfinder._evaluation.bootstrap import Bootstrap
 from slipfinder._evaluation.steps import auroc_estimate
 from slipfinder._files import Json
 from slipfinder._localize.verdict import Judgement
-from slipfinder._trace import CUT_OFF, Trace
+from slipfinder._trace import Trace
 
 _EXAMPLES = 3  # of each grade
 _ENDING = 160  # characters
@@ -42,7 +42,7 @@ def graded_examples(traces: Sequence[Trace]) -> list[Json]:
             not (label := trace.label)
             or not label.reference
             or trace.kind == "chain"
-            or CUT_OFF in trace.doubts
+            or trace.cut_off
         ):
             continue
         grade = "ungraded" if label.is_ungraded else "right" if label.answer_correct else "wrong"

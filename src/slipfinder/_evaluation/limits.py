@@ -8,7 +8,7 @@ import numpy as np
 from slipfinder._evaluation.localization import LEAST_PROBLEMS
 from slipfinder._evaluation.metrics import Limits
 from slipfinder._evaluation.systematic import systematic_error
-from slipfinder._trace import CUT_OFF, Trace
+from slipfinder._trace import Trace
 
 LEAST_ERRING_CHAINS = 20
 MOST_STEP_ERRORS = 0.6
@@ -71,7 +71,7 @@ def _for_more_labels(traces: Sequence[Trace]) -> str | None:
     for trace, label in wrong:
         if label.judges_steps:
             continue
-        if CUT_OFF in trace.doubts:
+        if trace.cut_off:
             reasons["were cut off; raise max_tokens"] += 1
         elif label.is_ungraded:
             reasons["could not be graded; ask for the answer in a fixed form"] += 1

@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from slipfinder._files import Json
-from slipfinder._trace import LABELLED_BY, Label, Trace
+from slipfinder._trace import Label, Trace
 
 
 class Labelled(NamedTuple):
@@ -23,10 +23,9 @@ class Pair(NamedTuple):
 
 
 def with_source(trace: Trace, default: str) -> Labelled:
-    """Of a trace that has step labels."""
-    noted = (note.removeprefix(LABELLED_BY) for note in trace.notes if note.startswith(LABELLED_BY))
-    is_estimate = trace.label and trace.label.is_estimate
-    return Labelled(trace, next(noted, "rollouts" if is_estimate else default))
+    """Name the source of a trace's step labels. Tables of older releases call a rule's `user`."""
+    assert trace.label
+    return Labelled(trace, default if trace.label.source == "user" else trace.label.source)
 
 
 def by_localizer(trace: Trace, verdict: str, suspect: int) -> Labelled | str:

@@ -6,12 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from slipfinder._config.base import Plugin
+from slipfinder._config.load import load_params
+from slipfinder._config.params import QuestionRun
 from slipfinder._config.policies import Policy
+from slipfinder._errors import SlipfinderError
 from slipfinder._export.rows import Labelled, Pair, by_localizer, with_source
 from slipfinder._files import Json, read_json
 from slipfinder._results import REPORT, Study
 from slipfinder._stages.repair import grading
 from slipfinder._tables import read_table, read_traces
+from slipfinder._tasks.grading import GRADERS
 from slipfinder._trace import Trace, joined
 
 
@@ -38,6 +42,7 @@ def pairs(folder: Path) -> Iterator[Pair | str]:
         results = {name: own for shard in shards for name, own in shard["chains"].items()}
         grader = repair["params"].get("grader")
         with chdir(folder):  # where a user's grader lies
+            _refuse_a_strangers(grader)
             is_right = grading(grader and Plugin.model_validate(grader))
         for trace in read_traces(study.output(source)):
             if not trace.label or trace.label.answer_correct is not False:
@@ -53,6 +58,18 @@ def pairs(folder: Path) -> Iterator[Pair | str]:
             yield from found
             if not found:
                 yield "not repaired" if results else "no repair ran; see repair.policies"
+
+
+def _refuse_a_strangers(grader: Json | None) -> None:
+    """A stored record must not choose a module to import, so params.yaml has to name it too."""
+    if not grader or grader["name"] in GRADERS.built_in:
+        return
+    named = {run.grader.name for run in load_params().runs.values() if isinstance(run, QuestionRun)}
+    if grader["name"] not in named:
+        raise SlipfinderError(
+            f"the results were graded by '{grader['name']}', which params.yaml does not name; "
+            "run 'snakemake' first"
+        )
 
 
 def _redoes(name: str) -> bool:

@@ -13,6 +13,7 @@ import sys
 from contextlib import suppress
 from functools import lru_cache
 from threading import Lock
+from typing import Any
 
 _SECONDS = 4
 
@@ -62,6 +63,15 @@ def are_equal(expected: str, given: str) -> bool | None:
     return _worker(os.getpid()).ask(expected, given)
 
 
+def _differ_exactly(expected: Any, given: Any) -> bool:
+    """Whether two numbers differ by a share of their size. To math-verify, all tiny ones are 0."""
+    with suppress(AttributeError, TypeError, ArithmeticError):
+        one, other = (value.doit().evalf(50) for value in (expected, given))
+        if one.is_number and other.is_number and (size := max(abs(one), abs(other))) < 1e-3:
+            return bool(abs(one - other) > size / 1000)
+    return False
+
+
 def _serve() -> None:
     import logging
     from dataclasses import replace
@@ -81,6 +91,7 @@ def _serve() -> None:
                 parse(text, latex, "no_fallback", "first_match", 0) for text in texts
             )
             is_equal = verify(expected, given, timeout_seconds=0, allow_set_relation_comp=True)
+            is_equal = is_equal and not _differ_exactly(expected[0], given[0])
             faulthandler.cancel_dump_traceback_later()
             print(json.dumps(is_equal if expected and given else None), flush=True)
 

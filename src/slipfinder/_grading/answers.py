@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from slipfinder._grading.algebra import are_equal
 from slipfinder._grading.notation import undressed, with_plain_numbers
+from slipfinder._grading.numerals import Numeral
 from slipfinder._grading.sorts import LETTERS, MATHS, NUMBER, TRUTH, VALUES, Sort, words_of
 from slipfinder._grading.statements import (
     LONGEST,
@@ -14,9 +15,15 @@ from slipfinder._grading.statements import (
     boxes,
     statements,
 )
+from slipfinder._text.thinking import THINKING_END, THINKING_START
 
 _DECIMAL = re.compile(r"[-+]?\d+(?:\.\d+)?%?")
 _OWN_NUMBER = re.compile(r"^\W{0,9}(?:step ?\d+\W{0,9}|\d+[.)] )", re.IGNORECASE | re.MULTILINE)
+
+_DENIED = re.compile(
+    r"\banswer (?:is not|isn['’]t|cannot be|can['’]t be) (?!.*\b(?:but|it is|it['’]s)\b)[^;]*$",
+    re.I,
+)
 _LAST_SENTENCES = 20  # in which an answer that is not stated as one is looked for
 
 
@@ -38,6 +45,11 @@ def graded(solution: str, answer: object) -> Graded:
     if not (reference := marked_answer(str(answer)) or str(answer).strip()[:LONGEST]):
         return Graded(None, "")
     text = answering_part(solution)
+    only_thinks = THINKING_START.match(solution) and not THINKING_END.search(solution)
+    if only_thinks or _DENIED.search(_last_sentences(text)[0]):
+        return Graded(False, "")
+    if literal := _graded_literal(text, reference):
+        return literal
     if not (sort := _sort_of(reference)):
         return _graded_words(text, words_of(reference))
     if not (given := _read(text, sort)):
@@ -48,6 +60,15 @@ def graded(solution: str, answer: object) -> Graded:
     if re.fullmatch(r"-?\d+,-?\d+", reference) and "," in given:  # two values after all
         expected = reference.replace(",", ", ")
     return Graded(_same_maths(expected, given), given)
+
+
+def _graded_literal(text: str, reference: str) -> Graded | None:
+    """Grade against a date, a time or their like. Return None for any other reference."""
+    if not (expected := Numeral.of(reference)):
+        return None
+    places = [*(each.text for each in statements(text)[:1]), *_last_sentences(text)[:1]]
+    given = next(filter(None, map(expected.last_in, places)), None)
+    return Graded(expected.is_same(given), given.text) if given else None
 
 
 def marked_answer(worked: str) -> str:
@@ -62,6 +83,8 @@ def final_answer(solution: str) -> str | None:
     text = answering_part(solution)
     stated = statements(text)
     for statement in stated:
+        if literal := Numeral.of(statement.text):
+            return literal.text
         if sort := _sort_of(statement.text):
             return sort.opening(statement.text)
         if letters := LETTERS.opening(statement.text) or TRUTH.opening(statement.text):
@@ -77,6 +100,8 @@ def same_answer(one: str, other: str) -> bool:
     """Of two final answers."""
     if one == other:
         return True
+    if (first := Numeral.of(one)) and (second := Numeral.of(other)):
+        return first.is_same(second)
     are_maths = all(_sort_of(answer) in (MATHS, VALUES) for answer in (one, other))
     return are_maths and bool(_same_maths(*sorted([one, other])))
 

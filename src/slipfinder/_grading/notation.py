@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
+from fractions import Fraction
 
 _SYMBOLS = str.maketrans(
     {"−": "-", "–": "-", "×": r"\times ", "·": r"\cdot ", "÷": "/", "π": r"\pi ", "∞": r"\infty "}
@@ -17,6 +18,7 @@ _SCALED = re.compile(
     rf"(?<![\d.^_])({_DIGITS})(?:{_POWER})?(?: *({'|'.join(_SCALES)})(?:e?s|en)?(?![a-z]))?",
     re.IGNORECASE,
 )
+_REPEATING = re.compile(r"(\d{0,20})\.(\d{0,20})\\(?:overline|bar) ?\{(\d{1,20})\}")
 # In this order.
 _REWRITES = [
     (re.compile(pattern), replacement)
@@ -33,6 +35,9 @@ _REWRITES = [
         (r" *(?:\\?%|per ?cent\b)", "%"),
         (r"\^(-?\d\d+|-\d)|(?<=10)\^(\d)", r"^{\1\2}"),
         (r"\\?sqrt ?\(([^()]*)\)", r"\\sqrt{\1}"),
+        (r"(?<![A-Za-z])\\?exp ?\(([^()]*)\)", r"e^{\1}"),
+        (r"\+ ?-(?=[\d.])", "- "),
+        (r"(?<=[-+] )1(?:\.0+)?(?=i\b)", ""),
         (r"√ ?(\d+|\w|\([^()]*\))", r"\\sqrt{\1}"),
         (r"(?<![\\A-Za-z])(pi|sqrt|sin|cos|tan|ln)(?![A-Za-z])", r"\\\1"),
         (r"(?<![\d/])(\d+) +(\d+)/(\d+)", r"\1\\frac{\2}{\3}"),
@@ -46,9 +51,17 @@ def undressed(text: str) -> str:
     """Without emphasis, currency or LaTeX's spacing, and in ASCII digits."""
     text = re.sub("[⁰¹²³⁴-⁹⁻]+", lambda raised: f"^{{{_compatible(raised[0])}}}", text)
     text = "".join(map(_plain_character, text)).translate(_SYMBOLS)
+    text = _REPEATING.sub(_as_fraction, text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text.strip()
+
+
+def _as_fraction(repeating: re.Match[str]) -> str:
+    whole, once, again = repeating.groups()
+    tail = Fraction(int(again), 10 ** len(again) - 1)
+    value = (int(whole + once or 0) + tail) / 10 ** len(once)
+    return rf"\frac{{{value.numerator}}}{{{value.denominator}}}"
 
 
 def with_plain_numbers(text: str) -> str:

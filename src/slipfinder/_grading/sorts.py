@@ -44,7 +44,10 @@ _COUNTING = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
     "sixteen seventeen eighteen nineteen twenty"
 )
-_NUMBER_WORDS = {word: str(number) for number, word in enumerate(_COUNTING.split())}
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS = {word: number for number, word in enumerate(_COUNTING.split())}
+_NUMBER_WORDS |= {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
+_SCALE_WORDS = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 
 
 class Sort(NamedTuple):
@@ -85,8 +88,8 @@ def _truth_within(clause: str) -> str:
 def _opening_maths(clause: str) -> str:
     """Up to the first word. Several values are parted by commas."""
     text = _REASON.split(undressed(clause))[0].strip("\"'")
-    if (word := text.lower().rstrip(".")) in _NUMBER_WORDS:
-        return _NUMBER_WORDS[word]
+    if (number := _number_in_words(text)) is not None:
+        return str(number)
     text = _CONJUNCTION.sub(", ", _SAME_UNIT.sub("", _numbers_read(text)))
     text = _UNIT.sub(r"\1\2 units", text)
     maths = _PROSE.split(text)[0]
@@ -98,6 +101,24 @@ def _opening_maths(clause: str) -> str:
     maths = re.sub(r"^(-?)\\frac\{(\d+)\}\{(\d+)\}$", r"\1\2/\3", maths)
     is_article = maths in ("A", "a", "I", "It", "He", "We", "So", "In") and maths != text
     return "" if is_article or not re.search(r"\w", maths) else maths
+
+
+def _number_in_words(text: str) -> int | None:
+    """The value of a clause that is nothing but a whole number in English words."""
+    words = [word for word in re.split(r"[\s,-]+", text.lower().rstrip(".")) if word != "and"]
+    if not words or words[0] not in _NUMBER_WORDS:
+        return None
+    total = group = 0
+    for word in words:
+        if word == "hundred":
+            group *= 100
+        elif word in _SCALE_WORDS:
+            total, group = total + group * _SCALE_WORDS[word], 0
+        elif word in _NUMBER_WORDS and group % (10 if _NUMBER_WORDS[word] < 10 else 100) == 0:
+            group += _NUMBER_WORDS[word]
+        else:
+            return None
+    return total + group
 
 
 def _maths_within(clause: str) -> str:

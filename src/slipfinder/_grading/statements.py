@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
-THINKING_END = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]")
+import json_repair
+
+from slipfinder._text.thinking import said_in
+
 _TAG = re.compile(r"<(?:final_)?answer>(.{0,1000}?)(?=</?(?:final_)?answer>|\Z)", re.I | re.DOTALL)
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
 _BETWEEN_BOXES = re.compile(r"(?:[\s$,;]|\\[()[\]]|\\q?quad|\\text\{|\}|\b(and|or)\b|\b\w ?=)*")
@@ -33,6 +37,14 @@ _NEXT_QUESTION = re.compile(
     r"^[#*\[ ]*(?:question|problem|q|user|human) ?\d*[*\]]*[:\]]", re.I | re.M
 )
 _RUN = re.compile(r"(\W)\1{20,}")  # such as a rule, or a model that is stuck
+
+_JSON = re.compile(r"""(?:^|```(?:json)?\s*)(\{\s*["']\w.*\})\s*(?:```)?\Z""", re.M | re.S)
+_ANSWER_KEYS = ("finalanswer", "answer", "finalresult", "result")  # the likeliest first
+_CLOSING_CHECK = re.compile(
+    r"(?:\n[#* ]*|(?<=\.) +)(?:to |let['’]s |let me |we can |double[- ]|quick |sanity )?"
+    r"(?:check|verify|verification)(?:ing)?(?: (?:this|it|that|(?:the|our) \w+))?[* ]*[:,.\n]",
+    re.IGNORECASE,
+)
 LONGEST = 1000  # characters of a stated answer
 _MOST_READ = 50_000  # characters, from a solution's end
 _MOST_MARKS = 50  # of each kind, from its end
@@ -45,12 +57,37 @@ class Statement(NamedTuple):
 
 
 def answering_part(solution: str) -> str:
-    """Without its thinking, and without any further question that the model made up."""
-    text = THINKING_END.split(solution)[-1].replace("\r\n", "\n").strip()[-_MOST_READ:]
+    """The part of a solution that can hold its answer.
+
+    That leaves out its thinking, a closing check, and any further question that the model made up.
+    """
+    text = said_in(solution).replace("\r\n", "\n")[-_MOST_READ:]
+    if answer := _answer_in_json(text):
+        return f"<answer>{answer}</answer>"
     text = _RUN.sub(r"\1\1", text)
+    if (check := _CLOSING_CHECK.search(text, 1)) and not states_answer(text[check.start() :]):
+        text = text[: check.start()].strip()
     first = min((statement.start for statement in statements(text)), default=len(text))
     further = _NEXT_QUESTION.search(text, first)
     return text[: further.start()].strip() if further else text
+
+
+def _answer_in_json(text: str) -> str:
+    """The value of the answer's key, in a reply that is a JSON object or ends in one."""
+    if not (found := _JSON.search(text)):
+        return ""
+    with suppress(ValueError, RecursionError):
+        given = json_repair.loads(found[1])
+        named = (
+            {re.sub(r"[\W_]", "", k.lower()): v for k, v in given.items()}
+            if isinstance(given, dict)
+            else {}
+        )
+        answer = next((named[key] for key in _ANSWER_KEYS if key in named), None)
+        listed = answer if isinstance(answer, list) else [answer]
+        if all(isinstance(each, str | int | float) for each in listed):
+            return ", ".join(map(str, listed))
+    return ""
 
 
 def statements(text: str) -> list[Statement]:

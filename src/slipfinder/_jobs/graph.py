@@ -8,16 +8,17 @@ from pathlib import Path
 
 from slipfinder._config.models import (
     BACKENDS,
+    AbsentFolder,
     LocalSettings,
     ModelSettings,
     ServedSettings,
+    on_disk,
 )
 from slipfinder._config.params import Params
 from slipfinder._errors import SlipfinderError
 from slipfinder._lineage.checksums import Checksums
 from slipfinder._lineage.code import own_modules
 from slipfinder._lineage.job import AnyJob, Job, Stage
-from slipfinder._lineage.keys import is_loaded
 from slipfinder._lineage.plugin_code import Code
 
 # No result depends on these, beyond the settings and checksums that a key holds anyway.
@@ -65,8 +66,8 @@ class Graph:
         modules += [type(part).__module__ for part in (params, getattr(params, "reading", params))]
         for role, model in params.models.items():
             modules.append(BACKENDS[model.backend])
-            if on_disk := model if isinstance(model, LocalSettings) else model.tokenizer:
-                files |= self._model_files(role, on_disk)
+            if local := on_disk(model):
+                files |= self._model_files(role, local)
         skip = tuple(f"slipfinder.{name}" for name in (*_INERT, *unused))
         code = _code(tuple(modules), skip)
         if more_code:
@@ -74,8 +75,6 @@ class Graph:
             files |= {Path(relpath(p)).as_posix(): str(self.checksums(p)) for p in more_code.data}
         job = Job(label, params, code, tuple(needs), files, self.params.compute)
         job = self.jobs.setdefault((job.stage, job.name), job)  # runs share equal shards
-        for role, model in params.models.items():
-            _refuse_another_server(model, job.params.models[role], job)
         job.runs.extend({self.run} - {"", *job.runs})
         return job
 
@@ -87,21 +86,12 @@ class Graph:
         return [(start, min(start + size, total)) for start in wanted]
 
     def _model_files(self, role: str, model: LocalSettings) -> dict[str, str]:
+        if isinstance(model, AbsentFolder):
+            return {f"{role}/{name}": checksum for name, checksum in model.checksums}
         if not model.folder and model.name.startswith((".", "/", "~")):
             raise SlipfinderError(f"{role}: there is no folder '{model.name}'")
-        paths = sorted(model.folder.iterdir()) if model.folder else []
-        loaded = (path for path in paths if is_loaded(path.name, model.trust_remote_code))
-        return {f"{role}/{path.name}": str(self.checksums(path)) for path in loaded}
-
-
-def _refuse_another_server(model: ModelSettings, first: ModelSettings, job: AnyJob) -> None:
-    if not (isinstance(model, ServedSettings) and isinstance(first, ServedSettings)):
-        return
-    if model.url.rstrip("/") != first.url.rstrip("/"):
-        raise SlipfinderError(
-            f"model: {first.url} and {model.url} both serve '{model.name}', so this run would get "
-            f"the results of {job.runs[0]}; set a 'revision' for each, or use one URL"
-        )
+        paths = model.loaded_files().items()
+        return {f"{role}/{name}": str(self.checksums(path)) for name, path in paths}
 
 
 @cache

@@ -58,8 +58,8 @@ class Decode(Stage):
     model: ModelSettings
 
     @abstractmethod
-    def decode(self, job: AnyJob) -> tuple[Model, Prompt, Json]:
-        """Gives the model that it loaded, the prompt around any problem, and facts to record."""
+    def decode(self, job: AnyJob, model: Model) -> tuple[Prompt, Json]:
+        """Write the shard. Give the prompt around any problem, and facts to record."""
 
     @abstractmethod
     def first_prompt(self, job: AnyJob) -> tuple[Prompt, str]:

@@ -17,7 +17,7 @@ from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json, atomic, write_text
 from slipfinder._lineage.checksums import sha256
 from slipfinder._lineage.job import AnyJob
-from slipfinder._lineage.records import read_record
+from slipfinder._lineage.records import all_records, read_record
 
 
 def store() -> Path:
@@ -31,6 +31,11 @@ def own_store() -> Path:
     if not (store() / ".gitignore").exists():
         write_text(store() / ".gitignore", "*\n")
     return store()
+
+
+def stored_records() -> dict[Path, Json]:
+    """Every record of the study, also those that a checkout has removed from results/."""
+    return all_records(store()) | all_records()
 
 
 def save(paths: list[Path]) -> None:

@@ -66,6 +66,8 @@ class Location:
     agent: str | None = None  # whose step the suspect is
     tokens: int = 0  # that the checks cost
     saw_answer: bool = False  # the known answer, or that it is wrong
+    tools: str = ""  # that an agent could call
+    after: str = ""  # what others said after a run's last turn
 
     def to_dict(self) -> Json:
         """What `slipfinder locate --json` prints."""
@@ -194,6 +196,8 @@ class Locator:
             group=trace.group,
             model=trace.model,
             saw_answer=trace.saw_answer,
+            tools=trace.tools,
+            after=trace.after,
             reason=why.reason or None,
             category=why.category or None,
             quote=why.quote or None,

@@ -1,7 +1,7 @@
 """What is asked of a model, wherever it runs."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,13 +107,24 @@ class Passage(NamedTuple):
 class Model(Protocol):
     """Each batch gets its answers in order. None depends on the others, rounding aside.
 
-    A RefusedError may stand in an answer's place. A model may also have `as_they_end(requests)`,
-    which gives each passage with its index as soon as it is there.
+    A RefusedError may stand in an answer's place.
     """
+
+    room_to_think: int = LOCAL_ROOM
 
     @property
     def overflows(self) -> int:
         """How many batches so far did not fit its cache."""
+        return 0
+
+    def as_they_end(self, requests: Sequence[Any]) -> Iterator[tuple[int, Passage]]:
+        """Write or score each passage, and give it with its index as soon as it is there."""
+        answer = self.generate if isinstance(requests[0], Generate) else self.score
+        return enumerate(answer(requests))
+
+    def can_continue(self, prompt: Prompt) -> bool:
+        """Whether it goes on from a prompt's prefill, which hosted models do not."""
+        return True
 
     def next_token(self, requests: Sequence[NextToken]) -> Iterable[Distribution]: ...
 

@@ -1,20 +1,17 @@
-"""Requests to an OpenAI-compatible server: its key, its errors, and when to try again."""
+"""Requests to an OpenAI-compatible server: what each may cost, and when to try it again."""
 
-import json
-import os
 import random
-import re
 import time
 import warnings
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from typing import Any
+from collections import Counter
+from collections.abc import Callable
+from typing import TypeVar
 from urllib.parse import urlsplit
-
-import openai
 
 from slipfinder._config.models import Compute, ServedSettings
 from slipfinder._errors import (
+    FailedError,
+    NotOfferedError,
     RefusedError,
     SlipfinderError,
     SlipfinderWarning,
@@ -23,133 +20,144 @@ from slipfinder._errors import (
 )
 from slipfinder._files import Json
 from slipfinder._models.dialect import Dialect
+from slipfinder._models.faults import Cause, Failure, fault_in
 from slipfinder._models.pacing import Pace
+from slipfinder._models.spending import Spending, most_tokens
+from slipfinder._models.transport import Transport, UnreachableError
 
-_RETRIES = 5
+T = TypeVar("T")
+# Tries after the first. Each slow one may be billed.
+_RETRIES = {Cause.BROKEN: 5, Cause.UNREACHABLE: 5, Cause.SLOW: 1, Cause.BUSY: 15}
+_MOST_TRIES = 100  # of one request, whatever the causes
 _LONG_WAIT, _LONGEST_WAIT = 120, 3600  # seconds of Retry-After: worth a warning, and too long
-_PATIENCE = 600  # seconds of nothing but 429s
-_LEAST_KEY = 8  # characters; a shorter key is a placeholder, not a secret to hide
-_ROOMY = 1024  # tokens; a larger limit may itself be what does not fit
-_TOO_LONG = re.compile(
-    r"context.(?:length|size|window)|too (?:long|large|many tokens)"
-    r"|maximum.{0,30}(?:length|tokens)",
-    re.IGNORECASE,
-)
+_LEAST_ROOM = 256  # tokens, down to which max_tokens is halved so that a request fits
+_TEMPLATE_TOKENS = 512  # the most that a server's chat template is taken to add
+_NO_REPLY = {"choices": [{"text": "", "finish_reason": "length"}]}
+_ERRORS = {
+    Cause.TOO_LONG: TooLongError,
+    Cause.REFUSED: RefusedError,
+    Cause.NOT_OFFERED: NotOfferedError,
+}
 
 
 class Connection:
-    def __init__(self, settings: ServedSettings, compute: Compute) -> None:
-        self.settings, self.compute = settings, compute
-        self._key = os.environ.get(settings.key_env, "").strip() or "none"
-        self._client = openai.OpenAI(base_url=settings.url, api_key=self._key, max_retries=0)
-        self.dialect, self.pace = (
-            Dialect(urlsplit(settings.url).hostname),
+    def __init__(
+        self, settings: ServedSettings, compute: Compute, spending: Spending, dialect: Dialect
+    ) -> None:
+        self.settings, self.compute, self.spending = settings, compute, spending
+        self.transport, self.pace, self.dialect = (
+            Transport(settings),
             Pace(compute.concurrency),
+            dialect,
         )
+        self._heard = 0  # answers that were not "busy"
+        dialect.expect(urlsplit(settings.url).hostname)
 
-    def send(self, body: Json) -> Json:
-        seconds, failures, started = (
-            self.compute.seconds_for(body["max_tokens"]),
-            0,
-            time.monotonic(),
-        )
-        while True:
-            sent = self.dialect.accepted(body) | self.settings.options
-            try:
-                with self.pace.turn():
-                    return self._post(sent, seconds)
-            except openai.APIStatusError as error:
-                if (smaller := self._mended(body, sent, error)) is not None:
-                    body = smaller
-                    continue
-                if not self._is_passing(error, failures, started):
-                    raise self._failure(error) from None
-                self._wait(_retry_after(error), failures)
-            except openai.APITimeoutError:
-                if failures >= min(_RETRIES, 1):  # each try may be billed
-                    cause = (
-                        f"no answer in time ({seconds:g} s); raise --timeout, or compute.timeout"
-                    )
-                    raise self.refusal(cause) from None
-            except openai.APIConnectionError:
-                if failures >= _RETRIES:
-                    raise self.refusal("no connection; is it running?") from None
-                self._wait(0, failures)
-            except (ValueError, TypeError):
-                raise self.refusal("its answer is not JSON; does the URL end in /v1?") from None
-            failures += 1
+    def send(self, body: Json, read: Callable[[Json], T]) -> tuple[T, Json]:
+        """Give what `read` makes of the answer, and the body that was finally accepted."""
+        failures, heard = Counter[Cause](), self._heard
+        for _ in range(_MOST_TRIES):
+            sent = self._as_sent(body)
+            if not isinstance(fault := self._try(sent, read), Failure):
+                return fault, body
+            if self._learns_from(sent, fault):
+                continue
+            if fault.cause is Cause.NO_ROOM:
+                return read(_NO_REPLY), body
+            if fault.is_about_output and body["max_tokens"] >= 2 * _LEAST_ROOM:
+                body = body | {"max_tokens": body["max_tokens"] // 2}
+                continue
+            if self._heard > heard:  # a busy server that still answers some is worth waiting for
+                failures[Cause.BUSY], heard = 0, self._heard
+            was_never_there = fault.cause is Cause.UNREACHABLE and not self._heard
+            if was_never_there or failures[fault.cause] >= _RETRIES.get(fault.cause, 0):
+                break
+            self._wait(fault, failures[fault.cause])
+            failures[fault.cause] += 1
+        assert isinstance(fault, Failure)
+        raise self._error(fault, body)
 
     def refusal(self, cause: str, kind: type[SlipfinderError] = UnfitModelError) -> SlipfinderError:
-        safe = cause.replace(self._key, "[key]") if len(self._key) >= _LEAST_KEY else cause
+        safe = self.transport.without_key(cause)
         return kind(f"server {self.settings.url}, model '{self.settings.name}': {safe[:500]}")
 
-    def _post(self, body: Json, timeout: float) -> Json:
-        options: Any = {"model": self.settings.name, "extra_body": body, "timeout": timeout}
-        if "messages" in body:
-            chat = self._client.chat.completions.with_raw_response
-            response = chat.create(messages=body["messages"], **options).text
-        else:
-            plain = self._client.completions.with_raw_response
-            response = plain.create(prompt=body["prompt"], **options).text
+    def _as_sent(self, body: Json) -> Json:
+        return {"model": self.settings.name} | self.dialect.accepted(body) | self.settings.options
+
+    def _try(self, sent: Json, read: Callable[[Json], T]) -> T | Failure:
+        most_read = most_tokens(str(sent.get("messages") or sent["prompt"])) + _TEMPLATE_TOKENS
+        most_written = max(sent.get("max_tokens") or 0, sent.get("max_completion_tokens") or 0)
+        seconds = self.compute.seconds_for(most_written)
+        with self.pace.turn(), self.spending.reserving(most_read + most_written):
+            try:
+                answer = self.transport.post(
+                    "chat" if "messages" in sent else "text", sent, seconds
+                )
+            except UnreachableError:
+                return Failure(Cause.UNREACHABLE, "no connection; is it running?")
+            except TimeoutError:
+                self.spending.add(most_read, most_written)  # it may be billed all the same
+                said = f"no answer in time ({seconds:g} s); raise --timeout, or compute.timeout"
+                return Failure(Cause.SLOW, said)
+            except OSError as error:
+                return Failure(Cause.BROKEN, f"the connection broke ({error})")
+            if answer.status != 429:
+                self._heard += 1
+            if isinstance(content := fault_in(answer), Failure):
+                return content
+            most_written = min(most_written, most_tokens(answer.text))
+            self.spending.add(*_usage(content, most_read, most_written))
+        try:
+            found = read(content)
+        except (LookupError, TypeError, ValueError, AttributeError):
+            return Failure(Cause.BROKEN, f"its answer holds no completion: {content}")
         self.pace.speed_up()
-        return dict(json.loads(response))
+        return found
 
-    def _mended(self, body: Json, sent: Json, error: openai.APIStatusError) -> Json | None:
-        """The request to try next, if the error shows what to change. The user's options stay."""
+    def _learns_from(self, sent: Json, fault: Failure) -> bool:
+        """Whether the fault shows an option to leave out. The user's own options stay."""
         ours = {key: value for key, value in sent.items() if key not in self.settings.options}
-        if self.dialect.learn(ours, error.status_code, str(error.body), error.param):
-            return body
-        is_about_room = _is_too_long(error) and re.search("max_|completion|output", str(error.body))
-        if is_about_room and body.get("max_tokens", 0) > _ROOMY:  # so take what room there is
-            return {key: value for key, value in body.items() if key != "max_tokens"}
-        return None
+        is_refusal = fault.cause in (Cause.REFUSED, Cause.FORBIDDEN)
+        return is_refusal and self.dialect.learn(ours, fault.status, fault.said, fault.param)
 
-    def _is_passing(self, error: openai.APIStatusError, failures: int, started: float) -> bool:
-        if error.status_code != 429:
-            return (
-                error.status_code in (408, 409) or error.status_code >= 500
-            ) and failures < _RETRIES
-        self.pace.slow_down()
-        silence = time.monotonic() - max(started, self.pace.answered)
-        return error.code != "insufficient_quota" and (silence < _PATIENCE or failures < _RETRIES)
-
-    def _wait(self, asked: float, failures: int) -> None:
-        if asked > _LONGEST_WAIT:
-            raise self.refusal(f"it asks for a wait of {asked / 3600:.1f} hours; try again then")
-        if asked > _LONG_WAIT:
-            message = f"the server asks for a wait of {asked:.0f} s; waiting"
-            warnings.warn(message, SlipfinderWarning, stacklevel=2)
-        with self.pace.turn():  # a request that waits keeps its place from the others
-            time.sleep(
-                asked if asked > 0 else 0.5 * 2 ** min(failures, 4) * random.uniform(0.75, 1)
+    def _wait(self, fault: Failure, failures: int) -> None:
+        if fault.cause is Cause.BUSY:
+            self.pace.slow_down()
+        if fault.wait > _LONGEST_WAIT:
+            raise self.refusal(
+                f"it asks for a wait of {fault.wait / 3600:.1f} hours; try again then"
             )
+        if fault.wait > _LONG_WAIT:
+            message = f"the server asks for a wait of {fault.wait:.0f} s; waiting"
+            warnings.warn(message, SlipfinderWarning, stacklevel=2)
+        backoff = min(0.25 * 2**failures, 60) * random.uniform(0.75, 1)
+        with self.pace.turn():  # a request that waits keeps its place from the others
+            time.sleep(fault.wait if fault.wait > 0 else backoff)
 
-    def _failure(self, error: openai.APIStatusError) -> SlipfinderError:
-        status, said = error.status_code, f"status {error.status_code}: {error.body}"
-        if status == 401 or (status == 403 and "logprobs" not in said):
-            return self.refusal(f"it refuses the key in ${self.settings.key_env}")
-        if _is_too_long(error):
-            return self.refusal(said, TooLongError)
-        if status in (400, 413, 422):
-            return self.refusal(said, RefusedError)
-        return self.refusal(
-            said, NotOfferedError if status in (403, 404, 405, 501) else UnfitModelError
-        )
+    def _error(self, fault: Failure, body: Json) -> SlipfinderError:
+        """A failure costs only its own record, unless the server fails a trivial request too."""
+        if fault.cause is Cause.UNAUTHORIZED:
+            return self.refusal(self.transport.why_unauthorized())
+        if fault.cause in _ERRORS:
+            return self.refusal(fault.said, _ERRORS[fault.cause])
+        if fault.cause not in (Cause.UNFIT, Cause.UNREACHABLE) and self._is_sound(body):
+            return self.refusal(fault.said, FailedError)
+        if fault.cause is Cause.FORBIDDEN:
+            return self.refusal(f"{self.transport.why_unauthorized()} ({fault.said})")
+        return self.refusal(fault.said)
+
+    def _is_sound(self, like: Json) -> bool:
+        hello = "Say OK."
+        chat = {"messages": [{"role": "user", "content": hello}]}
+        trivial = (chat if "messages" in like else {"prompt": hello}) | {"max_tokens": 1}
+        found = self._try(self._as_sent(trivial), lambda content: content["choices"][0])
+        return not isinstance(found, Failure) or found.cause in (Cause.NO_ROOM, Cause.REFUSED)
 
 
-class NotOfferedError(UnfitModelError):
-    """The server has no such endpoint, model or feature."""
-
-
-def _is_too_long(error: openai.APIStatusError) -> bool:
-    is_refusal = error.status_code in (400, 422)
-    return error.status_code == 413 or (is_refusal and bool(_TOO_LONG.search(str(error.body))))
-
-
-def _retry_after(error: openai.APIStatusError) -> float:
-    given = error.response.headers.get("retry-after", "") if error.status_code in (429, 503) else ""
-    with suppress(ValueError):
-        return float(given)
-    with suppress(ValueError):
-        return parsedate_to_datetime(given).timestamp() - time.time()
-    return 0
+def _usage(content: Json, most_read: int, most_written: int) -> tuple[int, int]:
+    """The tokens read and written. Where the server does not say, the most that they can be."""
+    usage = content["usage"] if isinstance(content.get("usage"), dict) else {}
+    read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if isinstance(read, int) and isinstance(written, int) and read > 0 and written >= 0:
+        return read, written
+    return most_read, most_written

@@ -14,16 +14,33 @@ _EXTENSIONS |= {"top_k", "min_p", "repetition_penalty", "repeat_penalty"}
 _OF_NO_WEIGHT = {*SAMPLING, "response_format"}  # any complaint about these is reason to drop them
 _OPTIONAL = {*_EXTENSIONS, *_OF_NO_WEIGHT, "max_tokens", "temperature", "seed", "stop"}
 _UNSUPPORTED = re.compile(
-    r"unrecognized|unsupported|unknown|unexpected|not (?:support|permit|allow)|extra.forbidden",
+    r"unrecognized|unsupported|unknown|unexpected|not (?:support|permit|allow)|extra.forbidden"
+    r"|deprecated|cannot|only the default",
     re.IGNORECASE,
 )
+_OF_WEIGHT = {"temperature", "seed"}  # without these, a result is not the one that was asked for
 _USUAL_CAP = 5  # on top_logprobs
 
 
 class Dialect:
-    def __init__(self, host: str | None) -> None:
-        self.rejected = {*_EXTENSIONS, "max_tokens"} if host == "api.openai.com" else set[str]()
+    def __init__(self) -> None:
+        self.rejected = set[str]()
         self.most_logprobs: int | None = None
+
+    def expect(self, host: str | None) -> None:
+        """Leave out at once what this host is known to reject."""
+        if host == "api.openai.com":
+            self.rejected |= {*_EXTENSIONS, "max_tokens"}
+
+    @property
+    def dropped(self) -> list[str]:
+        """The options that go unsent. `max_tokens` only goes by another name."""
+        return sorted(self.rejected - {"max_tokens"})
+
+    @property
+    def caveats(self) -> list[str]:
+        lost = sorted(self.rejected & _OF_WEIGHT)
+        return [f"The server rejects '{option}', so it chose its own." for option in lost]
 
     def accepted(self, body: Json) -> Json:
         is_chat = "messages" in body
@@ -37,16 +54,19 @@ class Dialect:
         return sent
 
     def learn(self, sent: Json, status: int, said: str, param: Any) -> bool:
-        """From an error. Gives whether the next request will differ."""
+        """Take in an error. Give whether the next request will differ from the one `sent`."""
         if status in (400, 403, 422) and "logprobs" in sent and re.search("log_?probs", said, re.I):
             return self._about_logprobs(sent, said)
         if status not in (400, 422):
             return False
         # The word 'stop' could be prose, so a plain word counts only in quotes.
-        words = {*re.findall(r"\w+_\w+", said), *re.findall(r"['\"`](\w+)['\"`]", said)}
+        words = {*re.findall(r"\w+_\w+|temperature|seed", said)}
+        words |= {*re.findall(r"['\"`](\w+)\\?['\"`]", said)}
         words |= {"response_format"} if "json_schema" in words else set()
         named = {param} if param in _OPTIONAL else words
         named &= sent.keys() & (_OPTIONAL if _UNSUPPORTED.search(said) else _OF_NO_WEIGHT)
+        if "both" in said:  # of two options that exclude each other, the lesser goes
+            named = named & _OF_NO_WEIGHT or named
         self.rejected |= named
         return bool(named)
 
@@ -61,4 +81,4 @@ class Dialect:
             self.rejected.add("top_logprobs")
         else:
             self.rejected |= {"logprobs", "top_logprobs"}
-        return True
+        return self.accepted(sent) != sent

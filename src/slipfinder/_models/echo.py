@@ -2,9 +2,8 @@
 
 from contextlib import suppress
 
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import NotOfferedError, SlipfinderError
 from slipfinder._models.base import Passage, Score
-from slipfinder._models.connection import NotOfferedError
 from slipfinder._models.endpoint import Endpoint
 from slipfinder._text.align import Logged, Placed, place
 from slipfinder._text.steps import tokens_by_step

@@ -5,17 +5,22 @@ from functools import cached_property
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
-from slipfinder._config.models import Compute, ServedSettings
+from slipfinder._errors import TooLongError
 from slipfinder._files import Json
 from slipfinder._models.base import Prompt
 from slipfinder._models.connection import Connection
 from slipfinder._models.dialect import PREFILL_OPTIONS, SAMPLING
+from slipfinder._models.spending import most_tokens
 from slipfinder._trace import Token
 
 Top = list[tuple[str, float]]  # tokens with their logprobs
 _DRAWS = 20  # a server that happens to draw its end token may send no logprobs for it
 _IMPOSSIBLE = -9000  # OpenAI writes -9999 for a token that it did not rank
 _BLIND_RUN = 8  # tokens
+
+_LEAST_CONTEXT = 256  # tokens; no server cuts a prompt to fewer
+_SPARSE = 6  # bytes for each token, which ordinary text stays under
+_PADDING = " x" * 8
 _ALL_ZERO = (
     "its logprobs are all 0 or have no alternatives; turn off speculative decoding, and allow "
     "top_logprobs"
@@ -46,6 +51,7 @@ class Completion(NamedTuple):
     ended: str | None
     prompt_tokens: int  # 0 where the server does not count
     written: int
+    is_ollama: bool
 
 
 class Next(NamedTuple):
@@ -55,10 +61,9 @@ class Next(NamedTuple):
 
 
 class Endpoint:
-    def __init__(self, settings: ServedSettings, compute: Compute, top_k: int) -> None:
-        self.settings, self.top_k = settings, top_k
-        self.connection = Connection(settings, compute)
-        self.refusal = self.connection.refusal
+    def __init__(self, connection: Connection, top_k: int) -> None:
+        self.settings, self.top_k = connection.settings, top_k
+        self.connection, self.refusal = connection, connection.refusal
 
     def is_chat(self, prompt: Prompt) -> bool:
         """Whether the server applies the template. With a tokenizer, that is done here."""
@@ -72,15 +77,27 @@ class Endpoint:
         return render(self._tokenizer, prompt).removeprefix(self._start)
 
     def complete(self, prompt: Prompt, logprobs: bool, **options: Any) -> Completion:
-        response = self.connection.send(SAMPLING | self._body(prompt, logprobs) | options)
-        try:
-            found = _completion(response["choices"][0], response.get("usage") or {})
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise self.refusal(f"its answer holds no completion: {response}") from None
+        body = SAMPLING | self._body(prompt, logprobs) | options
+        found, accepted = self.connection.send(body, _completion)
         runs = groupby(entry.is_blind for entry in found.entries)
         if any(is_blind and len(list(run)) >= _BLIND_RUN for is_blind, run in runs):
             raise self.refusal(_ALL_ZERO)
+        if self._was_cut(prompt, found):
+            cause = f"it read only {found.prompt_tokens:,} tokens of the prompt; raise its context"
+            raise self.refusal(cause, TooLongError)
+        if found.ended == "length" and accepted["max_tokens"] < body["max_tokens"]:
+            cause = f"it has room for only {accepted['max_tokens']:,} tokens after this prompt"
+            raise self.refusal(cause, TooLongError)
         return found
+
+    def _was_cut(self, prompt: Prompt, found: Completion) -> bool:
+        """Ollama cuts a prompt to its context without a word. Then a longer one counts no more."""
+        is_sparse = most_tokens(self.render(prompt)) > _SPARSE * found.prompt_tokens
+        if found.prompt_tokens < _LEAST_CONTEXT or not (found.is_ollama or is_sparse):
+            return False
+        body = self._body(_padded(prompt), logprobs=False) | {"max_tokens": 1}
+        longer, _ = self.connection.send(body, _completion)
+        return 0 < longer.prompt_tokens <= found.prompt_tokens
 
     def next(self, prompt: Prompt) -> Next:
         """The likeliest next tokens."""
@@ -128,16 +145,30 @@ class Endpoint:
         return str(self._tokenizer.decode(start_tokens(self._tokenizer)))
 
 
-def _completion(choice: Json, usage: Json) -> Completion:
+def _padded(prompt: Prompt) -> Prompt:
+    """With a few more tokens in the first question, since a cut drops the earliest messages."""
+    messages = list(prompt.messages)
+    first = next((n for n, (role, _) in enumerate(messages) if role == "user"), None)
+    if first is None:
+        return prompt.then(_PADDING)
+    messages[first] = "user", messages[first][1] + _PADDING
+    return prompt._replace(messages=tuple(messages))
+
+
+def _completion(response: Json) -> Completion:
+    choice, usage = response["choices"][0], response.get("usage") or {}
     message = choice.get("message") or {}
     text = message.get("content") or choice.get("text") or ""
     if isinstance(text, list):  # in parts, with Mistral's thinking among them
         text = "".join(part["text"] for part in text if part["type"] == "text")
+    if not isinstance(text, str):
+        raise TypeError
     if thinking := message.get("reasoning_content") or message.get("reasoning"):
         text = f"<think>{thinking}</think>{text}"
-    counts = (int(usage.get(f"{part}_tokens") or 0) for part in ("prompt", "completion"))
+    read, written = (int(usage.get(f"{part}_tokens") or 0) for part in ("prompt", "completion"))
     entries = _entries(choice.get("logprobs") or {})
-    return Completion(text, entries, choice.get("finish_reason"), next(counts), next(counts))
+    is_ollama = response.get("system_fingerprint") == "fp_ollama"
+    return Completion(text, entries, choice.get("finish_reason"), read, written, is_ollama)
 
 
 def _entries(logprobs: Json) -> list[Entry]:
@@ -149,7 +180,11 @@ def _entries(logprobs: Json) -> list[Entry]:
         columns = (logprobs.get(key) or () for key in ("tokens", "token_logprobs", "top_logprobs"))
         rows = [(text, p, [*(top or {}).items()]) for text, p, top in zip_longest(*columns)]
     return [
-        Entry(_spaced(text or ""), p, [(_spaced(t), float(q)) for t, q in top])
+        Entry(
+            _spaced(text or ""),
+            None if p is None else float(p),
+            [(_spaced(t), float(q)) for t, q in top],
+        )
         for text, p, top in rows
     ]
 

@@ -21,6 +21,7 @@ from slipfinder._models import passages, states
 from slipfinder._models.base import (
     Generate,
     Inspect,
+    Model,
     NextToken,
     Numbers,
     Passage,
@@ -45,7 +46,7 @@ from slipfinder._values import Values
 _SCORED_TOGETHER = 64  # texts
 
 
-class LocalModel(Loaded):
+class LocalModel(Loaded, Model):
     def __init__(
         self,
         model: Any,

@@ -1,6 +1,5 @@
 """Requests side by side, and fewer of them while a server says that it is busy."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from queue import SimpleQueue
@@ -15,7 +14,6 @@ class Pace:
 
     def __init__(self, most: int) -> None:
         self.most, self.allowed, self.going = most, float(most), 0
-        self.answered = time.monotonic()  # when the last answer came
         self._changed = Condition()
 
     @contextmanager
@@ -35,7 +33,6 @@ class Pace:
 
     def speed_up(self) -> None:
         self.allowed = min(self.most, self.allowed + 0.25 / self.allowed)
-        self.answered = time.monotonic()
 
 
 def side_by_side(

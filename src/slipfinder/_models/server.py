@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,7 +11,12 @@ import numpy as np
 
 from slipfinder._choices import Distribution
 from slipfinder._config.models import Compute, ServedSettings
-from slipfinder._errors import RefusedError, SlipfinderError
+from slipfinder._errors import (
+    RefusedError,
+    SlipfinderError,
+    TokenLimitError,
+    UnfitModelError,
+)
 from slipfinder._files import Json
 from slipfinder._models import echo, prefill
 from slipfinder._models.base import (
@@ -18,6 +24,7 @@ from slipfinder._models.base import (
     SERVED_ROOM,
     Generate,
     Inspect,
+    Model,
     NextToken,
     Numbers,
     Passage,
@@ -25,9 +32,13 @@ from slipfinder._models.base import (
     Rate,
     Score,
 )
-from slipfinder._models.connection import NotOfferedError
-from slipfinder._models.endpoint import Endpoint, Top
+from slipfinder._models.connection import Connection
+from slipfinder._models.dialect import Dialect
+from slipfinder._models.endpoint import Endpoint, Entry, Top
 from slipfinder._models.pacing import side_by_side
+from slipfinder._models.serving import serving
+from slipfinder._models.spending import Spending
+from slipfinder._models.temperature import is_scaled, unscaled
 from slipfinder._values import Partial, Values, following
 
 T = TypeVar("T")
@@ -36,24 +47,31 @@ _ROUNDING = 0.1  # how far two logprobs for one prompt can differ
 _USE_COMPLETIONS = "name the model's 'tokenizer', so that its template is rendered here"
 
 
-class ServedModel:
-    overflows = 0
+class ServedModel(Model):
     room_to_think = SERVED_ROOM
 
     def __init__(
-        self, settings: ServedSettings, compute: Compute, top_k: int = 20, all_logits: bool = False
+        self,
+        settings: ServedSettings,
+        compute: Compute,
+        spending: Spending | None = None,
+        dialect: Dialect | None = None,
     ) -> None:
-        self.settings, self.compute = settings, compute
-        self.origin: Json = {}  # of a server that the job started
-        self.endpoint = Endpoint(settings, compute, top_k)
+        self.settings, self.compute, self.dialect = settings, compute, dialect or Dialect()
+        connection = Connection(settings, compute, spending or Spending(), self.dialect)
+        self.endpoint = Endpoint(connection, top_k=20)
         self._drops_space = dict[bool, bool]()  # from a token's start, by `chat`; once known fit
         self._asked_again: str | None = None
+        self._scales_logprobs: bool | None = None  # by the temperature; None until it is known
+
+    def serving(self) -> Json | None:
+        return serving(self.settings)
 
     def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
         self.endpoint.top_k, self._asked_again = top_k, None
 
     def next_token(self, requests: Sequence[NextToken]) -> list[Distribution]:
-        return _in_order(side_by_side(self._distribution, requests, self.compute.concurrency))
+        return _in_order(side_by_side(self._answer, requests, self.compute.concurrency))
 
     def generate(self, requests: Sequence[Generate]) -> list[Passage]:
         return _in_order(self.as_they_end(requests))
@@ -62,8 +80,9 @@ class ServedModel:
         return _in_order(self.as_they_end(requests))
 
     def as_they_end(self, requests: Sequence[Generate | Score]) -> Iterator[tuple[int, Any]]:
-        ready = [self._continuable(r) if isinstance(r, Generate) else r for r in requests]
-        return side_by_side(self._answer, ready, self.compute.concurrency)
+        with suppress(RefusedError):  # asked once here, and not by every thread
+            any(self._needs_asking_again(each) for each in requests if isinstance(each, Generate))
+        return side_by_side(self._answer, requests, self.compute.concurrency)
 
     def inspect(self, requests: Sequence[Inspect]) -> list[Numbers]:
         raise SlipfinderError("a probe reads hidden states, so it needs a local model")
@@ -100,12 +119,12 @@ class ServedModel:
     def describe(self) -> Json:
         about = self.settings.model_dump(include={"revision", "parameters", "url"})
         found = {"model": self.settings.name, **about, "device": "server", "engine": "openai"}
-        found |= self.origin
+        if dropped := self.dialect.dropped:
+            found["dropped"] = dropped
         return found | ({"caveats": caveats} if (caveats := self._caveats()) else {})
 
     def _caveats(self) -> list[str]:
-        lost = sorted(self.endpoint.connection.dialect.rejected & {"temperature", "seed"})
-        found = [f"The server rejects '{option}', so it chose its own." for option in lost]
+        found = self.dialect.caveats
         if fault := self._asked_again:
             found.append(
                 f"The server {fault}, so it was asked again with the kept steps in the message."
@@ -113,15 +132,18 @@ class ServedModel:
             )
         return found
 
-    def _answer(self, request: Generate | Score) -> Passage | RefusedError:
+    def _answer(self, request: Generate | Score | NextToken) -> Any:
+        """The answer, or the refusal that costs only this request."""
         try:
+            if isinstance(request, NextToken):
+                return self._distribution(request)
             if isinstance(request, Score):
                 return echo.score(self.endpoint, request)
-            return self._passage(request)
-        except (RefusedError, NotOfferedError) as error:
-            if request == SCORING_TRIAL:
+            return self._passage(self._continuable(request))
+        except (RefusedError, UnfitModelError) as error:
+            if request == SCORING_TRIAL and not isinstance(error, TokenLimitError):
                 return Passage("", (), 0, refusal=str(error))
-            if isinstance(error, NotOfferedError):
+            if isinstance(error, UnfitModelError):
                 raise
             return error
 
@@ -151,12 +173,28 @@ class ServedModel:
     def can_continue(self, prompt: Prompt) -> bool:
         return not (self.endpoint.is_chat(prompt) and self._chat_fault)
 
+    def _needs_asking_again(self, request: Generate) -> bool:
+        return bool(request.prompt.prefill) and not self.can_continue(request.prompt)
+
     def _continuable(self, request: Generate) -> Generate:
-        prompt = request.prompt
-        if not prompt.prefill or self.can_continue(prompt):
+        if not self._needs_asking_again(request):
             return request
         self._asked_again = self._chat_fault
-        return request._replace(prompt=prefill.asked_again(prompt))
+        return request._replace(prompt=prefill.asked_again(request.prompt))
+
+    def _own_logprobs(self, request: Generate, entries: list[Entry]) -> list[Entry]:
+        """Free of the temperature, which the first sampled reply shows that a server applies."""
+        temperature = request.temperature
+        if temperature in (0, 1) or not (request.logprobs and entries and entries[0].top):
+            return entries
+        if self._scales_logprobs is None:
+            plain = self.endpoint.complete(
+                request.prompt, True, max_tokens=1, temperature=1
+            ).entries
+            self._scales_logprobs = is_scaled(
+                entries[0].top, plain[0].top if plain else [], temperature
+            )
+        return [unscaled(e, temperature) for e in entries] if self._scales_logprobs else entries
 
     def _passage(self, request: Generate) -> Passage:
         prompt, limit, temperature, seed, stop, logprobs, schema = request
@@ -170,7 +208,7 @@ class ServedModel:
         for mark in stop:  # which the server may have rejected
             text, is_stopped, _ = text.partition(mark)
             finished |= bool(is_stopped)
-        tokens = tuple(entry.token for entry in found.entries)
+        tokens = tuple(entry.token for entry in self._own_logprobs(request, found.entries))
         return Passage(text, tokens, found.prompt_tokens + found.written, found.written, finished)
 
     def _distribution(self, request: NextToken) -> Distribution:

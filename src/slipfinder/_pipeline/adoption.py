@@ -7,18 +7,14 @@ from pathlib import Path
 
 from slipfinder._files import Json, write_json
 from slipfinder._lineage import copies
+from slipfinder._lineage.copies import stored_records
 from slipfinder._lineage.freshness import Freshness
 from slipfinder._lineage.job import AnyJob, digest
 from slipfinder._lineage.keys import keyed_settings
-from slipfinder._lineage.records import all_records, checksums_of, identity
+from slipfinder._lineage.records import checksums_of, identity
 from slipfinder._pipeline.plan import Plan
 from slipfinder._pipeline.runner import run_job
 from slipfinder._sources.free.migration import migrate
-
-
-def stored_records() -> dict[Path, Json]:
-    """Also those that a checkout has removed from results/."""
-    return all_records(copies.store()) | all_records()
 
 
 def adoptable(plan: Plan, disk: Freshness) -> dict[AnyJob, list[Json]]:

@@ -5,10 +5,10 @@ from functools import cache
 
 from slipfinder._files import Json
 from slipfinder._lineage.changes import changes
+from slipfinder._lineage.copies import stored_records
 from slipfinder._lineage.freshness import Freshness
 from slipfinder._lineage.job import AnyJob
 from slipfinder._lineage.keys import keyed_settings
-from slipfinder._pipeline.adoption import stored_records
 from slipfinder._pipeline.plan import Plan
 
 _MOST_NAMED = 3  # files or modules

@@ -14,6 +14,7 @@ from slipfinder._lineage.job import AnyJob
 from slipfinder._lineage.plugin_code import Code, plugin_code
 from slipfinder._localize.own import LOCALIZERS
 from slipfinder._pipeline.shards import plan_check, plan_redo
+from slipfinder._pipeline.weights import with_absent_folders
 from slipfinder._sources.source import Source
 from slipfinder._tasks.grading import GRADERS
 
@@ -27,7 +28,9 @@ class Plan(Graph):
         self, params: Params, only: list[str] | None = None, start: int | None = None
     ) -> None:
         """For one job: `only` these runs or pools, and only their shards that `start` there."""
+        params, absent = with_absent_folders(params)
         super().__init__(params, start)
+        self.absent = absent  # models' folders
         pools = {name: place.pools for name, place in params.places.items() if place.pools}
         pools = {name: members for name, members in pools.items() if not only or name in only}
         wanted = {*(only or params.runs), *(name for members in pools.values() for name in members)}

@@ -6,22 +6,23 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
+from slipfinder._config.models import LocalSettings, ModelSettings
 from slipfinder._errors import SlipfinderError
+from slipfinder._files import Json
 from slipfinder._lineage import copies
 from slipfinder._lineage.checksums import Checksums
 from slipfinder._lineage.freshness import Freshness
-from slipfinder._lineage.job import AnyJob
+from slipfinder._lineage.job import AnyJob, digest
 from slipfinder._lineage.plugin_code import hashes_of, loaded_modules
 from slipfinder._lineage.records import write_record
-from slipfinder._models.load import shared_models, wrapped_by
+from slipfinder._models.models import Backends, Models
+from slipfinder._pipeline.forcing import is_forced, unforce
 from slipfinder._pipeline.gpus import own_gpus
-from slipfinder._pipeline.replies import is_forced, remembering, unforce
-from slipfinder._pipeline.servers import servers
+from slipfinder._pipeline.servers import Start, servers
+from slipfinder._pipeline.weights import folders_of, pinned, refuse_a_mixture, vouched
 from slipfinder._pipeline.workload import rough_tokens
-from slipfinder._replies.spending import Spending
 
 _LOCKS = Path(".snakemake/slipfinder/jobs")
 
@@ -33,28 +34,38 @@ def run_jobs(jobs: Sequence[AnyJob]) -> None:
     waiting = [job for job in jobs if not is_finished(job)]
     planned = set(sys.modules)
     gpus = max((job.gpus for job in waiting), default=0)
-    with own_gpus(gpus), servers(jobs[0]) as start, shared_models(start):
+    backends = Backends()
+    with own_gpus(gpus), servers(jobs[0]) as start:
         for job in waiting:
             with _alone(job):
                 if not is_finished(job):
-                    run_job(job, planned)
+                    run_job(job, planned, backends, start)
 
 
-def run_job(job: AnyJob, planned: set[str] | None = None) -> None:
+def run_job(
+    job: AnyJob,
+    planned: set[str] | None = None,
+    backends: Backends | None = None,
+    start: Start | None = None,
+) -> None:
     """`planned` are the modules that were loaded before any job ran."""
     disk, quick = Freshness(), Freshness(Checksums())
     for need in (*job.needs, *job.gates):
         if fault := disk.own_fault(need) or quick.fault(need):  # direct inputs are read in full
             raise SlipfinderError(f"{fault}; run 'snakemake' again to recompute it")
+    refuse_a_mixture(filter(None, (disk.record(need.record) for need in job.needs)))
     job.record.unlink(missing_ok=True)
-    known, start = set(sys.modules) if planned is None else planned, time.monotonic()
-    spending = Spending()
-    with wrapped_by(partial(remembering, job, spending)):
-        facts = importlib.import_module(f"slipfinder._stages.{job.stage}").run(job) or {}
-    if spending.requests or spending.reused:
-        facts["replies"] = {key: n for key, n in vars(spending).items() if n is not None}
-    if job.params.models and not (facts.get("skipped") or spending.reused):  # else no fair time
-        facts |= {"seconds": round(time.monotonic() - start, 1), "size": rough_tokens(job)}
+    known, began = set(sys.modules) if planned is None else planned, time.monotonic()
+    stage = importlib.import_module(f"slipfinder._stages.{job.stage}")
+    if job.params.layout.is_shard and job.stage != "chains":
+        models = _models_for(job, backends or Backends(), start)
+        facts = stage.run(job, models) | {"folders": folders_of(job)}
+        if models.spending.requests or models.spending.reused:
+            facts["replies"] = models.spending.counts()
+        if job.params.models and not (facts.get("skipped") or models.spending.reused):
+            facts |= {"seconds": round(time.monotonic() - began, 1), "size": rough_tokens(job)}
+    else:
+        facts = stage.run(job) or {}
     if any(name.partition(".")[0] != "slipfinder" for name in job.modules):
         # What a user's class imports by name while it works, no plan can foresee.
         late = (p for n, p in loaded_modules().items() if n not in known and n not in job.modules)
@@ -65,6 +76,35 @@ def run_job(job: AnyJob, planned: set[str] | None = None) -> None:
     if job.params.layout.is_shard:
         copies.save([*job.outputs, job.record])
     unforce(job)
+
+
+def _models_for(job: AnyJob, backends: Backends, start: Start | None) -> Models:
+    def prepare(model: ModelSettings) -> tuple[ModelSettings, Json]:
+        if isinstance(model, LocalSettings):
+            return pinned(model), {}
+        if model.tokenizer:
+            model = model.model_copy(update={"tokenizer": pinned(model.tokenizer)})
+        if not (model.serve and start):
+            return model, vouched(model) if model.url else {}
+        url, facts = start(model)
+        return model.model_copy(update={"url": url}), facts
+
+    # Other code, or other bytes in a model's files, may answer the same request otherwise.
+    code = {
+        name: found for name, found in job.modules.items() if name.startswith("slipfinder._models")
+    }
+    files = sorted(
+        found for name, found in job.files.items() if name.partition("/")[0] in job.params.models
+    )
+    cache = copies.own_store() / "replies" / digest([code, files])[:16]
+    return Models(
+        job.compute,
+        cache,
+        reads_cache=not is_forced(job),
+        needs_logprobs=job.stage == "decode",
+        backends=backends,
+        prepare=prepare,
+    )
 
 
 def is_finished(job: AnyJob) -> bool:

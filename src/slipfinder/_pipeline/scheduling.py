@@ -26,9 +26,9 @@ from slipfinder._lineage.freshness import Freshness
 from slipfinder._lineage.job import AnyJob
 from slipfinder._pipeline import dvc_record
 from slipfinder._pipeline.adoption import advice
+from slipfinder._pipeline.forcing import force, unforce
 from slipfinder._pipeline.gpus import visible_gpus
 from slipfinder._pipeline.plan import Plan
-from slipfinder._pipeline.replies import force, unforce
 from slipfinder._pipeline.upkeep import is_running, secure_shards
 from slipfinder._pipeline.workload import bundles
 
@@ -60,6 +60,7 @@ class Scheduler:
         if self._is_in_charge:
             unforce()
             _tell(advice(self.plan, self.disk), *self.plan.notes)
+            _tell(*(f"'{name}' is not here; its stored results stand" for name in self.plan.absent))
             _tell(f"brought back {len(restored)} stored shards" if restored else None)
         self._named = cache(self._is_named)
         self._dropped = set[AnyJob]()

@@ -2,14 +2,14 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import socket
 import subprocess
-import sys
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from http.client import HTTPException
 from pathlib import Path
@@ -18,12 +18,14 @@ from urllib.error import HTTPError
 from slipfinder._config.models import ServedSettings
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json
+from slipfinder._keeper import kept
 from slipfinder._lineage.job import AnyJob
-from slipfinder._models.load import Start
-from slipfinder._pipeline import keeper
 
 _HOST = "127.0.0.1"
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD")
+Start = Callable[[ServedSettings], tuple[str, Json]]  # gives the URL, and what to record
 _LAST_LINES, _LAST_BYTES = 15, 4000
+_GRACE = 10  # seconds, for a server to give back its GPUs in good order
 # Where vLLM, llama.cpp, SGLang and Ollama say what they are.
 _VERSIONS = {
     "version": "version",
@@ -78,7 +80,10 @@ class _Server:
         with self.log.open("rb") as file:
             file.seek(max(0, self.log.stat().st_size - _LAST_BYTES))
             text = file.read().decode(errors="replace")
-        text = text.replace(self._key, "[key]") if self._key else text
+        # It has our whole environment, and may have printed some of that.
+        for name, value in os.environ.items():
+            if value.strip() == self._key != "" or (_SECRET.search(name) and len(value) > 7):
+                text = text.replace(value.strip(), "[key]")
         return "\n".join([f"The end of {self.log}:", *text.splitlines()[-_LAST_LINES:]])
 
     def _is_ready(self) -> bool:
@@ -111,15 +116,9 @@ def _serving(settings: ServedSettings, log: Path) -> Iterator[_Server]:
     log.parent.mkdir(parents=True, exist_ok=True)
     with (
         log.open("ab") as output,
-        subprocess.Popen(
-            [sys.executable, "-I", keeper.__file__, *command],
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,  # so that it outlives a kill of the job's group, and cleans up
-        ) as process,
+        kept(command, subprocess.DEVNULL, output, output, grace=_GRACE) as process,
     ):
-        server = _Server(process, port, log, os.environ.get(settings.key_env, "").strip())
+        server = _Server(process, port, log, os.environ.get(settings.key_env or "", "").strip())
         try:
             yield server
         except SlipfinderError as error:

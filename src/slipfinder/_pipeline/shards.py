@@ -34,7 +34,7 @@ def plan_check(graph: Graph, source: Source, check: CheckSettings) -> list[AnyJo
     code, label = plugin_code(CHECKS, check.plugin), re.sub(r"[^A-Za-z0-9_]", "_", check.name)
     shards = []
     for part in source.parts:
-        reading, answers = _shown(part, checker.sees_answer)
+        reading, answers = _shown(part, checker.needs.answer)
         params = stages.Check(reading=reading, **settings)
         shards.append(
             graph.add(

@@ -6,9 +6,10 @@ from pathlib import Path
 from slipfinder._files import atomic
 from slipfinder._jobs.stages import STAGES
 from slipfinder._lineage import copies, git
+from slipfinder._lineage.copies import stored_records
 from slipfinder._lineage.freshness import Fault, Freshness
 from slipfinder._lineage.job import RECORD_SUFFIX, AnyJob
-from slipfinder._pipeline.adoption import adoptable, stored_records
+from slipfinder._pipeline.adoption import adoptable
 from slipfinder._pipeline.plan import Plan
 
 
@@ -60,6 +61,7 @@ def unused_files(plan: Plan) -> list[Path]:
     """
     wanted = {path for job in plan.jobs.values() for path in (*job.outputs, job.record)}
     spared = {r["key"] for old in adoptable(plan, Freshness(plan.checksums)).values() for r in old}
+    spared |= _of_unknown_folders(plan)
     ours = {path for top in ("results", "reports") for path in Path(top).rglob(".*.part")}
     for path, record in stored_records().items():
         if (layout := STAGES.get(record["stage"])) and record["key"] not in spared:
@@ -67,6 +69,18 @@ def unused_files(plan: Plan) -> list[Path]:
             ours |= {path, *layout.files(path.name.removesuffix(RECORD_SUFFIX))}
     found = (next(filter(Path.is_file, (p, copies.store() / p)), None) for p in ours - wanted)
     return sorted(filter(None, found))
+
+
+def _of_unknown_folders(plan: Plan) -> set[str]:
+    """The keys of shards made from a folder, if a model that cannot be found may be that one."""
+    disk = Freshness(plan.checksums)
+    waiting = (job for job in plan.jobs.values() if disk.own_fault(job))
+    if all(model.loaded_files() for job in waiting for model in job.local_models):
+        return set()
+    records = stored_records().values()
+    made = [r for r in records if any(name.startswith("model/") for name in r["files"])]
+    inputs = {path for record in made for path in record["inputs"]}
+    return {r["key"] for r in records if r in made or not inputs.isdisjoint(r["outputs"])}
 
 
 def remove(path: Path) -> None:

@@ -11,7 +11,7 @@ from slipfinder._readers.fields import named_parts
 from slipfinder._readers.logprobs import either
 from slipfinder._readers.written import lower_keys
 from slipfinder._text.steps import TextSettings
-from slipfinder._trace import GRADED, Trace, joined
+from slipfinder._trace import Trace, joined
 
 _OWN = ("id", "problem", "question", "group", "model", "first_error", "tools")
 _CONTENT = {"text": "solution", "steps": "steps", "messages": "messages"}  # and our key for each
@@ -65,12 +65,13 @@ def informed(trace: Trace, known: Json, settings: TextSettings) -> Trace:
     if known.get("answer") is not None:
         is_right = grade(trace.text or joined(trace.steps), known["answer"])
         failed |= is_right is False
-        notes += (f"{GRADED} {_GRADES[is_right]}.",)
+        notes += (f"Graded against the known answer: {_GRADES[is_right]}.",)
     reference, scores = known.get("reference"), known.get("scores")
     return replace(
         trace,
         failed=failed,
         notes=notes,
+        is_graded=known.get("answer") is not None,
         answer="" if known.get("answer") is None else str(known["answer"]),
         reference="" if reference is None else str(reference),
         scores=json.dumps(scores, default=str) if scores else "",

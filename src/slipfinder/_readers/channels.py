@@ -2,10 +2,9 @@
 
 import re
 
-from slipfinder._grading.statements import THINKING_END
 from slipfinder._readers.reply import Reply
 from slipfinder._text.align import Logged, Placed, place
-from slipfinder._text.steps import THINKING_START
+from slipfinder._text.thinking import THINKING_END, THINKING_START
 
 # gpt-oss writes messages, each behind a header that names its channel.
 _HEADERS = ("<|start|>", "<|channel|>")

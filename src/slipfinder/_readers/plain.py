@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._files import Json
 from slipfinder._readers.logprobs import ALL_ZERO
-from slipfinder._trace import MOST_STEPS, Label, Step, Trace
+from slipfinder._trace import CUT_OFF, MOST_STEPS, Label, Step, Trace
 
 TABLE_NOTES = "\0notes"  # a key that no user's record has
 
@@ -62,7 +63,16 @@ def label_in(record: Mapping[str, Any], steps: int) -> Label | None:
         return None
     given = record["first_error"]
     first = None if given is None else step_number(given, "first_error", steps)
-    return Label.from_first_error(first, steps)
+    source = text_of(record, "label_source", "user")
+    return replace(Label.from_first_error(first, steps), source=source)
+
+
+def label_keys(label: Label | None) -> Json:
+    """The keys that carry a label in a record, as `label_in` reads them."""
+    if not (label and label.judges_steps):
+        return {}
+    source = {} if label.source == "user" else {"label_source": label.source}
+    return {"first_error": label.first_error, **source}
 
 
 def plain_trace(record: Mapping[str, Any], place: str, has_gaps: bool = False) -> Trace:
@@ -96,6 +106,8 @@ def located_trace(record: Mapping[str, Any], place: str) -> Trace:
     )
     doubts = tuple(map(str, record.get("doubts", ())))
     trace = replace(trace, steps=turns, doubts=doubts, is_run="context" in given[0])
+    tools, after = text_of(record, "tools"), text_of(record, "after")
+    trace = replace(trace, tools=tools, after=after, cut_off=CUT_OFF in doubts)
     if not all("result" in step.get("signals", ()) for step in given):
         return trace
     scored = []

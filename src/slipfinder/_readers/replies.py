@@ -49,6 +49,7 @@ def reply_trace(reply: Reply, where: str, settings: TextSettings) -> Trace:
     label, group = label_in(reply.added, len(steps)), text_of(reply.added, "group")
     trace = Trace(name, steps, problem, group, reply.model, label, kind="text")
     trace = replace(trace, scored=_share_scored(steps, parts), text=content_of(reply))
+    trace = replace(trace, cut_off=reply.ended in OUT_OF_TOKENS)
     unread = () if settings.thinking is False else _unread_thinking(reply, placed, parts, problem)
     return replace(
         trace,
@@ -77,7 +78,9 @@ def _unscored(reply: Reply, name: str, settings: TextSettings) -> Trace:
     trace = written(record, name, settings)
     advice = f"{lack}; {reply.how_to_ask}"
     trace = replace(trace, left_out=(*trace.left_out, *_beside_text(reply)), text=content_of(reply))
-    return replace(trace, doubts=tuple(unfinished(reply)), advice=advice)
+    return replace(
+        trace, doubts=tuple(unfinished(reply)), advice=advice, cut_off=reply.ended in OUT_OF_TOKENS
+    )
 
 
 def _beside_text(reply: Reply) -> Iterator[str]:

@@ -184,16 +184,23 @@ def read_labelled(
 
 def labelled(read: Iterable[Found]) -> tuple[list[Trace], int]:
     """Those with a label, and the number without. Any fault stops it: figures would hide one."""
-    records, unlabelled = [], []
+    records, unlabelled, guesses = [], [], 0
     for place, found in read:
         if isinstance(found, SkippedError):
             warnings.warn(f"{found}; it is skipped", SlipfinderWarning, stacklevel=2)
         elif isinstance(found, SlipfinderError):
             raise found
+        elif found.label and found.label.is_guess:
+            guesses += 1
         elif found.label:
             records.append(found)
         else:
             unlabelled.append(place)
+    if guesses:
+        message = f"{guesses:,} labels are only a localizer's guesses, which count as no labels"
+        if not records:
+            raise SlipfinderError(message)
+        warnings.warn(message, SlipfinderWarning, stacklevel=2)
     if not records:
         raise SlipfinderError(
             f"{''.join(unlabelled[:1]) or 'the input'}: no label; add 'first_error': the first "
@@ -205,4 +212,4 @@ def labelled(read: Iterable[Found]) -> tuple[list[Trace], int]:
         warnings.warn(
             f"{message}; the first is at {unlabelled[0]}", SlipfinderWarning, stacklevel=2
         )
-    return records, len(unlabelled)
+    return records, len(unlabelled) + guesses

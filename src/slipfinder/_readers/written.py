@@ -10,7 +10,7 @@ from slipfinder._readers.logprobs import either
 from slipfinder._readers.plain import label_in, step_number, steps_in, text_of
 from slipfinder._text.align import Placed
 from slipfinder._text.steps import TextSettings, parts_of
-from slipfinder._trace import LABELLED_BY, Label, Step, Trace
+from slipfinder._trace import Label, Step, Trace
 
 
 def lower_keys(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,8 +47,7 @@ def _as_exported(trace: Trace, record: Mapping[str, Any]) -> Trace:
     """So that an estimate never passes for the user's own label."""
     check_version(record["export_version"], 1, "this export")
     source = text_of(record, "label_source", "user")
-    label = trace.label and replace(trace.label, is_estimate=source == "rollouts")
-    return replace(trace, label=label, notes=(LABELLED_BY + source,))
+    return replace(trace, label=trace.label and replace(trace.label, source=source))
 
 
 def _label(record: Mapping[str, Any], steps: int) -> Label | None:

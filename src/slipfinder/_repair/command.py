@@ -1,51 +1,95 @@
-"""A user's command as the test of a solution."""
+"""Run a user's command on some text, and use one as the test of a solution."""
 
 import os
+import re
 import shlex
 import shutil
-import signal
 import subprocess
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
 
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, SlipfinderWarning
+from slipfinder._keeper import CANNOT_START, kept
+from slipfinder._readers.source import MOST_CHARACTERS
 
-_SECONDS = 60.0
+_MOST_SHOWN = 2000  # bytes, from the end of what it printed
+_KILLED = 128  # and more, as a shell reports a signal
+_BROKE = re.compile(r"Error\b|No module named|not found")
 
 
 class CommandError(SlipfinderError):
-    """The test itself is broken, so no other record would fare better."""
+    """The command itself is broken, so no other record would fare better."""
+
+
+class Ended(NamedTuple):
+    status: int | None  # None if it ran out of time
+    out: str
+    printed: str  # the end of its stdout and stderr, to show
+    has_read: bool  # any of its stdin
 
 
 @dataclass(frozen=True)
 class Command:
+    option: str  # that gave it
     words: list[str]
-    seconds: float = _SECONDS
+    seconds: float
 
     @classmethod
-    def parse(cls, line: str) -> "Command":
+    def parse(cls, option: str, line: str, seconds: float) -> "Command":
         try:
             words = shlex.split(line)
         except ValueError as error:
-            raise CommandError(f"--accept: {error}") from None
+            raise CommandError(f"{option}: {error}") from None
         if not words or not shutil.which(words[0]):
-            raise CommandError(f"--accept: there is no program '{''.join(words[:1])}' to run")
-        return cls(words)
+            raise CommandError(f"{option}: there is no program '{''.join(words[:1])}' to run")
+        return cls(option, words, seconds)
 
-    def __call__(self, solution: str) -> bool:
-        quiet = subprocess.DEVNULL  # its output would mix with the results
-        try:
-            process = subprocess.Popen(
-                self.words, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
-            )
-        except OSError as error:
-            raise CommandError(f"--accept: cannot run {self.words[0]}: {error.strerror}") from None
-        with process:
-            try:
-                process.communicate(solution.encode(errors="replace"), self.seconds)
-            except subprocess.TimeoutExpired:
-                return False
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-        return process.returncode == 0
+    def run(self, text: str) -> Ended:
+        """Without a shell, with `text` on stdin. Files, unlike pipes, never block either side."""
+        with TemporaryFile(buffering=0) as stdin, TemporaryFile() as out, TemporaryFile() as err:
+            stdin.write(text.encode(errors="replace"))
+            stdin.seek(0)
+            status = None
+            with kept(self.words, stdin, out, err) as process, suppress(subprocess.TimeoutExpired):
+                status = process.wait(self.seconds)
+            printed = "\n".join(filter(None, (_end_of(file, _MOST_SHOWN) for file in (out, err))))
+            return Ended(status, _end_of(out, MOST_CHARACTERS), printed, stdin.tell() > 0)
+
+    def broke(self, ended: Ended, how: str) -> CommandError:
+        printed = f"It printed:\n{ended.printed}" if ended.printed else "It printed nothing."
+        return CommandError(f"{self.option}: '{shlex.join(self.words)}' {how}. {printed}")
+
+
+def _end_of(file: IO[bytes], most: int) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - most))
+    return file.read().decode(errors="replace").strip()
+
+
+class CommandTest:
+    """`--accept`: status 0 passes a solution. A timeout or a signal means that it cannot tell."""
+
+    def __init__(self, line: str, seconds: float = 60) -> None:
+        self.command, self._has_shown = Command.parse("--accept", line, seconds), False
+
+    def __call__(self, solution: str) -> bool | None:
+        ended = self.command.run(solution)
+        if ended.status is None or ended.status > _KILLED:
+            return None
+        if ended.status and _could_not_start(ended):
+            raise self.command.broke(ended, f"ended with status {ended.status} before it judged")
+        if ended.status and ended.printed and not self._has_shown:
+            self._has_shown = True
+            message = f"--accept printed this at its first failure:\n{ended.printed}"
+            warnings.warn(message, SlipfinderWarning, stacklevel=1)
+        return ended.status == 0
+
+
+def _could_not_start(ended: Ended) -> bool:
+    """A shell says so by its status. Another program complains before it has read the solution."""
+    if ended.status in (CANNOT_START - 1, CANNOT_START):
+        return True
+    is_complaint = ended.status != 1 or bool(_BROKE.search(ended.printed))
+    return not ended.has_read and bool(ended.printed) and is_complaint

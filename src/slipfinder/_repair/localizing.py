@@ -1,6 +1,5 @@
 """What a policy learns from a localizer: a trace's suspect, and the trust in a step."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -46,8 +45,7 @@ class Localizing:
             findings, consulted = dict(trace.steps[-1].checks), self._consulted[checker.name]
             found = findings.pop(checker.name, None)
             trace = replace(trace, steps=(*steps[:-1], replace(steps[-1], checks=findings)))
-            is_spent = len(consulted - {last}) >= (checker.most or math.inf)
-            if is_spent or not checker.chosen(steps[-1:]):
+            if not checker.budget.takes(steps[-1], spent=len(consulted - {last})):
                 continue
             consulted.add(last)
             if not found:

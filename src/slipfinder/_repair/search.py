@@ -54,7 +54,7 @@ class Search:
 
     writer: TextWriter
     steps: Steps
-    passes: Callable[[str], bool]
+    passes: Callable[[str], bool | None]
     chances: list[float]  # of each step, to start a redo from
     budget: int
     meter: Meter

@@ -11,7 +11,7 @@ from slipfinder._decoding.chain_writer import ChainWriter
 from slipfinder._decoding.decoder import Decoder
 from slipfinder._decoding.driver import run
 from slipfinder._errors import SlipfinderError, naming_what_to_install
-from slipfinder._models.load import cached_model
+from slipfinder._models.models import for_one_call
 from slipfinder._repair.loop import Change, repair
 from slipfinder._repair.policies import Case, strategy_of
 from slipfinder._tasks.base import Problem, Task
@@ -67,10 +67,11 @@ def solve(
         raise SlipfinderError("the problem has no inputs, so it has no steps")
 
     scaffold = make_scaffold(task, system=system, examples=examples, chat=chat)
-    models = {"model": validated(ModelSettings, model), "stronger": settings.stronger}
+    by_role = {"model": validated(ModelSettings, model), "stronger": settings.stronger}
+    models = for_one_call()
     writers = {
-        role: ChainWriter(Decoder(cached_model(named), scaffold), problem, str(seed))
-        for role, named in models.items()
+        role: ChainWriter(Decoder(models.get(named), scaffold), problem, str(seed))
+        for role, named in by_role.items()
         if named
     }
     writer, second = writers["model"], writers.get("stronger")

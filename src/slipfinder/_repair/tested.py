@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from slipfinder._decoding.cost import Meter
 from slipfinder._decoding.driver import Program
-from slipfinder._grading.answers import final_answer, grade
+from slipfinder._grading.answers import final_answer, graded
 from slipfinder._localize.locator import Location, strongest
 from slipfinder._models.base import Model
 from slipfinder._repair.loop import repair
@@ -13,7 +13,7 @@ from slipfinder._repair.response import Repair, as_given, writer_for
 from slipfinder._repair.search import Search
 from slipfinder._trace import Trace, joined
 
-Test = Callable[[str], bool]
+Test = Callable[[str], bool | None]  # None where it cannot tell
 
 
 def text_of(trace: Trace) -> str:
@@ -21,18 +21,25 @@ def text_of(trace: Trace) -> str:
 
 
 def choose_test(trace: Trace, own: Test | None) -> Test | None:
-    """The user's own, or else the known answer if they named its field."""
+    """The user's own test, or else the known answer if they named its field."""
     if own or not trace.answer:
         return own
-    return lambda solution: bool(grade(solution, trace.answer))
+
+    def by_answer(solution: str) -> bool | None:
+        is_right, read = graded(solution, trace.answer)
+        return is_right if read else bool(is_right)  # one that states no answer is not right
+
+    return by_answer
 
 
-def left_alone(trace: Trace) -> Repair:
-    """For one that passes as it is, which no model need look at."""
+def left_alone(trace: Trace, passes: bool | None) -> Repair:
+    """The result for a solution that its test does not fail. No model need look at it."""
     text, steps = text_of(trace), [step.text for step in trace.steps]
-    result = Repair(trace.id, "clean", 1, text, final_answer(text), steps, [])
+    verdict = "clean" if passes else "unclear"
+    result = Repair(trace.id, verdict, 1, text, final_answer(text), steps, [])
     result = replace(result, saw_answer=bool(trace.answer), problem=trace.problem, tested=True)
-    return replace(result, reason="it passes the test", original=text)
+    reason = "it passes the test" if passes else "the test cannot tell whether it is right"
+    return replace(result, reason=reason, original=text)
 
 
 def repair_tested(

@@ -11,8 +11,7 @@ from slipfinder._localize.evidence import doubts_of
 from slipfinder._localize.locator import Location, check_numbers, strongest
 from slipfinder._report.words import count
 from slipfinder._text.confidence import weakest_tokens
-from slipfinder._text.shortening import shortened
-from slipfinder._trace import CUT_OFF, Step, Token, Trace
+from slipfinder._trace import Step, Token, Trace
 
 _MOST_CHAINS = 4000
 _MOST_BYTES = 5_000_000
@@ -24,7 +23,7 @@ def _token(token: Token) -> list[object]:
 
 
 def chain_view(trace: Trace, signal: str, suspect: int, verdict: str) -> Json:
-    label = trace.label
+    label = None if trace.label and trace.label.is_guess else trace.label
     why = strongest(trace.steps[suspect - 1].checks.values() if verdict != "clean" else ())
     rows = zip(trace.steps, weakest_tokens(trace, signal), strict=True)
     steps = [
@@ -39,7 +38,9 @@ def chain_view(trace: Trace, signal: str, suspect: int, verdict: str) -> Json:
         "tokens": sum(found.tokens for step in trace.steps for found in step.checks.values()),
         "verdict": verdict,
         "notes": [*doubts_of(trace), *trace.notes],
-        "cut_off": CUT_OFF in trace.doubts,
+        "cut_off": trace.cut_off,
+        "tools": trace.tools,
+        "after": trace.after,
         "labelled": bool(label and label.judges_steps),
         "right": label and label.answer_correct,
         "steps": steps,
@@ -55,7 +56,7 @@ def _step_view(step: Step, signal: str, weakest: Token | None) -> Json:
         "marked": step.tokens.index(weakest) if weakest and weakest in step.tokens else None,
         "tokens": list(map(_token, step.tokens)),
         "agent": step.agent,
-        "context": shortened(step.context),
+        "context": step.context,
         "checks": {name: round(value, 3) for name, value in check_numbers(step).items()},
     }
 
@@ -64,9 +65,10 @@ def located_view(trace: Trace, at: Location) -> Json:
     """With the record that a saved label joins, and the key under which a browser keeps it."""
     record = at.to_dict()
     for step in record["steps"]:
-        step |= {"weakest": None} | (
-            {"context": shortened(step["context"])} if trace.is_run else {}
-        )
+        step["weakest"] = None
+        if trace.is_run:
+            step["context"] = ""  # the page holds it once, and puts it back when it saves
+    record |= {"tools": "", "after": ""}
     steps = [(step.text, round(step.confidence, 6)) for step in at.steps]
     around = [trace.problem, [(step.agent, step.context) for step in trace.steps]]
     # With the log's own label in the key, only one that was made in sight of it can replace it.

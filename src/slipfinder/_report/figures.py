@@ -8,11 +8,18 @@ from matplotlib.ticker import MaxNLocator
 from slipfinder._evaluation.metrics import Metrics
 from slipfinder._report.repair_figure import repair, tested
 from slipfinder._report.style import BLUE, GREY, INK, band, nothing, render
+from slipfinder._report.words import by_signal
 
 
 def trend(axes: Axes, metrics: Metrics) -> None:
     steps, at = list(map(int, metrics["positions"])), metrics["positions"].values()
-    band(axes, steps, [position["confidence"] for position in at], 0, "Mean confidence")
+    band(
+        axes,
+        steps,
+        [position["confidence"] for position in at],
+        0,
+        by_signal("Mean confidence", metrics["signal"]),
+    )
     band(axes, steps, [position["error_rate"] for position in at], 1, "Share of steps wrong")
     axes.set(xlabel="Step", ylim=(-0.02, 1.02))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -28,7 +35,7 @@ def localization(axes: Axes, metrics: Metrics) -> None:
         "Confidence alone": ("#8fb9e3", BLUE, ""),
         "Baseline": ("white", "#b9bec6", "////"),
     }
-    labels = dict(zip(looks, looks, strict=True))
+    labels = {look: by_signal(look, metrics["signal"]) for look in looks}
     for row, (name, at) in enumerate(ranked):
         look = "Confidence alone" if name in erring["gain"] else "Baseline"
         if name in ("checked", "unfitted"):

@@ -1,12 +1,14 @@
 """The report's answers. Every sentence is computed from a run's metrics."""
 
+from functools import partial
+
 from slipfinder._evaluation.bootstrap import Estimate, above_zero, below_zero
 from slipfinder._evaluation.metrics import Metrics
 from slipfinder._files import Json
 from slipfinder._report import repair
 from slipfinder._report.finding import Bar, Finding
 from slipfinder._report.methods import GUESSES
-from slipfinder._report.words import count, decimal, percent, points, ranged, share
+from slipfinder._report.words import by_signal, count, decimal, percent, points, ranged, share
 from slipfinder._trace import PUBLISHED_RUN
 
 ESTIMATES = (
@@ -23,6 +25,18 @@ _CHOSEN_HERE = (
 
 
 def findings(metrics: Metrics) -> list[Finding]:
+    named = partial(by_signal, signal=metrics["signal"])
+    return [
+        found._replace(
+            sentence=named(found.sentence),
+            text=named(found.text),
+            bars=tuple(bar._replace(label=named(bar.label)) for bar in found.bars),
+        )
+        for found in _findings(metrics)
+    ]
+
+
+def _findings(metrics: Metrics) -> list[Finding]:
     is_text = metrics["kind"] == "text" or not metrics["has_confidence"]  # which may be another's
     question = f"Can this model find {'the' if is_text else 'its own'} first slip?"
     question = question if metrics["has_confidence"] else "Can the checks find the first slip?"

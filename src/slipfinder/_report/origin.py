@@ -53,7 +53,7 @@ def public_url(url: str) -> str | None:
 def copying(files: Sequence[str]) -> list[str]:
     """The commands that bring a user's own files into the working folder."""
     folder = '"${FROM:?set FROM to the folder that has these files}"'
-    return [f"cp -R {folder}/{name} ./{name}" for name in map(shlex.quote, files)]
+    return [f"cp -R {folder}/{name} ./{name} &&" for name in map(shlex.quote, files)]
 
 
 def _commit() -> str:

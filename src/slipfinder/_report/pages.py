@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 
 from slipfinder._evaluation.metrics import Metrics
-from slipfinder._files import Json, write_json, write_text
+from slipfinder._files import Json, printable, write_json, write_text
 from slipfinder._localize.locator import Location
 from slipfinder._report import comparison
 from slipfinder._report.explorer import located_view, sampling_note, within_budget
@@ -19,7 +19,7 @@ from slipfinder._report.origin import Origin
 from slipfinder._report.sections import Section, sections
 from slipfinder._report.summary import summary
 from slipfinder._report.tables import beside_study
-from slipfinder._report.words import count
+from slipfinder._report.words import by_signal, count
 from slipfinder._trace import Trace
 
 _MOST_OPEN = 3  # runs; more are folded away
@@ -49,7 +49,7 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    found.filters["md"] = markdown_text
+    found.filters |= {"md": markdown_text, "by_signal": by_signal}
     return found
 
 
@@ -74,12 +74,14 @@ def write_report(
         "compared": _compared(metrics),
         "caveats": [*notes, *GENERAL_CAVEATS],
         "origin": origin,
+        "signal": next(iter(metrics.values()))["signal"],
         "embedded": embedded,
         "chains": [view | {"run": name} for name, views in shown.items() for view in views],
         "sampled": sampling_note(shown, {name: m["chains"] for name, m in metrics.items()}),
     }
     for page in ("report.html", "report.md"):
-        write_text(folder / page, environment().get_template(f"{page}.j2").render(content))
+        text = environment().get_template(f"{page}.j2").render(content)
+        write_text(folder / page, printable(text))
     write_json(folder / "metrics.json", metrics)
     write_json(folder / "summary.json", summary(metrics))
 
@@ -100,16 +102,19 @@ def write_locations(
         note += " Verdicts are uncalibrated."
     summary = f"{count(verdicts.total(), 'trace')}: {counts}."
     page = environment().get_template("locate.html.j2")
-    write_text(path, page.render(chains=chains, summary=summary, note=note))
+    write_text(
+        path, page.render(chains=chains, signal=located[0][1].signal, summary=summary, note=note)
+    )
 
 
 def _compared(runs: Mapping[str, Metrics]) -> Json:
     able = {name: m for name, m in runs.items() if m["dataset"] and not m["limits"]}
     tables = [comparison.table(runs), comparison.differences(runs)] if len(runs) > 1 else []
+    signal = next(iter(runs.values()))["signal"]
     return {
-        "sentence": comparison.sentence(runs) if tables else "",
+        "sentence": by_signal(comparison.sentence(runs), signal) if tables else "",
         "leads": [comparison.lead(name, runs) for name in runs if "lead" in runs[name]],
-        "tables": [table for table in tables if table.rows],
+        "tables": [table.by_signal(signal) for table in tables if table.rows],
         "study": [beside_study(metrics, name) for name, metrics in able.items()],
     }
 
@@ -119,6 +124,7 @@ def _view(name: str, runs: Mapping[str, RunResult], is_brief: bool) -> Json:
     parts = sections(run.metrics)
     if pools := run.metrics.get("sweep", {}).get("pools"):
         seeds = comparison.table({seed: metrics[seed] for seed in pools})
+        seeds = seeds.by_signal(run.metrics["signal"])
         parts.append(Section("Each seed", None, "All above pools these.", "", [seeds]))
     if is_brief:
         parts = [part._replace(figure=None) if n else part for n, part in enumerate(parts)]

@@ -36,13 +36,13 @@ def origin_of(job: Job[Report], records: dict[AnyJob, Json]) -> Origin:
     given = {key: value for key, value in job.params.given.items() if key != "compute"}
     text = yaml.safe_dump(_pinned(given, revisions), sort_keys=False, default_flow_style=None)
     commands = [
-        "slipfinder init study && cd study",
+        # Each command runs only if the last has worked, or params.yaml could land anywhere.
+        "slipfinder init study && cd study &&",
         *copying(_own_files(records)),
-        "cat > params.yaml <<'PARAMS'",
+        "cat > params.yaml <<'PARAMS' &&",
         *text.splitlines(),
         "PARAMS",
-        "snakemake          # or: dvc repro",
-        "slipfinder verify  # is anything missing, altered or stale?",
+        "snakemake && slipfinder verify",
     ]
     return Origin([table for table in tables if table.rows], commands)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from slipfinder._evaluation.metrics import Metrics
 from slipfinder._report import findings, repair, tables, tested
 from slipfinder._report.tables import Table
+from slipfinder._report.words import by_signal
 
 
 class Section(NamedTuple):
@@ -16,6 +17,15 @@ class Section(NamedTuple):
 
 
 def sections(m: Metrics) -> list[Section]:
+    def named(section: Section) -> Section:
+        title, figure, how, sentence, shown = section
+        title, how, sentence = (by_signal(text, m["signal"]) for text in (title, how, sentence))
+        return Section(title, figure, how, sentence, [t.by_signal(m["signal"]) for t in shown])
+
+    return list(map(named, _sections(m)))
+
+
+def _sections(m: Metrics) -> list[Section]:
     """Only those that the data can fill. A run that cannot answer shows the study's three."""
     if m["misread_examples"]:
         how = "Each chain is shown up to its first wrong step."
@@ -30,7 +40,7 @@ def sections(m: Metrics) -> list[Section]:
     if answers and m["checks"]:
         how = (
             "Each row is the localizer 'checked', fitted on other problems with only that "
-            "evidence. To check only the least sure steps, give a check the row's confidence "
+            "evidence. To check only the least sure steps, give a check the row's threshold "
             "as 'below'."
         )
         found.append(Section("With checks", None, how, "", tables.checks(m)))

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from slipfinder._evaluation.metrics import Metrics, Spent
 from slipfinder._report.methods import of_check, of_method
-from slipfinder._report.words import NONE, decimal, percent, ranged
+from slipfinder._report.words import NONE, by_signal, decimal, percent, ranged
 
 SUBSETS = {"all": "All erring", "single": "Single-slip", "multi": "Multi-slip"}
 
@@ -15,9 +15,17 @@ class Table(NamedTuple):
     rows: list[list[str]]
     is_prose: bool = False  # and so wrapped, and never folded away
 
+    def by_signal(self, signal: str) -> "Table":
+        """With the signal's name for confidence, in our own words and not in the rows."""
+        header = [by_signal(title, signal) for title in self.header]
+        return self._replace(caption=by_signal(self.caption, signal), header=header)
+
 
 def methods(m: Metrics) -> Table:
-    rows = [[name, of_method(name)] for name in m["localization"]["all"]["first"]]
+    rows = [
+        [name, by_signal(of_method(name), m["signal"])]
+        for name in m["localization"]["all"]["first"]
+    ]
     return Table("The methods", ["Method", "Which step it names"], rows, is_prose=True)
 
 
@@ -85,7 +93,7 @@ def localization(m: Metrics) -> list[Table]:
         rows = [[name, ranged(found)] for name, found in m["signals"].items()]
         tables.append(
             Table(
-                "With another signal in place of the confidence",
+                "With each other signal",
                 ["Signal", "First slip found"],
                 rows,
             )
@@ -104,7 +112,7 @@ def checks(m: Metrics) -> list[Table]:
     for key, spent in found["least_sure"].items():
         budget.append([f"Confidence under {found['below'][key]:.3f}", *cells(spent)])
         budget += [["At random", *cells(found["at_random"][key])]] if found["at_random"] else []
-    budget = [["None: confidence alone", "0%", "0", ranged(alone)], *budget]
+    budget = [[by_signal("None: confidence alone", m["signal"]), "0%", "0", ranged(alone)], *budget]
     budget.append(["All that were checked", *cells(found["all"])])
     unfitted = [*cells(found["all"])[:2], ranged(found["unfitted"])]
     budget.append(["All that were checked, with no labels", *unfitted])

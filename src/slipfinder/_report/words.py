@@ -1,5 +1,6 @@
 """Figures as text."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -35,3 +36,10 @@ def points(estimate: Interval) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def by_signal(text: str, signal: str) -> str:
+    """Our own words about confidence, with the name of the signal that stood in its place."""
+    if signal == "confidence":
+        return text
+    return re.sub(r"\b[Cc]onfidences?\b(?! under)", f"'{signal}'", text)

@@ -1,5 +1,6 @@
 """Run one check on one shard, and store what it found."""
 
+from slipfinder._checks.budget import Budget
 from slipfinder._checks.checker import Checker
 from slipfinder._checks.findings import write_findings
 from slipfinder._config.models import is_same
@@ -7,17 +8,19 @@ from slipfinder._errors import RefusedError
 from slipfinder._files import Json
 from slipfinder._jobs.stages import Check
 from slipfinder._lineage.job import Job
-from slipfinder._models.load import load_model
+from slipfinder._models.models import Models
 from slipfinder._progress import left_out
 from slipfinder._trace import Finding
 
 
-def run(job: Job[Check]) -> Json:
+def run(job: Job[Check], models: Models) -> Json:
     params, opened = job.params, job.params.reading.open(job)
-    model = load_model(params.model, job.compute) if params.model else None
+    model = models.restarted(params.model) if params.model else None
     wrote = (shard.params.model for shard in job.upstream("decode"))
     is_writer = any(params.model and is_same(params.model, writer) for writer in wrote)
-    checker = Checker(params.check, model, params.below, params.most, params.inverses, is_writer)
+    checker = Checker(
+        params.check, model, Budget(params.below, params.most), params.inverses, is_writer
+    )
     writers = [each.writer(model) for each in opened.values() if each.writer and model]
     results = checker.run([each.trace for each in opened.values()], writers, job.label)
     findings, refused = {}, {}

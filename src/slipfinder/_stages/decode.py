@@ -5,9 +5,11 @@ import hashlib
 from slipfinder._files import Json
 from slipfinder._jobs.stages import Decode
 from slipfinder._lineage.job import Job
+from slipfinder._models.models import Models
 
 
-def run(job: Job[Decode]) -> Json:
-    model, around, facts = job.params.decode(job)
+def run(job: Job[Decode], models: Models) -> Json:
+    model = models.get(job.params.model)
+    around, facts = job.params.decode(job, model)
     checksum = hashlib.sha256(model.render(around).encode()).hexdigest()  # a run's shards share it
     return model.describe() | facts | {"prompt_sha256": checksum}

@@ -20,7 +20,7 @@ def run(job: Job[Figures]) -> None:
     metrics = read_metrics(job.upstream("localize")[0], job.upstream("repair")[0])
     images = draw_all(metrics)
     plots = {
-        "trend": (["step", "confidence"], metrics["position_mean"]),
+        "trend": (["step", "mean"], metrics["position_mean"]),
         "localization": (["method", "found"], metrics["localization"]["all"]["first"]),
         "dip": (["offset", "residual"], metrics["offset_residual"]),
     }

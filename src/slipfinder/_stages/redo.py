@@ -13,7 +13,7 @@ from slipfinder._files import Json, read_json, write_json
 from slipfinder._jobs.stages import Opened, Redo
 from slipfinder._lineage.job import Job
 from slipfinder._models.base import Model
-from slipfinder._models.load import load_model
+from slipfinder._models.models import Models
 from slipfinder._progress import left_out
 from slipfinder._repair.loop import Work, repair
 from slipfinder._repair.policies import Case, strategy_of
@@ -24,13 +24,13 @@ from slipfinder._trace import joined
 Inform = Callable[[str, Case, dict[str, Writer], Meter], Case]
 
 
-def run(job: Job[Redo]) -> Json:
+def run(job: Job[Redo], source: Models) -> Json:
     if job.is_skipped:
         write_json(job.outputs[0], {"version": 1, "chains": {}})
         return {"skipped": True}
     params, opened = job.params, job.params.reading.open(job)
     stored = {"top_k": params.top_k} if params.top_k else {}
-    models = {role: load_model(each, job.compute, **stored) for role, each in params.models.items()}
+    models = {role: source.restarted(each, **stored) for role, each in params.models.items()}
     inform = _localizer(job, opened, models) if params.signal or params.check_below else None
     refused: dict[str, RefusedError] = {}
     policies = list(map(Policy.parse, params.policies))
@@ -99,6 +99,7 @@ def run(job: Job[Redo]) -> Json:
 def _localizer(job: Job[Redo], opened: dict[str, Opened], models: dict[str, Model]) -> Inform:
     """The fitted one, if the job reads `localize`, and else the default rule."""
     # Imported here, so that a job without a localizer neither loads nor depends on them.
+    from slipfinder._checks.budget import Budget
     from slipfinder._checks.checker import Checker
     from slipfinder._jobs.gathered import with_stored
     from slipfinder._localize.calibration import Calibration
@@ -116,7 +117,10 @@ def _localizer(job: Job[Redo], opened: dict[str, Opened], models: dict[str, Mode
     for check in (shard.params for shard in job.upstream("check")):
         role = "checker" if check.model and not is_same(check.model, job.params.model) else "model"
         checkers.append(
-            (Checker(check.check, models[role], check.below, check.most, check.inverses), role)
+            (
+                Checker(check.check, models[role], Budget(check.below, check.most), check.inverses),
+                role,
+            )
         )
 
     def inform(name: str, case: Case, writers: dict[str, Writer], meter: Meter) -> Case:

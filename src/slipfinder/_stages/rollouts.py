@@ -11,7 +11,7 @@ from slipfinder._decoding.writers import Writer
 from slipfinder._files import Json, write_json
 from slipfinder._jobs.stages import Rollouts
 from slipfinder._lineage.job import Job
-from slipfinder._models.load import load_model
+from slipfinder._models.models import Models
 from slipfinder._sources.free.shard import Solution, read_shard
 from slipfinder._sources.free.writing import seed_of
 from slipfinder._tasks.grading import grader
@@ -20,12 +20,9 @@ from slipfinder._trace import Steps, joined
 _AT_ONCE = 4  # rollouts; one that succeeds spares the rest
 
 
-def run(job: Job[Rollouts]) -> Json:
+def run(job: Job[Rollouts], models: Models) -> Json:
     params, grade = job.params, grader(job.params.grader)
-    model, questions = (
-        load_model(params.model, job.compute),
-        job.upstream("chains")[0].params.asked(),
-    )
+    model, questions = models.restarted(params.model), job.upstream("chains")[0].params.asked()
 
     def labelled(name: str, solution: Solution) -> Program[Json]:
         def succeeds(steps: Steps) -> bool:

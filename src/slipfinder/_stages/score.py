@@ -10,7 +10,7 @@ from slipfinder._decoding.scoring import why_not_scored, with_tokens
 from slipfinder._files import Json
 from slipfinder._jobs.stages import Score
 from slipfinder._lineage.job import Job
-from slipfinder._models.load import load_model
+from slipfinder._models.models import Models
 from slipfinder._readers.traces import read_labelled
 from slipfinder._tables import write_table
 from slipfinder._text.steps import TextSettings
@@ -19,8 +19,8 @@ from slipfinder._trace import Token, Trace
 _COLUMNS = ["record", "step", "text", "logprob", "others", "other_logprobs"]
 
 
-def run(job: Job[Score]) -> Json:
-    model, rows, left_out = load_model(job.params.model, job.compute), [], []
+def run(job: Job[Score], models: Models) -> Json:
+    model, rows, left_out = models.restarted(job.params.model), [], []
     records = list(
         enumerate(read_labelled(*job.params.source(), TextSettings(fields=job.params.fields or {})))
     )

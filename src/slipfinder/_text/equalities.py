@@ -23,26 +23,46 @@ from slipfinder._text.expression import (
 from slipfinder._text.leniency import is_a_piece, is_ambiguous
 from slipfinder._text.lexer import Lexeme, lexemes
 
-MOST_CHARACTERS = 20_000  # a longer text is passed over
+LONGEST_STEP = 20_000  # a longer text is passed over
 _REACH = 150  # lexemes on one side of an equals sign
 _ROUGHLY = Fraction(1, 10)
 _WORD = re.compile(r"[^\W\d]")
 # Here an equality is not meant to hold in plain arithmetic.
+# Here an equality may belong to another arithmetic than the plain one.
+_OTHER_SYSTEM = re.compile(
+    r"\b(?:p?mod\d*|modulo|(?:in|to) base|base-\$?\d+|base \$?\d+\$?(?=[.:)]|,? *[\d$]"
+    r"| (?:num|not|sys|rep|dig|arith|add|mul))"
+    r"|binary|hex|hexadecimal|octal|(?<!\ba )(?<!little )bit|bits(?! of)|bitwise|bytes?)\b|≡"
+    r"|\\equiv",
+    re.IGNORECASE,
+)
+# Here the writer does not mean it to hold.
 _NOT_ASSERTED = re.compile(
-    r"\b(?:p?mod\d*|modulo|base[ -]?\$?\d+|in base|binary|hex\w*|octal|bits?|bytes?|contradict\w*"
-    r"|impossible|fails|not (?:true|equal|correct|right|possible|valid|the case)"
+    r"\b(?:contradict\w*|impossible|(?:this|that|which|it|check|test) fails"
+    r"|not (?:true|equal|correct|right|possible|valid|the case)"
     r"|(?:is|was|be|are|were|'s|’s|seems|me|clearly|obviously|\bI'm|something) (?:\w+ )?"
     r"(?:false|incorrect|wrong)|(?:an?|my|the) mistake"
-    r"|does(?: not|n['’]t) (?:hold|work|satisfy|make sense))\b|\? no\b|≡|\\equiv"
+    r"|does(?: not|n['’]t) (?:hold|work|satisfy|make sense))\b|\? no\b"
     r"|[(:,.;-] ?(?:false|incorrect|wrong)\b",
     re.IGNORECASE,
 )
 
 
+def why_passed_over(text: str) -> str | None:
+    """Why the text's equalities are not judged, if they are not."""
+    if len(text) > LONGEST_STEP:
+        return f"it has over {LONGEST_STEP:,} characters"
+    found = _OTHER_SYSTEM.search(text) or _NOT_ASSERTED.search(text)
+    return f"it says '{found[0].strip(' (:,.;-')}'" if found else None
+
+
 def equalities(text: str) -> Iterator[tuple[str, bool]]:
-    """Each as it was read, and whether it holds."""
-    if len(text) > MOST_CHARACTERS or _NOT_ASSERTED.search(text):
-        return
+    """Each equality as it was read, and whether it holds. None, if the text is passed over."""
+    return iter(()) if why_passed_over(text) else plain_equalities(text)
+
+
+def plain_equalities(text: str) -> Iterator[tuple[str, bool]]:
+    """Each equality as plain arithmetic has it, whatever the words around it say."""
     tokens = lexemes(text)
     edges = [-1, *(at for at, token in enumerate(tokens) if token.kind == "equals"), len(tokens)]
     parts = [tokens[start + 1 : stop] for start, stop in pairwise(edges)]

@@ -27,7 +27,7 @@ def is_a_piece(left: Expression, right: Expression, goes_on: bool) -> bool:
     """Whether the right side is only a part of the work, as in 16 + 36 + 64 = 16 + 36."""
     ours, theirs = ([each.value for each in side.operands] for side in (left, right))
     is_flat = "(" not in left.text + right.text
-    if theirs[1:] and is_flat and Counter(theirs) < Counter(ours):
+    if theirs[1:] and (is_flat or goes_on) and Counter(theirs) < Counter(ours):
         return True
     if theirs[1:] and goes_on and _splits_an_operand(left, right):
         return True

@@ -6,13 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from slipfinder._errors import SlipfinderError, suggest
-from slipfinder._grading.statements import THINKING_END
 from slipfinder._text.align import Placed
 from slipfinder._text.marks import Span
 from slipfinder._text.split import split_steps, splitter
+from slipfinder._text.thinking import THINKING_END, THINKING_START
 from slipfinder._trace import RECORD_FIELDS, Token
-
-THINKING_START = re.compile(r"\s*(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])")
 
 
 @dataclass(frozen=True)

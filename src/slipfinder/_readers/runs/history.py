@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from slipfinder._readers.parts import flat, parsed, result_of
-from slipfinder._readers.runs.messages import Message, aside, messages_of, role_of, said_in
+from slipfinder._readers.runs.messages import Message, aside, messages_of, messages_said, role_of
 from slipfinder._readers.runs.spans import Span
 from slipfinder._readers.runs.stores import Conversation, failed, requested, unread_in
 
@@ -42,13 +42,13 @@ def conversation_of(spans: Sequence[Span]) -> Conversation:
 def _request(span: Span) -> Conversation:
     asked = None if _is_cut(span.asked) else parsed(span.asked)
     beside = asked if isinstance(asked, Mapping) else {}
-    return requested({"system": span.system, **beside}, said_in(asked, "user"))
+    return requested({"system": span.system, **beside}, messages_said(asked, "user"))
 
 
 def _response(span: Span) -> list[Message]:
     if not (given := parsed(span.said)):
         return []
-    said = said_in(given, "assistant")
+    said = messages_said(given, "assistant")
     if not said or _is_one_field(said[0], given):  # structured output
         said = [{"role": "assistant", "content": flat(span.said)}]
     return messages_of(said)

@@ -168,21 +168,21 @@ def _beside_content(message: Mapping[str, Any]) -> Iterator[Part]:
             yield Part("text", text)
 
 
-def said_in(value: Any, role: str) -> list[Any]:
+def messages_said(value: Any, role: str) -> list[Any]:
     """The messages in a request or a response. Bare text is said in this role."""
     if not (value := parsed(value)):
         return []
     if role_of(value):
         return [value]
     if isinstance(value, list):
-        return [message for each in value for message in said_in(each, role)]
+        return [message for each in value for message in messages_said(each, role)]
     if not isinstance(value, Mapping):
         return [{"role": role, "content": value}]
     if several := either(value, "choices", "candidates"):
-        return said_in(several[0], role)
+        return messages_said(several[0], role)
     keys = ("messages", "contents", "generations", "output", "input", "message", "content")
     inner = either(value, *keys, "prompt", "prompts", "completion", "text", "response")
     if value.get("tool_calls") or (isinstance(inner, list) and inner is value.get("content")):
         return [{**value, "role": role}]
-    said = said_in(inner, role)
+    said = messages_said(inner, role)
     return [{**each, "finish_reason": "length"} for each in said] if _is_cut_off(value) else said

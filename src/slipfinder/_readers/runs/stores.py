@@ -18,8 +18,8 @@ from slipfinder._readers.runs.messages import (
     aside,
     message_of,
     messages_of,
+    messages_said,
     role_of,
-    said_in,
 )
 
 Record = Mapping[str, Any]
@@ -109,9 +109,9 @@ def _defines_a_tool(raw: Any) -> bool:
 def with_answer(record: Record, conversation: Conversation) -> Conversation:
     """With the response to a logged request, unless the conversation already holds it."""
     answer, last, replies = _answer(record), conversation.messages[-1], conversation.replies
-    listed = said_in(answer, "assistant")
+    listed = messages_said(answer, "assistant")
     if not listed and last.role != "agent":
-        listed = said_in(answers_in(record)[:1], "assistant")
+        listed = messages_said(answers_in(record)[:1], "assistant")
     said = [each for each in messages_of(listed) if each.role == "agent"]
     unread = ["its 'solution'"] * bool(record.get("solution")) + unread_in(answer)
     if answer and not (listed or unread) and last.role != "agent":

@@ -52,9 +52,11 @@ def run_trace(run: Conversation, record: Record, place: str, settings: TextSetti
         notes=notes,
         kind=_kind(steps),
         is_run=True,
+        after="\n\n".join(end.context),
+        cut_off=run.replies[-1].is_cut_off,
         tools=tools if isinstance(tools, str) else json.dumps(tools, default=str) * bool(tools),
         scored=scored / max(sum(len(step.text) for step in steps), 1),
-        left_out=tuple(_left_out(run, end, settings.thinking is False)),
+        left_out=tuple(_left_out(run, settings.thinking is False)),
         advice="it is a run without logprobs",
         text=turns[-1].message.text(),
     )
@@ -150,9 +152,7 @@ def _kind(steps: tuple[Step, ...]) -> Kind:
     return "unscored" if lacking == len(steps) else "plain" if lacking else "text"
 
 
-def _left_out(run: Conversation, end: _Turn, skips_thinking: bool) -> Iterator[str]:
+def _left_out(run: Conversation, skips_thinking: bool) -> Iterator[str]:
     yield from run.left_out
     if skips_thinking and any(message.of_kind("thinking") for message in run.messages):
         yield "its thinking, which --thinking includes"
-    if last := " ".join(" ".join(text[:200] for text in end.context[:3]).split()):
-        yield f"what came after its last turn: {last[:100]}{'...' * (len(last) > 100)}"

@@ -112,7 +112,8 @@ addEventListener("keydown", (event) => {
 byId("save").addEventListener("click", () => {
   const lines = chains.map((chain) => {
     const label = labelOf(chain) ? { first_error: Number(labelOf(chain)) || null } : {};
-    return `${JSON.stringify({ ...chain.record, ...label })}\n`;
+    const steps = chain.record.steps.map((step, at) => ("context" in step ? { ...step, context: chain.steps[at].context } : step));
+    return `${JSON.stringify({ ...chain.record, steps, tools: chain.tools, after: chain.after, ...label })}\n`;
   });
   const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
   Object.assign(make("a"), { href, download: "labels.jsonl" }).click();

@@ -40,8 +40,6 @@ class LabelledSolutions(Traces):
                 slips: tuple[bool | None, ...] = (None,) * len(texts)
                 if self.labels != "none" and not is_ungraded and (first or is_right):
                     slips = Label.from_first_error(first, len(texts)).slips
-                is_estimate = self.labels == "rollouts"
-                label = Label(
-                    slips, bool(is_right), is_estimate, question.answer, read, is_ungraded
-                )
+                source = "rollouts" if self.labels == "rollouts" else "rule"
+                label = Label(slips, bool(is_right), source, question.answer, read, is_ungraded)
                 yield replace(trace, group=question.group, model=self.model_name, label=label)

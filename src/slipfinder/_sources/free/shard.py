@@ -45,6 +45,7 @@ def read_shard(shard: Job[Generating], split: str) -> dict[str, Solution]:
         if not all(any(token.probability is not None for token in s.tokens) for s in steps):
             doubts.append("Some of its steps have no logprobs.")
         trace = Trace(name, steps, question, doubts=tuple(doubts), kind="text")
+        trace = replace(trace, cut_off=not passage.finished)
         solutions[name] = Solution(
             trace, shard.params.request(asking, name, question), passage, split
         )

@@ -9,7 +9,6 @@ from slipfinder._files import Json
 from slipfinder._jobs.stages import Decode
 from slipfinder._lineage.job import AnyJob
 from slipfinder._models.base import Generate, Model, Passage, Prompt
-from slipfinder._models.load import load_model
 from slipfinder._progress import left_out
 from slipfinder._sources.free.passages import write_solutions
 from slipfinder._tasks.questions import Asking, read_questions
@@ -41,9 +40,9 @@ class Generating(Decode, Writing):
         stop = ("\n\n",) if ends_at_a_gap else ()
         return Generate(prompt, self.max_tokens, self.temperature, seed, stop)
 
-    def decode(self, job: AnyJob) -> tuple[Model, Prompt, Json]:
+    def decode(self, job: AnyJob, model: Model) -> tuple[Prompt, Json]:
         asking, questions = read_questions(job.input("chains"))
-        model = load_model(self.model, job.compute, top_k=_ALTERNATIVES)
+        model.restart(top_k=_ALTERNATIVES)
         requests = {name: self.request(asking, name, text) for name, text in questions.items()}
         programs = [_written(model, request) for request in requests.values()]
         passages = run_all(programs, max(model.width(1), 64), job.label)
@@ -52,7 +51,7 @@ class Generating(Decode, Writing):
         if any(each.text for each in passages) and not any(each.tokens for each in passages):
             raise SlipfinderError(f"model '{self.model.name}' gives no logprobs with its text")
         write_solutions(job.outputs[0], passages)
-        return model, self.request(asking, "", "").prompt, facts
+        return self.request(asking, "", "").prompt, facts
 
     def first_prompt(self, job: AnyJob) -> tuple[Prompt, str]:
         shard = job.needs[0].params

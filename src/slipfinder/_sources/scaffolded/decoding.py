@@ -5,7 +5,6 @@ from slipfinder._files import Json
 from slipfinder._jobs.stages import Decode
 from slipfinder._lineage.job import AnyJob
 from slipfinder._models.base import Model, Prompt
-from slipfinder._models.load import load_model
 from slipfinder._sources.scaffolded.logits import read_problems, write_logits
 
 _STEP_TOKENS = 20  # with its share of the question
@@ -15,12 +14,12 @@ class Decoding(Decode):
     top_k: int
     all_logits: bool
 
-    def decode(self, job: AnyJob) -> tuple[Model, Prompt, Json]:
+    def decode(self, job: AnyJob, model: Model) -> tuple[Prompt, Json]:
         scaffold, problems = read_problems(job.input("chains"))
-        model = load_model(self.model, job.compute, top_k=self.top_k, all_logits=self.all_logits)
+        model.restart(top_k=self.top_k, all_logits=self.all_logits)
         decoder = Decoder(model, scaffold)
         write_logits(job.outputs[0], decoder.decode([*problems.values()], job.label))
-        return model, decoder.prompt(scaffold.question), {}
+        return decoder.prompt(scaffold.question), {}
 
     def first_prompt(self, job: AnyJob) -> tuple[Prompt, str]:
         scaffold, problems = job.needs[0].params.drawn()

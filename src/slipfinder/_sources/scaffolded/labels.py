@@ -24,7 +24,7 @@ class LabelledChains(Traces):
             scaffold, chains = read_shard(shard.input("chains"), shard.outputs[0])
             for name, (problem, steps) in chains.items():
                 values, answer = values_of(steps), solution(task, problem)[-1]
-                label = Label(slips(task, problem, values), values[-1] == answer, reference=answer)
+                label = Label(slips(task, problem, values), values[-1] == answer, "rule", answer)
                 about = scaffold.ask(problem), problem.group, self.model_name, label
                 steps = tuple(map(value_signals, steps))
                 trace = Trace(name, steps, *about, start=problem.start, kind="chain")

@@ -8,9 +8,11 @@ import numpy as np
 
 from slipfinder._choices import Distribution
 from slipfinder._files import Json
-from slipfinder._models.base import SCORING_TRIAL, Generate, Numbers, Passage, Prompt, Score
-from slipfinder._replies.store import Store
+from slipfinder._models.base import SCORING_TRIAL, Generate, Model, Numbers, Passage, Prompt, Score
+from slipfinder._models.cache import Store
+from slipfinder._models.spending import most_tokens
 from slipfinder._trace import Token
+from slipfinder._values import Values
 
 _USELESS = "The answer is something else."
 
@@ -18,15 +20,14 @@ _USELESS = "The answer is something else."
 @dataclass
 class Bound:
     requests: int = 0
-    read: int = 0  # a token has a byte or more, so bytes bound them
+    read: int = 0
     written: int = 0
     cached: int = 0
-    first_prompt: str = ""
+    first_prompt: str = ""  # to write from
+    first_read: str = ""  # of any kind
 
 
-class DryModel:
-    overflows = 0
-
+class DryModel(Model):
     def __init__(self, store: Store | None, bound: Bound, room_to_think: int) -> None:
         self._store, self._bound, self.room_to_think = store, bound, room_to_think
 
@@ -60,25 +61,32 @@ class DryModel:
     def width(self, characters: int) -> int:
         return 64
 
+    def count(self, prompt: Prompt, characters: int | None = None) -> int:
+        return most_tokens(self.render(prompt)[:characters])
+
+    def joins_space(self, values: Values, prompt: Prompt) -> bool:
+        return False
+
+    def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
+        pass
+
     def describe(self) -> Json:
         return {"model": ""}
 
     def _known(self, request: Generate | Score, text: str, limit: int) -> Passage | None:
+        if isinstance(request, Generate):
+            self._bound.first_prompt = self._bound.first_prompt or self.render(request.prompt)
         if self._store and (known := self._store.get(request)):
-            self._bound.cached += not known.refusal
-            self._show(request.prompt.then(text))
+            self._bound.cached += 1
             return known
         self._count(request.prompt.then(text))
         self._bound.written += limit
         return None
 
     def _count(self, prompt: Prompt) -> int:
-        size = len(self.render(prompt).encode(errors="replace"))
+        size = most_tokens(self.render(prompt))
         self._bound.requests += 1
         self._bound.read += size
-        self._show(prompt)
-        return size
-
-    def _show(self, prompt: Prompt) -> None:
         if prompt.messages != SCORING_TRIAL.prompt.messages:
-            self._bound.first_prompt = self._bound.first_prompt or self.render(prompt)
+            self._bound.first_read = self._bound.first_read or self.render(prompt)
+        return size

@@ -1,0 +1,82 @@
+"""Run a user's command so that neither it nor any child of it outlives us.
+
+It runs under a keeper: this file, in a process of its own. The keeper waits on a pipe, which the
+system closes however we end, and then stops the command's whole family.
+"""
+
+import ctypes
+import os
+import select
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+_ADOPT_ORPHANS = 36  # Linux's PR_SET_CHILD_SUBREAPER
+CANNOT_START = 127  # as a shell has it
+
+
+@contextmanager
+def kept(
+    command: list[str], stdin: Any, stdout: Any, stderr: Any, grace: float = 0
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Yield the keeper, whose status is the command's.
+
+    `grace` is the seconds that it gets to end.
+    """
+    theirs, ours = os.pipe()
+    words = [sys.executable, "-I", "-S", __file__, str(theirs), str(grace), *command]
+    streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+    # In a session of its own, so that it outlives a kill of our group, and cleans up.
+    with subprocess.Popen(words, **streams, pass_fds=[theirs], start_new_session=True) as keeper:
+        os.close(theirs)
+        try:
+            yield keeper
+        finally:
+            os.close(ours)
+
+
+def _keep(pipe: int, grace: float, command: list[str]) -> int:
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, lambda *_: sys.exit(1))
+    if sys.platform == "linux":  # so that a child which leaves the group comes back to us
+        ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1)
+    try:
+        process = subprocess.Popen(command, process_group=0)
+    except OSError as error:
+        print(f"cannot run {command[0]}: {error.strerror}", file=sys.stderr)
+        return CANNOT_START
+    try:
+        while process.poll() is None and not select.select([pipe], [], [], 0.005)[0]:
+            pass
+    finally:
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                os.killpg(process.pid, number)
+                process.wait(grace)
+        status = process.wait()
+        _kill_orphans()
+    return status if status >= 0 else 128 - status  # as a shell reports a signal
+
+
+def _kill_orphans() -> None:
+    while orphans := _children():
+        for orphan in orphans:
+            os.kill(orphan, signal.SIGKILL)
+            os.waitpid(orphan, 0)
+
+
+def _children() -> list[int]:
+    found = []
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            if int(status.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                found.append(int(status.parent.name))
+    return found
+
+
+if __name__ == "__main__":
+    sys.exit(_keep(int(sys.argv[1]), float(sys.argv[2]), sys.argv[3:]))

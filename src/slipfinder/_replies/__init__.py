@@ -1,1 +1,0 @@
-"""Never pay for a model's answer twice: the cache of replies, and what a run spends."""
