@@ -20,7 +20,7 @@ lint: setup
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
-	$(VENV)/bin/lint-imports
+	PYTHONPATH=tests $(VENV)/bin/lint-imports
 	$(VENV)/bin/snakefmt --check Snakefile rules workflow
 	$(VENV)/bin/snakemake --lint
 

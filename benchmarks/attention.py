@@ -11,10 +11,10 @@ from random import Random
 import torch
 import transformers
 
-from slipfinder._models.choose import keep_freed_memory
-from slipfinder._models.engine import Place, Request
-from slipfinder._models.packed import pack
-from slipfinder._models.tree import TreeEngine
+from slipfinder._models.local.choose import keep_freed_memory
+from slipfinder._models.local.engine import Place, Request
+from slipfinder._models.local.packed import pack
+from slipfinder._models.local.tree import TreeEngine
 
 # Sequences, the tokens that they share, and those of each alone.
 SHAPES = [(1, 0, 4000), (4, 0, 4000), (16, 0, 4000), (16, 3900, 100)]

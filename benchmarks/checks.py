@@ -11,14 +11,14 @@ from random import Random
 
 import numpy as np
 
-from slipfinder._datasets import dataset_path
-from slipfinder._evaluation.bootstrap import Bootstrap
-from slipfinder._evaluation.steps import auroc
+from slipfinder._evaluate.bootstrap import Bootstrap
+from slipfinder._evaluate.steps import auroc
 from slipfinder._localize.evidence import Evidence
+from slipfinder._localize.scorer import Scorer
 from slipfinder._localize.truth import Truth
-from slipfinder._readers.traces import read_labelled
 from slipfinder._report.words import ranged
-from slipfinder._scorer import Scorer
+from slipfinder._study.datasets import dataset_path
+from slipfinder._tasks.grading.traces import read_labelled
 
 
 def show(name, traces, check):

@@ -20,11 +20,11 @@ import decode_workload as work
 import torch
 import yaml
 
-from slipfinder._decoding.decoder import Decoder
-from slipfinder._models.choose import choose_engine
-from slipfinder._models.memory import cache_budget
-from slipfinder._models.packed import PackedLinear
-from slipfinder._pipeline.study_folder import make_study
+from slipfinder._models.local.choose import choose_engine
+from slipfinder._models.local.memory import cache_budget
+from slipfinder._models.local.packed import PackedLinear
+from slipfinder._study.upkeep.folder import make_study
+from slipfinder._tasks.decoder import Decoder
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import llama

@@ -5,12 +5,12 @@ from itertools import pairwise
 import torch
 import transformers
 
-from slipfinder._config.models import Compute, LocalSettings
-from slipfinder._models.choose import choose_device, choose_dtype
+from slipfinder._models.base import shared_length
 from slipfinder._models.hub import fetch
-from slipfinder._models.local import LocalModel
-from slipfinder._models.local import load as load_local
-from slipfinder._prefix import shared_length
+from slipfinder._models.local.choose import choose_device, choose_dtype
+from slipfinder._models.local.model import LocalModel
+from slipfinder._models.local.model import load as load_local
+from slipfinder._models.settings import Compute, LocalSettings
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"

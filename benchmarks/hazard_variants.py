@@ -8,13 +8,13 @@ python benchmarks/hazard_variants.py
 
 import numpy as np
 
-from slipfinder._datasets import dataset_path
 from slipfinder._localize import hazard
 from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.features import feature_names, features, logit
-from slipfinder._localize.scores import first_slip
+from slipfinder._localize.formulas import first_slip
 from slipfinder._localize.truth import Truth
-from slipfinder._readers.traces import read_labelled
+from slipfinder._study.datasets import dataset_path
+from slipfinder._tasks.grading.traces import read_labelled
 
 SHIPPED = "z first second z1 lowest"
 VARIANTS = [

@@ -11,9 +11,9 @@ from time import process_time as clock  # which other work on the machine moves 
 import torch
 from transformers import AttentionInterface
 
-from slipfinder._decoding.decoder import Decoder
-from slipfinder._models import tree_attention
+from slipfinder._models.local import tree_attention
 from slipfinder._tasks.build import draw, make_scaffold, make_task
+from slipfinder._tasks.decoder import Decoder
 
 IS_RELEASE = find_spec("slipfinder._models.writing") is not None
 SOLUTIONS = 64
@@ -69,8 +69,8 @@ def load(folder):
             folder, dtype="float32", device="cpu"
         )
     else:
-        from slipfinder._config.models import Compute, LocalSettings
-        from slipfinder._models import local as backend
+        from slipfinder._models.local import model as backend
+        from slipfinder._models.settings import Compute, LocalSettings
 
         local = backend.load(LocalSettings(name=folder, dtype="float32"), Compute(device="cpu"))
     head, Wide.size_of_row = local.model.lm_head, local.model.config.vocab_size

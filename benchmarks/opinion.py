@@ -12,14 +12,14 @@ from random import Random
 
 import numpy as np
 
-from slipfinder._datasets import dataset_path
-from slipfinder._evaluate import evaluate
-from slipfinder._evaluation.bootstrap import Bootstrap
+from slipfinder._evaluate.bootstrap import Bootstrap
 from slipfinder._localize.locator import Locator
-from slipfinder._readers.traces import read_labelled
+from slipfinder._localize.scorer import Scorer
+from slipfinder._report.of_a_file import evaluate
 from slipfinder._report.words import ranged
-from slipfinder._scorer import Scorer
-from slipfinder._tables import read_traces
+from slipfinder._study.datasets import dataset_path
+from slipfinder._study.shards.tables import read_traces
+from slipfinder._tasks.grading.traces import read_labelled
 
 MODEL = {
     "name": "HuggingFaceTB/SmolLM3-3B@fcdab600285a1a9288ed2b08a38e2499bb9cca79",

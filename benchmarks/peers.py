@@ -24,9 +24,9 @@ import torch
 import transformers
 from decode import llama, timed
 
-from slipfinder._decoding.decoder import Decoder
 from slipfinder._models.base import Generate, Prompt
-from slipfinder._tasks.stories import Stories
+from slipfinder._tasks.decoder import Decoder
+from slipfinder._tasks.stories.task import Stories
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
 SOLUTIONS, TOKENS = 16, 100

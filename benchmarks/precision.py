@@ -10,8 +10,8 @@ import decode_workload as work
 import numpy as np
 
 import slipfinder
-from slipfinder._decoding.decoder import Decoder
-from slipfinder._trace import values_of
+from slipfinder._tasks.decoder import Decoder
+from slipfinder._trace.trace import values_of
 
 
 def main(name=work.SMOL, chains="100"):

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 from written import is_held_out
 
-from slipfinder._datasets import dataset_path
-from slipfinder._evaluation.bootstrap import Bootstrap
+from slipfinder._evaluate.bootstrap import Bootstrap
 from slipfinder._localize.evidence import Evidence
-from slipfinder._localize.scores import first_slip
+from slipfinder._localize.formulas import first_slip
+from slipfinder._localize.scorer import Scorer
 from slipfinder._localize.truth import Truth
-from slipfinder._readers.traces import read_labelled
 from slipfinder._report.words import ranged
-from slipfinder._scorer import Scorer
-from slipfinder._tables import read_traces
+from slipfinder._study.datasets import dataset_path
+from slipfinder._study.shards.tables import read_traces
+from slipfinder._tasks.grading.traces import read_labelled
 
 
 def chosen(traces):

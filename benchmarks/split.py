@@ -8,8 +8,8 @@ import sys
 from itertools import accumulate
 from pathlib import Path
 
-from slipfinder._datasets import dataset_path
-from slipfinder._text.split import split_steps
+from slipfinder._study.datasets import dataset_path
+from slipfinder._trace.text.split import split_steps
 
 
 def measure(solutions, joint):

@@ -14,18 +14,18 @@ import sys
 import numpy as np
 
 import slipfinder
-from slipfinder._config.load import load_params
-from slipfinder._evaluation.bootstrap import Bootstrap
-from slipfinder._evaluation.crossval import CrossValidation
+from slipfinder._evaluate.bootstrap import Bootstrap
+from slipfinder._evaluate.crossval import CrossValidation
 from slipfinder._files import read_json
-from slipfinder._jobs.gathered import checked_traces
 from slipfinder._localize.evidence import Evidence, shared_signals
 from slipfinder._localize.locator import Locator
 from slipfinder._localize.truth import Truth
-from slipfinder._pipeline.plan import Plan
 from slipfinder._report.words import ranged
-from slipfinder._sources.free.shard import read_shard
-from slipfinder._tables import read_traces
+from slipfinder._study.load import load_params
+from slipfinder._study.planning.plan import Plan
+from slipfinder._study.shards.findings import checked_traces
+from slipfinder._study.shards.solutions.opening import read_shard
+from slipfinder._study.shards.tables import read_traces
 
 
 def mean(values):

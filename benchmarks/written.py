@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from slipfinder._evaluation.baselines import baseline_picks
-from slipfinder._evaluation.bootstrap import Bootstrap
-from slipfinder._evaluation.verdicts import verdict_metrics
+from slipfinder._evaluate.baselines import baseline_picks
+from slipfinder._evaluate.bootstrap import Bootstrap
+from slipfinder._evaluate.verdicts import verdict_metrics
 from slipfinder._localize.calibration import calibrate, predict
 from slipfinder._localize.evidence import Evidence, shared_signals
 from slipfinder._localize.features import feature_names, features
@@ -20,7 +20,7 @@ from slipfinder._localize.hazard import deal_folds, held_out
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import judge
 from slipfinder._report.words import ranged
-from slipfinder._tables import read_traces
+from slipfinder._study.shards.tables import read_traces
 
 
 def is_held_out(trace):

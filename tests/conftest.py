@@ -95,8 +95,8 @@ def data():
 def smol():
     from support.tiny import SMOL
 
-    from slipfinder._config.models import LocalSettings
     from slipfinder._models.models import for_one_call
+    from slipfinder._models.settings import LocalSettings
 
     return for_one_call().get(LocalSettings(**SMOL)).backend
 

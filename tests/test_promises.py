@@ -14,11 +14,11 @@ from support.responses import chat
 
 import slipfinder
 from slipfinder._cli.app import app
-from slipfinder._config.load import load_params
 from slipfinder._files import read_json
-from slipfinder._lineage.records import read_record
-from slipfinder._sources.scaffolded.logits import read_logits, read_problems
-from slipfinder._tables import read_table, read_traces
+from slipfinder._study.lineage.records import read_record
+from slipfinder._study.load import load_params
+from slipfinder._study.shards.chains.logits import read_logits, read_problems
+from slipfinder._study.shards.tables import read_table, read_traces
 
 ROOT = Path(__file__).parents[1]
 V1 = ROOT / "tests/fixtures/v1"

@@ -1,7 +1,7 @@
 # The plan reads params.yaml, gives each job a content key, and decides which results are fresh.
-from slipfinder._stages.scheduling import Scheduler
+from slipfinder.workflow import plan_for
 
-plan = Scheduler(workflow)
+plan = plan_for(workflow, version=2)
 
 
 wildcard_constraints:

@@ -10,18 +10,20 @@ from slipfinder._errors import SlipfinderError, SlipfinderWarning, naming_what_t
 from slipfinder._tasks.base import Problem, Task
 
 if TYPE_CHECKING:
-    from slipfinder._api import calibrate, evaluate, locate, repair
+    from slipfinder._api import bisect, calibrate, evaluate, locate, repair
     from slipfinder._checks.base import Check, CheckedStep, CheckedTrace
-    from slipfinder._grading.answers import grade
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locator import Location
     from slipfinder._localize.own import Localizer
-    from slipfinder._repair.response import Repair
-    from slipfinder._repair.solve import Solution, solve
-    from slipfinder._results import Results, results
+    from slipfinder._repair.bisection.result import Bisection
+    from slipfinder._repair.guided.result import Repair
+    from slipfinder._repair.guided.solve import Solution, solve
+    from slipfinder._study.results import Results, results
+    from slipfinder._tasks.grading.answers import grade
     from slipfinder._watch import watch
 
 __all__ = [
+    "Bisection",
     "Calibration",
     "Check",
     "CheckedStep",
@@ -35,6 +37,7 @@ __all__ = [
     "SlipfinderWarning",
     "Solution",
     "Task",
+    "bisect",
     "calibrate",
     "evaluate",
     "grade",
@@ -47,22 +50,24 @@ __all__ = [
 
 # Imported on first use, so that each command loads only what it needs.
 _LAZY = {
+    "Bisection": "_repair.bisection.result",
     "Calibration": "_localize.calibration",
     "Check": "_checks.base",
     "CheckedStep": "_checks.base",
     "CheckedTrace": "_checks.base",
     "Localizer": "_localize.own",
     "Location": "_localize.locator",
-    "Repair": "_repair.response",
-    "Results": "_results",
-    "Solution": "_repair.solve",
+    "Repair": "_repair.guided.result",
+    "Results": "_study.results",
+    "Solution": "_repair.guided.solve",
+    "bisect": "_api",
     "calibrate": "_api",
     "evaluate": "_api",
-    "grade": "_grading.answers",
+    "grade": "_tasks.grading.answers",
     "locate": "_api",
     "repair": "_api",
-    "results": "_results",
-    "solve": "_repair.solve",
+    "results": "_study.results",
+    "solve": "_repair.guided.solve",
     "watch": "_watch",
 }
 

@@ -34,6 +34,10 @@ class TokenLimitError(RefusedError):
     """This request could take the tokens past the user's limit, so it was not made."""
 
 
+class PendingError(TokenLimitError):
+    """This request waits for a batch service to answer it."""
+
+
 class UnfitModelError(SlipfinderError):
     """A server is down or refuses us, which is no fault of any one trace."""
 

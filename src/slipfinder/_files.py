@@ -1,5 +1,6 @@
 """Atomic writes, and JSON files that carry a format version."""
 
+import hashlib
 import json
 import os
 import re
@@ -23,8 +24,26 @@ def encodable(text: str) -> str:
 
 
 def printable(text: object) -> str:
-    """With escapes for the characters that could redraw a screen or reorder a line."""
+    """The text with escapes for the characters that could redraw a screen or reorder a line."""
     return _UNSAFE.sub(lambda found: ascii(found.group())[1:-1], str(text))
+
+
+def clipped(text: str, longest: int) -> str:
+    """The start of a text, with dots if there is more."""
+    return text if len(text) <= longest else f"{text[:longest]}..."
+
+
+def digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def sha256(path: Path) -> str | None:
+    """A file's checksum, or None if it is missing."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except (FileNotFoundError, IsADirectoryError):
+        return None
 
 
 @contextmanager

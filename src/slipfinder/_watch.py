@@ -7,15 +7,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, overload
 
 from slipfinder._errors import SlipfinderError, naming_what_to_install
+from slipfinder._formats.live import LiveReply
 from slipfinder._localize.locator import LocatedStep, Location, Locator
 from slipfinder._localize.running import Running
-from slipfinder._readers.live import LiveReply
-from slipfinder._readers.providers import DELTAS
-from slipfinder._scorer import Named, Scorer
-from slipfinder._text.confidence import Context, scored_steps
-from slipfinder._text.growing import GrowingText
-from slipfinder._text.split import splitter
-from slipfinder._trace import Kind, Step, Steps, Token, Trace
+from slipfinder._localize.scorer import Named, Scorer
+from slipfinder._trace.signals.confidence import Context, scored_steps
+from slipfinder._trace.text.growing import GrowingText
+from slipfinder._trace.text.split import splitter
+from slipfinder._trace.trace import Kind, Step, Steps, Token, Trace
 
 if TYPE_CHECKING:
     from slipfinder._models.cache import Cache
@@ -68,9 +67,7 @@ class _Watcher:
     def _located(self, tokens: list[Token], is_last: bool) -> Location:
         live = self.live
         if not (live.scored or self.scorer.checks) and (is_last or not live.is_thinking):
-            raise SlipfinderError(
-                f"the stream has no logprobs; {live.reply.how_to_ask}, or give checks"
-            )
+            raise SlipfinderError(f"the stream has no logprobs; {live.how_to_ask}, or give checks")
         (step,) = scored_steps([tokens], self.context)
         if not self.scorer.checks:
             return self._running(step, is_last)
@@ -79,16 +76,16 @@ class _Watcher:
         return self._checked(is_last)
 
     def _trace(self, steps: Steps, is_last: bool) -> Trace:
-        live, name = self.live, self.live.reply.id.removeprefix(DELTAS) or "stream"
+        live, name = self.live, self.live.id or "stream"
         scored = live.scored / max(live.scored + live.unscored, 1)
-        trace = Trace(name, steps, self.problem, model=live.reply.model, scored=scored)
+        trace = Trace(name, steps, self.problem, model=live.model, scored=scored)
         kind: Kind = "text" if live.scored else "unscored"
         return replace(
             trace, doubts=tuple(live.doubts(is_last, bool(self.scorer.checks))), kind=kind
         )
 
     def _running(self, step: Step, is_last: bool) -> Location:
-        """By confidence alone, at a cost that does not grow with the steps so far."""
+        """Locate by confidence alone, at a cost that does not grow with the steps so far."""
         running, trace = self.running, self._trace((step,), is_last)
         p_first_slip = running.add(step.confidence)
         self.located.append(
@@ -114,7 +111,7 @@ class _Watcher:
 
     @naming_what_to_install()
     def _check_step(self) -> None:
-        from slipfinder._decoding.driver import run
+        from slipfinder._models.driver import run
 
         step, found = self.steps[-1], {}
         for checker in self.scorer.checkers:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import slipfinder
-from slipfinder._text.equalities import equalities
+from slipfinder._checks.sums.equalities import equalities
 
 
 def verdicts(text):

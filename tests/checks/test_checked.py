@@ -9,15 +9,15 @@ from support.simulate import records, simulate, trace
 
 import slipfinder
 from slipfinder import Calibration, SlipfinderError
-from slipfinder._evaluate import evaluate
-from slipfinder._evaluation.crossval import CrossValidation
+from slipfinder._evaluate.crossval import CrossValidation
 from slipfinder._localize.calibration import calibrate, predict
 from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.hazard import deal_folds
 from slipfinder._localize.probes import fit_probes
 from slipfinder._localize.truth import Truth
 from slipfinder._report.findings import findings
-from slipfinder._trace import Finding
+from slipfinder._report.of_a_file import evaluate
+from slipfinder._trace.trace import Finding
 
 WRITTEN = f"{__name__}:Written"
 

@@ -5,11 +5,11 @@ from collections import Counter
 from support import careless
 from support.careless import ASKED
 
-from slipfinder._config.models import BACKENDS
-from slipfinder._config.params import Params
 from slipfinder._files import read_json
-from slipfinder._pipeline.plan import Plan
-from slipfinder._pipeline.runner import run_job
+from slipfinder._models.settings import BACKENDS
+from slipfinder._study.params import Params
+from slipfinder._study.planning.plan import Plan
+from slipfinder._study.running.runner import run_job
 
 
 def test_located_fixes_what_the_checks_find_and_reuses_their_findings(tmp_path, monkeypatch):

@@ -13,14 +13,14 @@ from support.tiny import THINKING_TEMPLATE, load_local, save_tiny, tiny_model, t
 import slipfinder
 from slipfinder import SlipfinderError
 from slipfinder._checks.checker import Checker
-from slipfinder._config.base import Plugin
-from slipfinder._decoding.chain_writer import ChainWriter
-from slipfinder._decoding.decoder import Decoder
-from slipfinder._decoding.driver import run
 from slipfinder._models.base import Passage
+from slipfinder._models.driver import run
+from slipfinder._settings import Plugin
 from slipfinder._tasks.build import make_scaffold
+from slipfinder._tasks.decoder import Decoder
 from slipfinder._tasks.inverses import inverses_of
-from slipfinder._trace import Step, Trace
+from slipfinder._tasks.writers.chains import ChainWriter
+from slipfinder._trace.trace import Step, Trace
 
 TEXTS = ["Step 1: 4 + 5 = 9", "Step 2: 9 + 1 = 10"]
 RECORD = {"problem": "Add.", "steps": TEXTS, "confidences": [0.5, 0.5]}

@@ -10,20 +10,21 @@ from support.tiny import SMOL
 
 import slipfinder
 from slipfinder import Problem
-from slipfinder._config.policies import Policy
-from slipfinder._decoding.chain_writer import ChainWriter
-from slipfinder._decoding.cost import Meter
-from slipfinder._decoding.decoder import Decoder
-from slipfinder._decoding.driver import run_all
-from slipfinder._evaluation.bootstrap import Bootstrap
-from slipfinder._evaluation.repair import Trial, repair_metrics
+from slipfinder._evaluate.bootstrap import Bootstrap
+from slipfinder._evaluate.policies import Trial, repair_metrics
 from slipfinder._localize.truth import Truth
+from slipfinder._models.cost import Meter
+from slipfinder._models.driver import run_all
+from slipfinder._repair.case import Case
 from slipfinder._repair.loop import repair
-from slipfinder._repair.policies import Case, strategy_of
-from slipfinder._report.repair import answer
+from slipfinder._repair.names import Policy
+from slipfinder._repair.strategies import strategy_of
+from slipfinder._report.repair_text import answer
 from slipfinder._tasks.build import make_scaffold
+from slipfinder._tasks.decoder import Decoder
 from slipfinder._tasks.inverses import reverse_line
-from slipfinder._trace import values_of
+from slipfinder._tasks.writers.chains import ChainWriter
+from slipfinder._trace.trace import values_of
 
 SLIP = {"Step 2: 11 + 2 = ": {"14": 0.6, "13": 0.4}}
 

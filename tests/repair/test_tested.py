@@ -13,12 +13,12 @@ from support.hosted import Hosted, critique
 from support.server import scripted
 
 import slipfinder
-from slipfinder._config.models import BACKENDS
 from slipfinder._files import read_json
+from slipfinder._models.settings import BACKENDS
 from slipfinder._repair.command import CommandTest
 from slipfinder._repair.search import openings, result_of
-from slipfinder._tables import read_traces
-from slipfinder._trace import Step, Token
+from slipfinder._study.shards.tables import read_traces
+from slipfinder._trace.trace import Step, Token
 
 TELLER = {"name": "m", "backend": "teller"}
 STORIES = {"model": TELLER, "task": "stories", "depths": [4], "chains_per_depth": 60}

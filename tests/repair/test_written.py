@@ -1,20 +1,22 @@
 """Solutions that come as text: scoring them, and redoing them."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from support.tiny import SMOL, load_local, save_tiny, scored
 
-from slipfinder._decoding.cost import Meter
-from slipfinder._decoding.driver import run
-from slipfinder._decoding.scoring import with_tokens
-from slipfinder._decoding.text_writer import TextWriter
-from slipfinder._grading.answers import final_answer
+from slipfinder._formats.files.documents import Document
+from slipfinder._formats.plain import of_confidences
+from slipfinder._formats.reading import read_records
+from slipfinder._localize.locator import Locator
+from slipfinder._localize.scorer import Scorer
 from slipfinder._models.base import Generate, Passage, Prompt
-from slipfinder._readers.written import written
-from slipfinder._repair.response import propose
-from slipfinder._text.steps import TextSettings
-from slipfinder._trace import Step
+from slipfinder._models.driver import run
+from slipfinder._models.scoring import with_tokens
+from slipfinder._repair.guided.repairer import Repairer
+from slipfinder._tasks.grading.answers import final_answer
+from slipfinder._trace.text.steps import TextSettings
 
 MODEL = ("--model", f"{SMOL['name']}@{SMOL['revision']}", "--dtype", "float32")
 PROBLEM = "Tom has 2 apples and buys 2 more. Then he buys 1 more. How many has he?"
@@ -91,30 +93,36 @@ class Scripted:
     def render(self, prompt):
         return prompt.paragraphs()
 
+    def describe(self):
+        return {}
+
     def generate(self, requests):
         self.batches.append(requests)
         texts = (self.texts[request.seed] for request in requests)
         return [Passage(text, (), 0, len(text), self.finished) for text in texts]
 
 
+def proposed(model, steps, samples):
+    """The vote among redos of the last step."""
+    scorer = Scorer(None)
+    scorer.model = model
+    trace = of_confidences({"steps": steps, "confidences": [*[1] * (len(steps) - 1), 0.1]})
+    repairer = Repairer(scorer, Locator(), None, samples, 512, 0)
+    return repairer.each([replace(trace, problem="p")])[0]
+
+
 def proposal(texts, finished=True):
-    return run(
-        propose(TextWriter.asking(Scripted(texts, finished), "p"), (Step("So 9."),), 1, len(texts))
-    )
+    return proposed(Scripted(texts, finished), ["So 9."], len(texts))
 
 
 def test_redos_share_a_batch_and_the_kept_steps_and_are_metered():
-    model, meter = Scripted(["So 5.", "It is 5."]), Meter()
-    found = run(
-        meter.watch(propose(TextWriter.asking(model, "p"), (Step("A 2."), Step("So 9.")), 2, 2))
-    )
+    model = Scripted(["So 5.", "It is 5."])
+    found = proposed(model, ["A 2.", "So 9."], 2)
     assert [[request.prompt.prefill for request in batch] for batch in model.batches] == [
         ["A 2.\n"] * 2
     ]
-    assert (found, meter.written) == (
-        ("So 5.", True, "2 of 2 redos end in 5, and 0 in the old 9"),
-        13,
-    )
+    assert (found.text, found.accepted, found.tokens) == ("A 2.\nSo 5.", True, 13)
+    assert "2 of 2 redos end in 5, and 0 in the old 9" in found.reason
 
 
 @pytest.mark.parametrize(
@@ -159,7 +167,9 @@ def test_final_answers(text, answer):
 
 def test_a_text_is_read_as_it_was_written(smol):
     text = "Sure, here goes:\n\n1. 2 + 2 = 4\n2. 4 + 1 = 5"
-    solution = written({"problem": PROBLEM, "solution": text}, "here", TextSettings())
+    ((_, solution),) = read_records(
+        [Document("", {"problem": PROBLEM, "solution": text})], TextSettings()
+    )
     _, last = run(with_tokens(smol, solution)).steps
     (whole,) = scored(smol, PROBLEM, [text])
     assert last.tokens[-1].probability == pytest.approx(whole[-1].probability, abs=1e-4)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from support.responses import chat
 from support.simulate import records, simulate
 
-from slipfinder._lineage.job import digest
+from slipfinder._files import digest
 
 pytestmark = [
     pytest.mark.slow,

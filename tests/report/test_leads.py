@@ -5,9 +5,9 @@ import pytest
 from support.simulate import simulate
 
 from slipfinder._checks.base import CHECKS
-from slipfinder._config.params import Analysis
-from slipfinder._evaluation.analyse import analyse
-from slipfinder._evaluation.paired import Outcomes, lead
+from slipfinder._evaluate.analyse import analyse
+from slipfinder._evaluate.paired import Outcomes, lead
+from slipfinder._evaluate.settings import Analysis
 from slipfinder._report import comparison, methods
 from slipfinder._report.origin import public_url
 
@@ -57,7 +57,8 @@ def test_a_users_localizer_is_paired_with_the_best_built_in(tmp_path, monkeypatc
 
 
 def test_every_check_has_its_line():
-    assert methods.CHECKS.keys() == CHECKS.built_in.keys()
+    lines = {methods.of_check(name) for name in CHECKS.built_in}
+    assert len(lines - {"None", methods.of_check("mine:Own")}) == len(CHECKS.built_in)
 
 
 @pytest.mark.parametrize(

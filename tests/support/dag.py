@@ -1,10 +1,10 @@
 """A study's jobs, run in this process, in the working folder."""
 
-from slipfinder._config.params import Params
-from slipfinder._lineage.freshness import Freshness
 from slipfinder._models.models import Backends
-from slipfinder._pipeline.plan import Plan
-from slipfinder._pipeline.runner import run_job
+from slipfinder._study.lineage.freshness import Freshness
+from slipfinder._study.params import Params
+from slipfinder._study.planning.plan import Plan
+from slipfinder._study.running.runner import run_job
 
 
 def run_plan(plan, until="report"):

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from slipfinder import Problem
-from slipfinder._choices import Distribution
 from slipfinder._models.base import Model
 from slipfinder._tasks.build import make_task
+from slipfinder._trace.values import Distribution
 
 TASK = make_task({"name": "totals", "digits": 2})
 PROBLEM = Problem("10", ["1", "2", "3"])  # 11, 13, 16

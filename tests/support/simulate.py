@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slipfinder._trace import Label, Step, Trace
+from slipfinder._trace.trace import Label, Step, Trace
 
 
 def trace(confidences, slips=(), name="t", group=""):

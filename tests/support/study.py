@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 
 import slipfinder
-from slipfinder._pipeline.study_folder import make_study
+from slipfinder._study.upkeep.folder import make_study
 
 ANALYSIS = Counter(["means", "residuals", "localize", "repair", "figures", "render"])
 AFTER_DECODE = ANALYSIS + Counter(["traces"])

@@ -6,8 +6,8 @@ import time
 from random import Random
 
 from slipfinder._models.base import Model, Passage
-from slipfinder._tasks.wording import FAMILIES
-from slipfinder._trace import Token
+from slipfinder._tasks.stories.wording import FAMILIES
+from slipfinder._trace.trace import Token
 
 ASKED = []
 SIGNS = {

@@ -1,16 +1,17 @@
 """Tiny random-weight models of real architectures, with tokenizers trained on the spot."""
 
+from dataclasses import replace
+
 import torch
 import transformers as hf
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
-from slipfinder._config.models import Compute, LocalSettings
-from slipfinder._decoding.driver import run
-from slipfinder._decoding.scoring import with_tokens
-from slipfinder._models import local
+from slipfinder._formats.plain import of_texts
+from slipfinder._models.driver import run
 from slipfinder._models.hub import fetch
-from slipfinder._readers.written import written
-from slipfinder._text.steps import TextSettings
+from slipfinder._models.local import model as local
+from slipfinder._models.scoring import with_tokens
+from slipfinder._models.settings import Compute, LocalSettings
 
 SMOL = {
     "name": "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -122,5 +123,5 @@ def folder_of(settings):
 
 def scored(model, problem, steps):
     """Each step's tokens."""
-    trace = written({"problem": problem, "steps": list(steps)}, "here", TextSettings())
+    trace = replace(of_texts(steps), problem=problem)
     return [step.tokens for step in run(with_tokens(model, trace)).steps]

@@ -1,29 +1,23 @@
 """What a check is, and what it sees. `Check`, `CheckedStep` and `CheckedTrace` are public."""
 
+import pkgutil
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from slipfinder._checks import library
 from slipfinder._checks.saying import chance_of_yes
-from slipfinder._decoding.driver import Program, ask
-from slipfinder._decoding.writers import Writer
 from slipfinder._models.base import Generate, Model, Passage, Prompt
+from slipfinder._models.driver import Program, ask
 from slipfinder._plugins import Family
 from slipfinder._tasks.inverses import Inverse
-from slipfinder._text.thinking import said_in
-from slipfinder._trace import Steps
+from slipfinder._tasks.writers.base import Writer
+from slipfinder._trace.thinking import said_in
+from slipfinder._trace.trace import Steps
 
 _BUILT_IN = {
-    "reverse": "slipfinder._checks.reverse:Reverse",
-    "again": "slipfinder._checks.again:Again",
-    "probe": "slipfinder._checks.probe:Probe",
-    "arithmetic": "slipfinder._checks.arithmetic:Arithmetic",
-    "facts": "slipfinder._checks.facts:FactsInTurn",
-    "judge": "slipfinder._checks.judge:Judge",
-    "critic": "slipfinder._checks.critic:Critic",
-    "opinion": "slipfinder._checks.opinion:Opinion",
-    "scores": "slipfinder._checks.scores:Scores",
-    "verifier": "slipfinder._checks.verifier:Verifier",
+    module.name: f"{library.__name__}.{module.name}:{module.name.title().replace('_', '')}"
+    for module in pkgutil.iter_modules(library.__path__)
 }
 CHECKS = Family("check", ["check or check_trace"], _BUILT_IN)
 Found = Mapping[str, Any]
@@ -125,7 +119,8 @@ class Check(Protocol):
         """Named numbers from 0 to 1 that rise with trust; 0.5 is no evidence either way.
 
         Give none for a step that offers nothing to check, and 0 only for a proof. Texts under
-        `note`, `reason`, `category` and `quote` are shown to the user, and one under `doubt`
-        says why the step could not be judged, which forbids `clean`.
+        `note`, `reason`, `category`, `quote`, `blame` and `fix` are shown to the user. One under
+        `doubt` says why the step could not be judged, which forbids `clean`. `recovered` is true
+        of an error that a later step put right.
         To use a model, write it as a generator: `yield from step.ask(...)`.
         """

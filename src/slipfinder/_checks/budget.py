@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from slipfinder._trace import Step, Steps
+from slipfinder._trace.trace import Step, Steps
 
 
 @dataclass(frozen=True)

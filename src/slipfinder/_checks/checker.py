@@ -12,11 +12,6 @@ from typing import Any
 
 from slipfinder._checks.base import CHECKS, CheckedStep, CheckedTrace, Needs
 from slipfinder._checks.budget import Budget
-from slipfinder._config.base import Plugin
-from slipfinder._decoding.cost import Meter, Seen
-from slipfinder._decoding.driver import Program, or_refusal, run, run_all, together, width_for
-from slipfinder._decoding.text_writer import TextWriter
-from slipfinder._decoding.writers import Writer
 from slipfinder._errors import (
     RefusedError,
     SlipfinderError,
@@ -25,8 +20,13 @@ from slipfinder._errors import (
     UnfitModelError,
 )
 from slipfinder._models.base import Model
+from slipfinder._models.cost import Meter, Seen
+from slipfinder._models.driver import Program, or_refusal, run, run_all, together, width_for
+from slipfinder._settings import Plugin
 from slipfinder._tasks.inverses import Inverse
-from slipfinder._trace import FINDING_TEXTS, Finding, Step, Steps, Trace
+from slipfinder._tasks.writers.base import Writer
+from slipfinder._tasks.writers.text import TextWriter
+from slipfinder._trace.trace import FINDING_TEXTS, Finding, Step, Steps, Trace
 
 Findings = Mapping[int, Finding]  # by the step's number
 _LEAST_GAP = 0.1  # between the scores of plainly right and plainly wrong steps
@@ -98,13 +98,15 @@ class Checker:
             raise SlipfinderError(f"a check needs the text of the 'steps', which {trace.id} lacks")
         if not (numbers := self.budget.choose(trace.steps)):
             return {}
+        if self.needs.ignores_context:
+            trace = replace(trace, problem=trace.question)
         if not hasattr(self.check, "check_trace"):
             findings = yield from self._each(trace, numbers, writer)
         else:
             findings = yield from self._whole(trace)
             if not self.reads_whole:
                 findings = {number: findings[number] for number in numbers}
-        if self.needs.ignores_context and trace.has_context:
+        if self.needs.ignores_context and trace.needs_context:
             first = findings[min(findings)]
             doubt = first.doubt or f"The check '{self.name}' did not see what users and tools said."
             findings[min(findings)] = first._replace(doubt=doubt)
@@ -196,7 +198,7 @@ class Checker:
 
     def _finding(self, found: Any) -> Finding:
         numbers = dict(self._mapping(found))
-        states = numbers.pop("states", None)
+        states, recovered = numbers.pop("states", None), bool(numbers.pop("recovered", False))
         worded = [key for key in FINDING_TEXTS if not isinstance(numbers.get(key), Real)]
         texts: Any = {key: str(numbers.pop(key, None) or "") for key in worded}
         for key, value in numbers.items():
@@ -204,12 +206,5 @@ class Checker:
                 raise SlipfinderError(
                     f"check '{self.name}': '{key}' is {value!r:.40}; give a number from 0 to 1"
                 )
-        return Finding({str(k): float(v) for k, v in numbers.items()}, states=states, **texts)
-
-
-def with_findings(trace: Trace, check: str, findings: Findings) -> Trace:
-    steps = list(trace.steps)
-    for number, found in findings.items():
-        step = steps[number - 1]
-        steps[number - 1] = replace(step, checks={**step.checks, check: found})
-    return replace(trace, steps=tuple(steps))
+        chances = {str(key): float(value) for key, value in numbers.items()}
+        return Finding(chances, states=states, recovered=recovered, **texts)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import json_repair
@@ -10,13 +10,7 @@ from pydantic import BaseModel, ValidationError, field_validator
 
 from slipfinder._files import Json
 
-_KEYS = {
-    "first_error": {"type": ["integer", "null"]},
-    **{key: {"type": "string"} for key in ("quote", "reason", "category")},
-}
-SCHEMA = json.dumps(
-    {"type": "object", "properties": _KEYS, "required": [*_KEYS], "additionalProperties": False}
-)
+BLAMES = ("agent", "user", "tool", "setup")
 # An object, or a list of them, up to its first key.
 _OPENING = re.compile(r"""(?:\[\s*)?\{\s*(?://[^\n]*\n\s*)?\\?["'“]?[\w -]{1,40}["'”]?\s*:""")
 _NO_ERROR = {"none", "null", "nil", "n/a", "na", "-1", "false", "no", "no error", "no errors"}
@@ -24,12 +18,35 @@ _LEAST_QUOTE = 3  # characters
 _LONGEST_REPLY = 20_000
 
 
+def schema_for(categories: Iterable[str]) -> str:
+    """The reason comes first, so that the model has given it before it commits to a step."""
+    keys = {
+        "reason": {"type": "string"},
+        "recovered": {"type": "array", "items": {"type": "integer"}},
+        "first_error": {"type": ["integer", "null"]},
+        "quote": {"type": "string"},
+        "category": {"type": "string", "enum": [*categories]},
+        "blame": {"type": "string", "enum": BLAMES},
+        "fix": {"type": "string"},
+    }
+    return object_schema(keys)
+
+
+def object_schema(keys: Json) -> str:
+    """The schema of an object with just these keys, as strict servers want it."""
+    whole = {"type": "object", "properties": keys, "required": [*keys]}
+    return json.dumps(whole | {"additionalProperties": False})
+
+
 class Critique(NamedTuple):
-    step: int | None  # None for no error
+    step: int | None  # None for no error that stands
     quote: str = ""  # as the step has it
     reason: str = ""
     category: str = ""
     note: str = ""
+    blame: str = ""
+    fix: str = ""
+    recovered: tuple[int, ...] = ()
 
 
 class _Verdict(BaseModel):
@@ -37,6 +54,14 @@ class _Verdict(BaseModel):
     quote: str = ""
     reason: str = ""
     category: str = ""
+    blame: str = ""
+    fix: str = ""
+    recovered: list[int] = []
+
+    @field_validator("recovered", mode="before")
+    @classmethod
+    def _as_numbers(cls, given: Any) -> list[int]:
+        return [each for each in given if type(each) is int] if isinstance(given, list) else []
 
     @field_validator("first_error", mode="before")
     @classmethod
@@ -44,7 +69,7 @@ class _Verdict(BaseModel):
         spelled = str(given).strip().lower().removesuffix(".")
         return None if spelled in _NO_ERROR else spelled.removeprefix("step").strip()
 
-    @field_validator("quote", "reason", "category", mode="before")
+    @field_validator("quote", "reason", "category", "blame", "fix", mode="before")
     @classmethod
     def _as_text(cls, given: Any) -> str:
         return str(given or "").strip()
@@ -62,12 +87,16 @@ def read_critique(
         return None
     # Of a list of errors, the earliest counts. Some models write 0 for none.
     erring = [each for each in verdicts if each.first_error]
+    recovered = tuple(sorted({n for each in verdicts for n in each.recovered if n in shown}))
     if not erring:
         may_count_from_0 = any(
             each.first_error == 0 and _quoted(each.quote, texts[0]) for each in verdicts
         )
-        return None if may_count_from_0 else Critique(None)
-    return _placed(min(erring, key=lambda each: each.first_error or 0), texts, shown)
+        return None if may_count_from_0 else Critique(None, recovered=recovered)
+    first = min(erring, key=lambda each: each.first_error or 0)
+    blame = first.blame.lower() if first.blame.lower() in BLAMES else ""
+    placed = _placed(first, texts, shown)
+    return placed and placed._replace(blame=blame, fix=first.fix, recovered=recovered)
 
 
 def _placed(verdict: _Verdict, texts: Sequence[str], shown: range) -> Critique | None:

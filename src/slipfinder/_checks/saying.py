@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from slipfinder._models.base import Passage
-from slipfinder._text.thinking import said_in
-from slipfinder._trace import Token
+from slipfinder._trace.thinking import said_in
+from slipfinder._trace.trace import Token
 
 _STATED = {"yes": 0.9, "no": 0.1}  # for an answer that comes without logprobs
 _LEAST = 1e-6  # since 0 would claim a proof
@@ -33,7 +33,7 @@ def chance_of_yes(reply: Passage) -> float | None:
 
 
 def tokens_said(reply: Passage) -> Iterator[Token]:
-    """Those after any thinking, from the first that is a word or a number."""
+    """The reply's tokens after any thinking, from the first that is a word or a number."""
     said, at = said_in(reply.text), 0
     spelled = "".join(token.text for token in reply.tokens)
     start = spelled.rfind(said) if said else -1

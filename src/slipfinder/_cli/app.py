@@ -11,12 +11,22 @@ from typing import Annotated
 
 import typer
 
-from slipfinder._cli import export, jobs, locate, repair, study, traces
+from slipfinder._cli import annotate, bisect, decide, export, jobs, locate, redo, study, traces
 from slipfinder._cli.terminal import say, tell
 from slipfinder._errors import SlipfinderError, naming_what_to_install
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (locate.locate, repair.repair, traces.evaluate, traces.calibrate, export.export):
+for command in (
+    locate.locate,
+    bisect.bisect,
+    decide.causes,
+    decide.compare,
+    redo.repair,
+    annotate.annotate,
+    traces.evaluate,
+    traces.calibrate,
+    export.export,
+):
     app.command(rich_help_panel="Traces")(command)
 for upkeep in (
     study.init,

@@ -10,14 +10,21 @@ from typing import TypeVar
 
 import typer
 
-from slipfinder._cli.cost import say_bound
-from slipfinder._cli.terminal import tell
-from slipfinder._errors import SkippedError, SlipfinderError, TokenLimitError, UnfitModelError
-from slipfinder._readers.source import STDIN
-from slipfinder._readers.traces import read_file
-from slipfinder._scorer import Scorer, not_done
-from slipfinder._text.steps import TextSettings
-from slipfinder._trace import Trace
+from slipfinder._cli.terminal import say_bound, tell
+from slipfinder._errors import (
+    PendingError,
+    SkippedError,
+    SlipfinderError,
+    TokenLimitError,
+    UnfitModelError,
+)
+from slipfinder._formats.files.lines import STDIN
+from slipfinder._formats.reading import format_named, read_file
+from slipfinder._localize.scorer import Scorer, not_done
+from slipfinder._repair.command import CommandError
+from slipfinder._tasks.grading.traces import with_grades
+from slipfinder._trace.text.steps import TextSettings
+from slipfinder._trace.trace import Trace
 
 T = TypeVar("T")
 _TOGETHER = 64  # traces
@@ -25,15 +32,18 @@ _TOGETHER = 64  # traces
 
 class Batch:
     def __init__(self, files: list[Path], settings: TextSettings, scorer: Scorer) -> None:
+        format_named(settings.format)  # so that a wrong name is refused once, and not for each file
         self.files, self.settings, self.scorer = files, settings, scorer
         self.faults = self.read = 0
         self.unpaid: list[tuple[str, TokenLimitError]] = []
 
     def traces(self) -> Iterator[tuple[str, Trace]]:
-        """Scored and checked. Those that need a model wait for others, to share its passes."""
+        """Each trace, scored and checked.
+
+        Those that need a model wait for others, to share its passes.
+        """
         waiting: list[tuple[str, Trace]] = []
         for place, trace in self.unscored():
-            self.scorer.prepare(trace)
             waiting.append((place, trace))
             if len(waiting) == _TOGETHER or not self.scorer.asks_a_model(waiting[0][1]):
                 yield from self.scored(waiting)
@@ -42,25 +52,18 @@ class Batch:
 
     def unscored(self) -> Iterator[tuple[str, Trace]]:
         for path in self.files:
-            for place, record in self._surviving(read_file(path, self.settings)):
+            for place, record in self._surviving(with_grades(read_file(path, self.settings))):
                 if isinstance(record, SkippedError):
                     tell(f"note: {record}; it is skipped")
                 elif isinstance(record, SlipfinderError):
                     self._fault(record)
                 else:
                     self.read += 1
-                    yield place, replace(record, source=place)
+                    yield place, replace(record, place=place)
 
     def scored(self, placed: list[tuple[str, Trace]]) -> Iterator[tuple[str, Trace]]:
-        try:
-            results = self.scorer.each([trace for _, trace in placed])
-        except UnfitModelError:
-            raise
-        except SlipfinderError as error:
-            if len(placed) > 1:  # one at a time, to find the one at fault
-                yield from (found for each in placed for found in self.scored([each]))
-                return
-            results = [error]
+        results = self.scorer.each_apart([trace for _, trace in placed])
+
         for (place, _), result in zip(placed, results, strict=True):
             if isinstance(result, Trace):
                 yield place, result
@@ -79,7 +82,7 @@ class Batch:
         for place, trace in traces:
             try:
                 yield trace, work(trace)
-            except UnfitModelError:
+            except (UnfitModelError, CommandError):
                 raise
             except SlipfinderError as error:
                 self.fault(place, error)
@@ -93,7 +96,10 @@ class Batch:
     def finish(self) -> None:
         if self.unpaid:
             place, limit = self.unpaid[0]
-            self._fault(f"{not_done(limit, len(self.unpaid), self.read)}. The first is at {place}")
+            message = f"{not_done(limit, len(self.unpaid), self.read)}. The first is at {place}"
+            if isinstance(limit, PendingError) and not self.faults:
+                raise PendingError(message)
+            self._fault(message)
         if self.faults:
             raise typer.Exit(2)
 

@@ -16,7 +16,7 @@ from slipfinder._errors import SlipfinderError
 
 if TYPE_CHECKING:
     from slipfinder._files import Json
-    from slipfinder._text.steps import TextSettings
+    from slipfinder._trace.text.steps import TextSettings
 
 
 class Format(StrEnum):
@@ -63,13 +63,13 @@ def export(
 
 
 def _rows(source: Path, form: Format, settings: "TextSettings") -> Iterator["Json | str"]:
-    from slipfinder._export import files
-    from slipfinder._export.rows import label_row, pair_row
+    from slipfinder._report import exports
+    from slipfinder._report.exports import label_row, pair_row
 
     if source.is_dir():  # only then, since the light install cannot read a study
-        from slipfinder._export import study
+        from slipfinder._study import exports as study
     if form == Format.pairs:
-        pairs = study.pairs(source) if source.is_dir() else files.pairs(source)
+        pairs = study.pairs(source) if source.is_dir() else exports.pairs(source)
         return (pair if isinstance(pair, str) else pair_row(pair) for pair in pairs)
-    labels = study.labels(source) if source.is_dir() else files.labels(source, settings)
+    labels = study.labels(source) if source.is_dir() else exports.labels(source, settings)
     return (each if isinstance(each, str) else label_row(form, *each) for each in labels)

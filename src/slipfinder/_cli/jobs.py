@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from slipfinder._errors import SlipfinderError
 
 if TYPE_CHECKING:
-    from slipfinder._pipeline.plan import Plan
+    from slipfinder._study.planning.plan import Plan
 
 
 def load_plan(runs: list[str] | None = None, start: int | None = None) -> "Plan":
-    from slipfinder._config.load import load_params
-    from slipfinder._pipeline.plan import Plan
+    from slipfinder._study.load import load_params
+    from slipfinder._study.planning.plan import Plan
 
     return Plan(load_params(), runs, start)
 
@@ -23,9 +23,9 @@ def job(
     start: int | None = None,
     slots: int = -1,
 ) -> None:
-    """With `slots`, also the rest of its bundle; 0 stands for a cluster."""
-    from slipfinder._pipeline.runner import is_finished, run_jobs
-    from slipfinder._pipeline.workload import bundles
+    """Run one job. With `slots`, run the rest of its bundle too; 0 stands for a cluster."""
+    from slipfinder._study.running.runner import is_finished, run_jobs
+    from slipfinder._study.running.workload import bundles
 
     own, others = load_plan(run, start).job(stage, name, key), []
     if slots >= 0 and not is_finished(own):  # only a bundle's leader needs the whole plan
@@ -37,10 +37,10 @@ def job(
 
 def download() -> None:
     """Fetch the models that unfinished jobs need, so that compute nodes need no network."""
-    from slipfinder._jobs.stages import Sourced
-    from slipfinder._lineage.freshness import Freshness
     from slipfinder._models.hub import fetch
-    from slipfinder._pipeline.weights import pinned
+    from slipfinder._study.datasets import Sourced
+    from slipfinder._study.lineage.freshness import Freshness
+    from slipfinder._study.running.weights import pinned
 
     plan = load_plan()
     disk = Freshness(plan.checksums)
@@ -55,16 +55,16 @@ def download() -> None:
 
 
 def keys() -> None:
-    from slipfinder._pipeline.dvc_record import write_keys
+    from slipfinder._study.running.dvc_record import write_keys
 
     write_keys(load_plan())
 
 
 def check(stage: str) -> None:
     """Keep DVC from recording a bad result as good."""
-    from slipfinder._lineage.freshness import Freshness
-    from slipfinder._pipeline.dvc_record import make_folder
-    from slipfinder._pipeline.upkeep import faults
+    from slipfinder._study.lineage.freshness import Freshness
+    from slipfinder._study.running.dvc_record import make_folder
+    from slipfinder._study.upkeep.tidy import faults
 
     plan = load_plan()
     if found := faults(plan.stage(stage), Freshness(plan.checksums)):

@@ -16,7 +16,7 @@ from slipfinder._errors import SlipfinderError
 
 if TYPE_CHECKING:
     from slipfinder._localize.locator import Location
-    from slipfinder._trace import Trace
+    from slipfinder._trace.trace import Trace
 
 _IN_FULL, _IN_SUMMARY, _IN_PAGE = 3, 20, 1000  # traces
 
@@ -52,13 +52,14 @@ def locate(
 ) -> None:
     """Say which step went wrong first."""
     from slipfinder._cli.batch import Batch, files_or_stdin
-    from slipfinder._cli.outputs import LOCATE_PAGE, refuse_to_overwrite
+    from slipfinder._cli.outputs import PAGE, refuse_to_overwrite
+    from slipfinder._formats.plain import label_keys
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locator import Locator
-    from slipfinder._readers.plain import label_keys
+    from slipfinder._localize.scorer import not_done
 
     files = files_or_stdin(files)
-    refuse_to_overwrite(html, [*files, calibration], LOCATE_PAGE)
+    refuse_to_overwrite(html, [*files, calibration], PAGE)
     scorer = shared.scorer
     fitted = Calibration.load(calibration) if calibration else None
     locator = Locator(method, fitted, signal, scorer.check_names)
@@ -88,6 +89,10 @@ def locate(
 
         write_locations(html, held, tally.verdicts)
         tell(f"Page: {html}")
+    if fail_on and batch.unpaid:
+        raise SlipfinderError(
+            f"--fail-on cannot pass: {not_done(batch.unpaid[0][1], len(batch.unpaid), batch.read)}"
+        )
     batch.finish()
     if fail_on and (tally.verdicts["slip"] or tally.verdicts[fail_on]):
         raise Exit(1)

@@ -3,19 +3,21 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from slipfinder._cli.cost import tell_spending
+from slipfinder._cli.batch_files import batch_files
+from slipfinder._cli.terminal import tell_spending
 from slipfinder._errors import SlipfinderError
 
 if TYPE_CHECKING:
+    from slipfinder._localize.scorer import Scorer
     from slipfinder._models.models import Models
-    from slipfinder._scorer import Scorer
-    from slipfinder._text.steps import TextSettings
+    from slipfinder._trace.text.steps import TextSettings
 
 _TEXT, _MODEL, _COST = "Reading records", "Model", "Cost"
 
@@ -82,7 +84,17 @@ Fields = Annotated[
         "--field",
         metavar="NAME=PATH",
         help="Where a record's id, problem, text, steps, messages, tools, scores, answer, "
-        "reference, group or first_error lies, by JMESPath. With answer, each is graded.",
+        "reference, group, passed or first_error lies, by JMESPath. With answer, each is graded.",
+        rich_help_panel=_TEXT,
+    ),
+]
+
+FormatName = Annotated[
+    str | None,
+    Option(
+        "--format",
+        metavar="NAME",
+        help="The records' format, or module:Class for your own. By default, their marks decide.",
         rich_help_panel=_TEXT,
     ),
 ]
@@ -104,74 +116,74 @@ Concurrency = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class Shared:
-    """The options of every command that reads traces."""
+BatchOut = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Ask no server; write the requests as an OpenAI batch.",
+        rich_help_panel=_COST,
+    ),
+]
+BatchIn = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Ask no server; take a batch's results into the cache.",
+        rich_help_panel=_COST,
+    ),
+]
+_BATCH_URL = "https://api.openai.com/v1"  # only names a batch's model in the cache
 
-    split: Split = "auto"
-    pattern: Pattern = None
-    thinking: Thinking = None
+
+@dataclass(frozen=True, kw_only=True)
+class OfModel:
+    """The options of every command that can ask a model."""
+
     model: Model = None
     url: Url = None
     key_env: KeyEnv = None
     tokenizer: Tokenizer = None
     dtype: Dtype = None
-    problem: Problem = None
-    checks: Check = None
-    fields: Fields = None
-    failed: Failed = False
     no_cache: NoCache = False
     dry_run: DryRun = False
     token_limit: TokenLimit = None
     timeout: Timeout = None
     concurrency: Concurrency = None
-
-    def settings(self) -> "TextSettings":
-        from slipfinder._text.steps import text_settings
-
-        fields = dict(map(_field, self.fields or ()))
-        return text_settings(
-            self.split, self.pattern, self.thinking, self.problem, fields, self.failed
-        )
+    batch_out: BatchOut = None
+    batch_in: BatchIn = None
 
     @functools.cached_property
-    def scorer(self) -> "Scorer":
-        from slipfinder._scorer import Scorer
-
-        scorer = Scorer(self._model(), self.problem, list(map(_name_or_mapping, self.checks or ())))
-        if self.model or self.checks:
-            scorer.models = self._models()
-        return scorer
-
-    def _models(self) -> "Models":
-        from slipfinder._config.load import validated
-        from slipfinder._config.models import CommandCompute
+    def models(self) -> "Models":
         from slipfinder._models.cache import cache_folder
         from slipfinder._models.dry import Bound
         from slipfinder._models.models import Models
+        from slipfinder._models.settings import CommandCompute
         from slipfinder._models.spending import Spending
+        from slipfinder._settings import validated
 
         given = {"timeout": self.timeout, "concurrency": self.concurrency}
         compute = validated(CommandCompute, {k: v for k, v in given.items() if v is not None})
         cache, bound = cache_folder(not self.no_cache), Bound() if self.dry_run else None
-        return Models(compute, cache, spending=Spending(self.token_limit), bound=bound)
+        waiting: dict[str, Any] | None = {} if self.batch_out or self.batch_in else None
+        spending = Spending(self.token_limit)
+        return Models(compute, cache, spending=spending, bound=bound, waiting=waiting)
 
     def words(self) -> list[str]:
-        """Those that were given, as they would be typed."""
+        """The options that were given, as they would be typed."""
         words = []
-        for name in inspect.signature(Shared).parameters:
+        for name in inspect.signature(type(self)).parameters:
             value = getattr(self, name)
             flag = "--" + name.removesuffix("s").replace("_", "-")
             if isinstance(value, list):
                 words += [word for each in value for word in (flag, each)]
-            elif isinstance(value, bool) and value != getattr(Shared, name):
+            elif isinstance(value, bool) and value != getattr(type(self), name):
                 words.append(flag if value else flag.replace("--", "--no-"))
-            elif value != getattr(Shared, name):
+            elif value != getattr(type(self), name):
                 words += [flag, str(value)]
         return words
 
-    def _model(self) -> dict[str, Any] | None:
-        """As params.yaml would give it."""
+    def model_settings(self) -> dict[str, Any] | None:
+        """The model's settings, as params.yaml would give them."""
         if self.url and not self.model:
             raise SlipfinderError("--url needs --model, the name that the server knows it by")
         if self.model and self.tokenizer and not self.url:
@@ -192,7 +204,40 @@ class Shared:
                 f"--{twice[0].replace('_', '-')} conflicts with the '{twice[0]}' inside --model; "
                 "give it once"
             )
-        return given | named
+        is_batched = bool(self.batch_out or self.batch_in)
+        return ({"url": _BATCH_URL} if is_batched else {}) | given | named
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shared(OfModel):
+    """The options of every command that reads traces."""
+
+    split: Split = "auto"
+    pattern: Pattern = None
+    thinking: Thinking = None
+    problem: Problem = None
+    checks: Check = None
+    fields: Fields = None
+    format: FormatName = None
+    failed: Failed = False
+
+    def settings(self) -> "TextSettings":
+        from slipfinder._trace.text.steps import text_settings
+
+        fields = dict(map(_field, self.fields or ()))
+        return text_settings(
+            self.split, self.pattern, self.thinking, self.problem, fields, self.failed, self.format
+        )
+
+    @functools.cached_property
+    def scorer(self) -> "Scorer":
+        from slipfinder._localize.scorer import Scorer
+
+        checks = list(map(_name_or_mapping, self.checks or ()))
+        scorer = Scorer(self.model_settings(), self.problem, checks)
+        if self.model or self.checks:
+            scorer.models = self.models
+        return scorer
 
 
 def _field(text: str) -> tuple[str, str]:
@@ -216,18 +261,19 @@ def _name_or_mapping(text: str) -> Any:
 
 
 def with_shared(command: Callable[..., None]) -> Callable[..., None]:
-    """Offer each field of `Shared` as an option, and hand them over as the first argument."""
-    shared = inspect.signature(Shared).parameters
-    _, *own = inspect.signature(command).parameters.values()
+    """Offer each field of the first argument's class as an option, and hand them over as that."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
 
     @functools.wraps(command)
     def offering(**given: Any) -> None:
-        chosen = Shared(**{name: given.pop(name) for name in shared})
+        chosen = first.annotation(**{name: given.pop(name) for name in shared})
         try:
-            command(chosen, **given)
+            with batch_files(chosen) if chosen.batch_out or chosen.batch_in else nullcontext():
+                command(chosen, **given)
         finally:
-            if (chosen.model or chosen.checks) and "scorer" in vars(chosen):
-                tell_spending(chosen.scorer.models)
+            if "models" in vars(chosen):
+                tell_spending(chosen.models)
 
     parameters = [*own, *shared.values()]
     offering.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -1,22 +1,16 @@
-"""A command replaces only what slipfinder wrote, which it knows by a mark near the file's start."""
+"""A command replaces only a file of the kind that it writes, known by a mark near its start."""
 
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from slipfinder._errors import SlipfinderError
 
-CALIBRATION = rb"slipfinder calibration"
-EXPORT = rb'\A\{"export_version": '
-LOCATE_PAGE = rb"<title>Which step should be redone\? \S+ slipfinder</title>"
-_RUN = rb'\A\{\s+"[\w-]+": \{\s+'
-_REPORT = {
-    "report.html": rb"<title>Where did the reasoning first go wrong\? \S+ slipfinder</title>",
-    "report.md": rb"\A# Where did the reasoning first go wrong\?\s",
-    "metrics.json": _RUN + rb'"version": \d+,\s+"models": \[',
-    "summary.json": _RUN + rb'"chains": \d+,\s+"erring": ',
-}
+CALIBRATION = b'"kind": "slipfinder calibration"'
+BATCH = b'{"method": "POST"'
+EXPORT = b'{"export_version": '
+PAGE = b" slipfinder</title>"
+_OF_A_REPORT = ("report.md", "metrics.json", "summary.json")
 
 
 def refuse_to_overwrite(output: Path | None, inputs: Iterable[Path | None], mark: bytes) -> None:
@@ -28,15 +22,14 @@ def refuse_to_overwrite(output: Path | None, inputs: Iterable[Path | None], mark
         raise SlipfinderError(f"{output}: that is an input; name another file to write")
     if output.is_file() and os.access(output, os.R_OK):
         with output.open("rb") as file:
-            if (start := file.read(1000)) and not re.search(mark, start):
+            if (start := file.read(1000)) and mark not in start:
                 raise SlipfinderError(f"{output}: it holds something else; name a new place")
 
 
 def refuse_to_overwrite_report(folder: Path, run: str, source: Path) -> None:
-    for name, mark in _REPORT.items():
-        refuse_to_overwrite(folder / name, [source], mark)
-    # A figure bears no mark, so it is ours only beside a report that shows it.
-    report, figures = folder / "report.md", folder / "figures" / run
-    is_shown = report.is_file() and f"](figures/{run}/".encode() in report.read_bytes()
-    if not is_shown and any(figures.glob("*")):
-        raise SlipfinderError(f"{figures}: it holds something else; name a new place")
+    """A report's other files bear no mark, so they are ours only beside its page."""
+    refuse_to_overwrite(page := folder / "report.html", [source], PAGE)
+    others = [*(folder / name for name in _OF_A_REPORT), *(folder / "figures" / run).glob("*")]
+    for path in filter(Path.exists, others):
+        if not page.exists() or (source.exists() and path.samefile(source)):
+            raise SlipfinderError(f"{path}: it holds something else; name a new place")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Table
@@ -13,18 +14,23 @@ from slipfinder._localize.locator import LocatedStep, Location
 from slipfinder._localize.verdict import LIKELY
 from slipfinder._report.words import count
 
+if TYPE_CHECKING:
+    from slipfinder._report.decisions import Decision
+
+_CAUSES_IN_FULL = 5
 _STYLES = {"clean": "bold green", "slip": "bold red", "unclear": "bold yellow"}
 _FOLDED_TURN, _FOLDED_CONTEXT, _SUSPECTS_CONTEXT = 800, 240, 4000  # characters
+_MOST_IN_FULL, _AROUND = 8, 1  # turns: of a longer run, only those around the suspect are in full
 _UNCALIBRATED = "Probabilities are uncalibrated; 'slipfinder calibrate' fits them to your model."
 
 
 def _text(text: object, style: str = "") -> Text:
-    """As a Text, so that rich finds no markup in it."""
+    """Wrap a user's text, so that rich finds no markup in it."""
     return Text(printable(text), style)
 
 
 def shortened(text: str, longest: int) -> str:
-    """Without its middle, to fit a terminal. No check and no stored file gets this."""
+    """The text without its middle, to fit a terminal. No check and no stored file gets this."""
     if len(text) <= longest:
         return text
     half = longest // 2
@@ -32,7 +38,7 @@ def shortened(text: str, longest: int) -> str:
 
 
 def _marked(text: str, quote: str) -> Text:
-    """With signs too, since a pipe has no styles."""
+    """The text with the quote marked, by signs too, since a pipe has no styles."""
     before, found, after = text.partition(quote)
     return _text(before) + _text(f"«{found}»", "underline") + _text(after) if found else _text(text)
 
@@ -40,15 +46,17 @@ def _marked(text: str, quote: str) -> Text:
 def verdict_line(location: Location) -> str:
     suspect = location.steps[location.suspect - 1]
     if location.verdict == "clean":
-        why = ", low only for its length" * (location.p_clean < LIKELY)
+        why = ", low only for its length" if location.p_clean < LIKELY else ""
         return f"clean: no step needs redoing (p_clean {location.p_clean:.2f}{why})"
     if location.verdict == "slip":
         whose = f", by {location.agent}" if location.agent else ""
         chance = f"p_first_slip {suspect.p_first_slip:.2f}"
         return f"slip: redo from step {location.suspect}{whose} ({chance})"
     others = [str(step) for step in location.candidates if step != location.suspect]
-    rivals = ", ".join(others[:6]) + ", ..." * (len(others) > 6)
-    return f"unclear: step {location.suspect} is the best guess" + f"; also {rivals}" * bool(others)
+    rivals = ", ".join(others[:6]) + (", ..." if len(others) > 6 else "")
+    return f"unclear: step {location.suspect} is the best guess" + (
+        f"; also {rivals}" if others else ""
+    )
 
 
 def _weakest(step: LocatedStep, signal: str) -> str:
@@ -56,10 +64,36 @@ def _weakest(step: LocatedStep, signal: str) -> str:
         return ""
     text, chance, alternatives = step.weakest
     weighed = ", ".join(f"{other!r} {share:.2f}" for other, share in alternatives[:4])
-    return (
-        f"weakest token for '{signal}': {text!r} {chance:.2f}"
-        + f"; it also weighed {weighed}" * bool(weighed)
+    return f"weakest token for '{signal}': {text!r} {chance:.2f}" + (
+        f"; it also weighed {weighed}" if weighed else ""
     )
+
+
+def _add_step(table: Table, location: Location, number: int) -> None:
+    step = location.steps[number - 1]
+    marked = number == location.suspect and location.verdict != "clean"
+    confidence = "-" if math.isnan(step.confidence) else f"{step.confidence:.2f}"
+    figures = f"{number}", confidence, f"{step.p_first_slip:.2f}"
+    is_long = location.is_run and len(location.steps) > _MOST_IN_FULL
+    if is_long and abs(number - location.suspect) > _AROUND:
+        line = _text(" ".join(f"{step.agent or ''} {step.text[:_FOLDED_TURN]}".split()))
+        line.no_wrap, line.overflow = True, "ellipsis"
+        table.add_row("", *figures, line)
+        return
+    text = _text(step.text if step.context is None else shortened(step.text, _FOLDED_TURN))
+    if marked:
+        text = _marked(step.text, location.quote) if location.quote else _text(step.text)
+    if step.agent:
+        text = _text(f"{step.agent}: ", "bold") + text
+    if step.context:
+        context = shortened(step.context, _SUSPECTS_CONTEXT if marked else _FOLDED_CONTEXT)
+        table.add_row("", "", "", "", _text(context, "dim"))
+    style = _STYLES[location.verdict] if marked else ""
+    table.add_row((">" if marked else ""), *figures, text, style=style)
+    if found := ", ".join(f"{name} {value:.2f}" for name, value in step.checks.items()):
+        table.add_row("", "", "", "", _text(found, "dim"))
+    if marked and (weakest := _weakest(step, location.signal)):
+        table.add_row("", "", "", "", _text(weakest, "italic"))
 
 
 def show_one(location: Location) -> None:
@@ -67,31 +101,22 @@ def show_one(location: Location) -> None:
     for title in ("", "step", "confidence", "first slip"):
         table.add_column(title, justify="right", no_wrap=True)
     table.add_column("", overflow="fold")
-    for number, step in enumerate(location.steps, 1):
-        marked = number == location.suspect and location.verdict != "clean"
-        confidence = "-" if math.isnan(step.confidence) else f"{step.confidence:.2f}"
-        figures = f"{number}", confidence, f"{step.p_first_slip:.2f}"
-        style = _STYLES[location.verdict] if marked else ""
-        text = _text(step.text if step.context is None else shortened(step.text, _FOLDED_TURN))
-        if marked:
-            text = _marked(step.text, location.quote) if location.quote else _text(step.text)
-        if step.agent:
-            text = _text(f"{step.agent}: ", "bold") + text
-        if step.context:
-            context = shortened(step.context, _SUSPECTS_CONTEXT if marked else _FOLDED_CONTEXT)
-            table.add_row("", "", "", "", _text(context, "dim"))
-        table.add_row(">" * marked, *figures, text, style=style)
-        if found := ", ".join(f"{name} {value:.2f}" for name, value in step.checks.items()):
-            table.add_row("", "", "", "", _text(found, "dim"))
-        if marked and (weakest := _weakest(step, location.signal)):
-            table.add_row("", "", "", "", _text(weakest, "italic"))
+    for number in range(1, len(location.steps) + 1):
+        _add_step(table, location, number)
     if location.after:
         table.add_row("", "", "", "", _text(shortened(location.after, _FOLDED_CONTEXT), "dim"))
     console.print(_text(location.id, "bold"), table, sep="\n")
     console.print(_text(verdict_line(location), _STYLES[location.verdict]), soft_wrap=True)
+    source = str(location.steps[location.suspect - 1].source or "")
+    if source and location.verdict != "clean":
+        console.print(_text(f"source: {source}"), soft_wrap=True)
     if location.reason or location.category:
         kind = f" ({location.category})" if location.category else ""
         console.print(_text(f"why{kind}: {location.reason or ''}"), soft_wrap=True)
+    advice = {"blame": location.blame, "fix": location.fix}
+    advice["put right later"] = ", ".join(f"step {number}" for number in location.recovered)
+    for name in filter(advice.get, advice):
+        console.print(_text(f"{name}: {advice[name]}"), soft_wrap=True)
     if location.tokens:
         console.print(_text(f"The checks cost {location.tokens:,} tokens.", "dim"))
     for part in location.left_out:
@@ -135,3 +160,21 @@ def show_many(doubtful: Sequence[Location], tally: Tally) -> None:
 def show_footer(location: Location) -> None:
     if not location.calibrated:
         Console().print(_text(_UNCALIBRATED, "dim"), soft_wrap=True)
+
+
+def show_decision(decision: "Decision") -> None:
+    console = Console()
+    for sentence in decision.sentences:
+        console.print(_text(sentence), soft_wrap=True)
+    for caption, header, rows, _ in decision.tables:
+        table = Table(box=None, pad_edge=False, header_style="dim")
+        for number, title in enumerate(header):
+            table.add_column(title, overflow="fold", no_wrap=number > 0)
+        for row in rows:
+            table.add_row(*map(_text, row))
+        console.print(_text(f"\n{caption}", "bold"), table, sep="\n")
+    for cause in decision.causes[:_CAUSES_IN_FULL]:
+        console.print(_text(f"\n{cause['name']}", "bold"))
+        lines = [f"{each['place']}: {each['reason']}" for each in cause["examples"]]
+        for line in [*lines, f"fix: {cause['fix']}"] if cause["fix"] else lines:
+            console.print(_text(f"  {line}"), soft_wrap=True)

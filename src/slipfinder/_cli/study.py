@@ -17,7 +17,7 @@ from slipfinder._cli.terminal import say, tell
 from slipfinder._errors import SlipfinderError, lacking, suggest
 
 if TYPE_CHECKING:
-    from slipfinder._pipeline.plan import Plan
+    from slipfinder._study.planning.plan import Plan
 
 
 class Format(StrEnum):
@@ -37,7 +37,7 @@ def init(
     ] = "default",
 ) -> None:
     """Make a study folder that runs with snakemake and dvc repro."""
-    from slipfinder._pipeline.study_folder import make_study
+    from slipfinder._study.upkeep.folder import make_study
 
     if not find_spec("snakemake"):
         raise lacking("snakemake")
@@ -50,7 +50,7 @@ def prompt(
     run: Annotated[str | None, Argument(help="By default, every run that has a task.")] = None,
 ) -> None:
     """Show a run's first prompt as its model will get it. No weights are loaded."""
-    from slipfinder._pipeline.preview import first_prompt
+    from slipfinder._study.upkeep.preview import first_prompt
 
     _enter_study(Path.cwd())
     plan = load_plan()
@@ -71,7 +71,7 @@ def prompt(
 
 def status(as_json: options.AsJson = False) -> None:
     """Say what is current, what will run and why, and what that costs. No weights are loaded."""
-    from slipfinder._pipeline import status as report
+    from slipfinder._study.upkeep import status as report
 
     _enter_study(Path.cwd())
     found = report.status(_advised_plan())
@@ -87,9 +87,9 @@ def lineage(
     ] = None,
 ) -> None:
     """Show where a result came from, back to the chains."""
-    from slipfinder._lineage.tree import ancestry, as_mermaid, as_text
-    from slipfinder._pipeline.difference import as_lines, difference
-    from slipfinder._pipeline.status import mark_outdated
+    from slipfinder._study.lineage.tree import ancestry, as_mermaid, as_text
+    from slipfinder._study.upkeep.difference import as_lines, difference
+    from slipfinder._study.upkeep.status import mark_outdated
 
     path = path.parent.resolve() / path.name
     _enter_study(path.parent)
@@ -111,8 +111,8 @@ def lineage(
 
 def verify() -> None:
     """Check every result. Exits with 1 if any is missing, altered or stale."""
-    from slipfinder._lineage.freshness import Freshness
-    from slipfinder._pipeline.upkeep import faults
+    from slipfinder._study.lineage.freshness import Freshness
+    from slipfinder._study.upkeep.tidy import faults
 
     _enter_study(Path.cwd())
     jobs = list(_advised_plan().jobs.values())
@@ -128,16 +128,16 @@ def verify() -> None:
 
 def restore() -> None:
     """Bring back the results that are damaged or missing, and touch nothing else."""
-    from slipfinder._lineage.freshness import Freshness
-    from slipfinder._pipeline import upkeep
+    from slipfinder._study.lineage.freshness import Freshness
+    from slipfinder._study.upkeep import tidy
 
     _enter_study(Path.cwd())
     _refuse_while_running()
     plan = _advised_plan()
-    for path in (restored := upkeep.restore(plan)):
+    for path in (restored := tidy.restore(plan)):
         say(path)
     tell(f"restored {len(restored)} files")
-    if left := upkeep.faults(list(plan.jobs.values()), Freshness()):
+    if left := tidy.faults(list(plan.jobs.values()), Freshness()):
         tell(
             f"{len(left)} jobs are still not current. After 'dvc fetch', this finds what a remote "
             "holds too; 'snakemake' computes the rest."
@@ -150,18 +150,23 @@ def prune(
     ] = False,
 ) -> None:
     """List the outputs that no run refers to."""
-    from slipfinder._pipeline.upkeep import remove, unused_files
+    from slipfinder._study.upkeep.folder import is_upgraded
+    from slipfinder._study.upkeep.tidy import remove, unused_files
 
     _enter_study(Path.cwd())
     if delete:
         _refuse_while_running()
+        if not is_upgraded():  # or shards that `keep` could adopt might look unused
+            raise SlipfinderError(
+                "this study is of an older slipfinder; run 'slipfinder upgrade' first"
+            )
     paths = unused_files(_advised_plan())
     megabytes = sum(path.stat().st_size for path in paths) / 1e6
     for path in paths:
         say(path)
         if delete:
             remove(path)
-    done = "removed" if delete else "unused" + "; remove them with --delete" * bool(paths)
+    done = "removed" if delete else "unused; remove them with --delete" if paths else "unused"
     tell(f"{len(paths)} files ({megabytes:.1f} MB) {done}")
 
 
@@ -171,7 +176,7 @@ def keep(
     ),
 ) -> None:
     """Keep the stored logits after a code change or an upgrade that leaves them valid."""
-    from slipfinder._pipeline.adoption import keep_shards
+    from slipfinder._study.upkeep.adoption import keep_shards
 
     _enter_study(Path.cwd())
     _refuse_while_running()
@@ -182,19 +187,19 @@ def keep(
 
 
 def upgrade() -> None:
-    """Bring the study's copy of the workflow up to date. A file that you edited is left alone."""
-    from slipfinder._pipeline.study_folder import upgrade_study
+    """Bring a study of any release up to date. Each file that is replaced is kept as FILE.old."""
+    from slipfinder._study.upkeep.folder import upgrade_study
 
     _enter_study(Path.cwd())
     _refuse_while_running()
-    say("\n".join(upgrade_study(Path())) or "The workflow is up to date.")
+    say("\n".join(upgrade_study()) or "The study is up to date.")
     tell("To go on using shards from an earlier release, run 'slipfinder keep' before 'snakemake'.")
 
 
 def _advised_plan() -> "Plan":
     """Shards that `keep` would adopt are named before anything else is said."""
-    from slipfinder._lineage.freshness import Freshness
-    from slipfinder._pipeline.adoption import advice
+    from slipfinder._study.lineage.freshness import Freshness
+    from slipfinder._study.upkeep.adoption import advice
 
     plan = load_plan()
     if note := advice(plan, Freshness(plan.checksums)):
@@ -210,7 +215,7 @@ def _enter_study(start: Path) -> None:
 
 
 def _refuse_while_running() -> None:
-    from slipfinder._pipeline.upkeep import is_running
+    from slipfinder._study.upkeep.tidy import is_running
 
     if is_running():
         raise SlipfinderError(

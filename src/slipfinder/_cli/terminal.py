@@ -1,6 +1,7 @@
-"""Everything that reaches the terminal passes through here."""
+"""What every command says. All that reaches the terminal passes through here."""
 
 import sys
+from typing import TYPE_CHECKING
 
 from slipfinder._files import printable
 
@@ -10,5 +11,47 @@ def say(text: object) -> None:
 
 
 def tell(text: object) -> None:
-    """For progress, warnings and errors."""
+    """Print progress, a warning or an error."""
     print(printable(text), file=sys.stderr)
+
+
+if TYPE_CHECKING:
+    from slipfinder._localize.scorer import Scorer
+    from slipfinder._models.models import Models
+    from slipfinder._models.prices import Bill
+
+
+def tell_spending(models: "Models") -> None:
+    for model, options in models.dropped_options().items():
+        tell(
+            f"note: the server of '{model}' rejects these options, which were dropped: "
+            f"{', '.join(options)}."
+        )
+    spent = models.spending
+    if spent.requests or spent.reused:
+        tell(
+            f"Used {spent.read + spent.written:,} tokens ({spent.read:,} read, {spent.written:,} "
+            f"written) in {spent.requests:,} requests; {spent.reused:,} replies were reused from "
+            f"the cache.{_money(spent.bill, 'about')}"
+        )
+
+
+def say_bound(scorer: "Scorer", traces: int) -> None:
+    say(f"Dry run, with no model called. Traces: {traces:,}.")
+    if not (bound := scorer.models.bound) or not (bound.requests or bound.cached):
+        say("No request would be made.")
+        return
+    say(
+        f"Requests: at most {bound.requests:,}, with every retry. Already cached: {bound.cached:,}."
+    )
+    say(
+        f"Tokens: at most {bound.read:,} read (their bytes; a quarter of that is likelier), and at "
+        f"most {bound.written:,} written.{_money(bound.bill, 'at most')}"
+    )
+    say(f"The first prompt:\n\n{bound.first_prompt or bound.first_read}")
+
+
+def _money(bill: "Bill", how: str) -> str:
+    if (dollars := bill.dollars()) is None:
+        return ""
+    return f" At list prices, that is {how} ${dollars:,.{2 if dollars >= 1 else 4}f}."

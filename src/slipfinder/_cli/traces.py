@@ -26,10 +26,10 @@ def evaluate(
     signal: options.Signal = None,
 ) -> None:
     """Measure how well confidence finds the first slip in labelled traces."""
-    from slipfinder import _evaluate as stages
     from slipfinder._api import evaluated
     from slipfinder._cli.outputs import refuse_to_overwrite_report
-    from slipfinder._lineage.checksums import sha256
+    from slipfinder._files import sha256
+    from slipfinder._report import of_a_file
     from slipfinder._report.findings import findings
 
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", file.name.split(".")[0]).strip("-") or "traces"
@@ -56,7 +56,7 @@ def evaluate(
         source = [shown[0], (file.is_file() and sha256(file)) or "n/a"]
         command = shlex.join(["slipfinder", "evaluate", *shown])
         files = [shown[0], *([printable(calibration.name)] if calibration else [])]
-        tell(f"Report: {stages.save(out, name, result, source, command, files)}")
+        tell(f"Report: {of_a_file.save(out, name, result, source, command, files)}")
 
 
 @options.with_shared
@@ -84,8 +84,8 @@ def calibrate(
 
 
 def _dry_run(file: Path, shared: options.Shared) -> None:
-    from slipfinder._cli.cost import say_bound
-    from slipfinder._readers.traces import read_labelled
+    from slipfinder._cli.terminal import say_bound
+    from slipfinder._tasks.grading.traces import read_labelled
 
     records = read_labelled(file, settings=shared.settings())
     with warnings.catch_warnings(action="ignore"):  # of the stand-in's replies

@@ -14,17 +14,12 @@ from slipfinder._files import read_json, write_json
 from slipfinder._localize import hazard
 from slipfinder._localize.default_rule import default_rule
 from slipfinder._localize.evidence import Evidence, meant
-from slipfinder._localize.features import (
-    FEATURES,
-    columns_needed,
-    feature_names,
-    features,
-)
+from slipfinder._localize.features import FEATURES, columns_needed, feature_names, features
 from slipfinder._localize.probes import Probes, fit_probes, with_probes
 from slipfinder._localize.rows import Values
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import UNCALIBRATED_SHARE, Judgement, judge
-from slipfinder._trace import Trace, kind_of
+from slipfinder._trace.trace import Trace, kind_of
 
 _LEAST_CLEAN = 5
 
@@ -44,11 +39,7 @@ class Calibration:
     probes: Probes = field(default_factory=dict)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        stored = {"version": 2, "kind": "slipfinder calibration", **asdict(self)}
-        if not self.checks:  # so that the first release reads it too
-            stored["version"] = 1
-            del stored["checks"], stored["probes"]
-        write_json(Path(path), stored)
+        write_json(Path(path), {"version": 2, "kind": "slipfinder calibration", **asdict(self)})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Calibration":
@@ -98,7 +89,7 @@ def evidence_for(calibration: Calibration | None, traces: Sequence[Trace], signa
 def judged(
     calibration: Calibration | None, evidence: Evidence, share: float = UNCALIBRATED_SHARE
 ) -> Judgement:
-    """By the calibration, or else by the default rule, whose candidates hold `share`."""
+    """Judge by the calibration, or else by the default rule, whose candidates hold `share`."""
     threshold = calibration.threshold if calibration else share
     return judge(predict(calibration, evidence), evidence, threshold, bool(calibration))
 

@@ -32,7 +32,7 @@ def default_rule(evidence: Evidence) -> Values:
 
 
 def _fused(prior: Values, chance: Values) -> Values:
-    """Their odds multiplied; or the one that is not NaN."""
+    """Multiply the odds of two chances. Where one is NaN, take the other."""
     first, second = np.clip(prior, _CLIP, 1 - _CLIP), np.minimum(chance, 1 - _CLIP)
     both = first * second / (first * second + (1 - first) * (1 - second))
     return np.where(np.isnan(both), np.fmax(prior, chance), both)

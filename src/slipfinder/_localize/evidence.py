@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from slipfinder._errors import SlipfinderError, suggest
 from slipfinder._localize.rows import Flags, Rows, Values
-from slipfinder._trace import Trace
+from slipfinder._trace.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Checked:
         return Checked(numbers, self.tokens[steps], self.states[steps], self.explained[steps])
 
     def only(self, steps: Flags) -> "Checked":
-        """As if no other steps had been checked."""
+        """These findings as if no other steps had been checked."""
         numbers = {key: np.where(steps, column, np.nan) for key, column in self.numbers.items()}
         return replace(self, numbers=numbers, tokens=np.where(steps, self.tokens, np.nan))
 
@@ -93,13 +93,13 @@ def doubts_of(trace: Trace) -> list[str]:
 
 
 def shared_signals(traces: Sequence[Trace]) -> list[str]:
-    """Those beside the confidence that every trace has."""
+    """The signals beside the confidence that every trace has."""
     shared = set.intersection(*(set(trace.steps[0].signals) for trace in traces))
     return sorted(shared - {meant("confidence", traces)})
 
 
 def meant(signal: str, traces: Sequence[Trace]) -> str:
-    """In text, the confidence is one of the named signals."""
+    """The signal that a name stands for. In text, `confidence` is one of the named ones."""
     named = (n for n in ("choices", "result") if all(n in t.steps[0].signals for t in traces))
     return next(named, signal) if signal == "confidence" else signal
 

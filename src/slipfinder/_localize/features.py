@@ -10,7 +10,7 @@ import numpy as np
 
 from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.rows import Matrix, Values
-from slipfinder._trace import Kind
+from slipfinder._trace.trace import Kind
 
 _CLIP = 1e-4
 # To a fit, any constant stands for a missing confidence. Stored calibrations had this one.

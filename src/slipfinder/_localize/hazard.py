@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._localize.formulas import first_slip
 from slipfinder._localize.rows import Flags, Indices, Values
-from slipfinder._localize.scores import first_slip
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import mass_before, shares
 

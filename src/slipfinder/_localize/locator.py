@@ -12,11 +12,11 @@ from slipfinder._files import Json
 from slipfinder._localize.calibration import Calibration, evidence_for, judged, weighed
 from slipfinder._localize.evidence import Evidence, doubts_of, meant
 from slipfinder._localize.features import columns_needed
+from slipfinder._localize.formulas import position_means, residuals
 from slipfinder._localize.rows import Values
-from slipfinder._localize.scores import position_means, residuals
-from slipfinder._localize.signal_names import DECODED_SIGNALS, TEXT_SIGNALS
-from slipfinder._text.confidence import weakest_tokens
-from slipfinder._trace import Finding, Step, Token, Trace
+from slipfinder._trace.signals.confidence import weakest_tokens
+from slipfinder._trace.signals.steps import DECODED_SIGNALS, TEXT_SIGNALS
+from slipfinder._trace.trace import Finding, Source, Step, Token, Trace
 
 METHODS = ("first-slip", "calibrated", "checked", "detrended", "raw")
 
@@ -30,14 +30,17 @@ class LocatedStep:
     checks: dict[str, float] = field(default_factory=dict)  # such as `reverse.previous`
     signals: Mapping[str, float] = field(default_factory=dict)
     agent: str | None = None  # in a run with several
-    context: str | None = None  # in a run, what others said since the turn before
+    context: str | None = None  # what others said since the step before
+    calls: tuple[str, ...] = ()  # the tools that it calls
+    source: Source | None = None  # with `messages`, `trace_id` and `span_id`
 
     def to_dict(self) -> Json:
         confidence = None if math.isnan(self.confidence) else self.confidence
         weakest = self.weakest and self.weakest._asdict()
-        of_runs = ("agent", "context") if self.context is None else ()
+        source = self.source and self.source._asdict()
+        of_runs = ("agent", "context", "calls") if self.context is None else ()
         own = {key: value for key, value in vars(self).items() if key not in of_runs}
-        return own | {"confidence": confidence, "weakest": weakest}
+        return own | {"confidence": confidence, "weakest": weakest, "source": source}
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,11 @@ class Location:
     saw_answer: bool = False  # the known answer, or that it is wrong
     tools: str = ""  # that an agent could call
     after: str = ""  # what others said after a run's last turn
+    is_run: bool = False  # its steps are an agent's turns
+    passed: bool | None = None  # its known outcome
+    blame: str | None = None  # agent, user, tool or setup
+    fix: str | None = None  # a suggested change
+    recovered: list[int] = field(default_factory=list)  # steps whose error was put right later
 
     def to_dict(self) -> Json:
         """What `slipfinder locate --json` prints."""
@@ -75,7 +83,7 @@ class Location:
 
 
 def _is_same(one: str, other: str) -> bool:
-    """In text, the default has been each of these, and a calibration knows which it weighed."""
+    """Whether two names mean one signal. In text, the default has been each of three."""
     return one == other or {one, other} <= {"confidence", "result", "choices"}
 
 
@@ -107,8 +115,12 @@ def _notes(trace: Trace) -> list[str]:
     return [f"Step {number}: {found.note}" for number, found in findings if found.note]
 
 
+def _is_recovered(step: Step) -> bool:
+    return any(found.recovered for found in step.checks.values())
+
+
 def strongest(findings: Iterable[Finding]) -> Finding:
-    """Of those that say what is wrong, the one that trusts the step least."""
+    """The finding that trusts the step least, among those that say what is wrong."""
     worded = (found for found in findings if found.reason or found.category or found.quote)
     return min(
         worded, key=lambda found: max(found.numbers.values(), default=1), default=Finding({})
@@ -168,7 +180,10 @@ class Locator:
             verdict = "unclear" if verdict == "slip" and own != suspect else verdict
             suspect, chosen[own - 1] = own, True
         own_findings = trace.steps[suspect - 1].checks.values() if verdict != "clean" else ()
-        why = strongest(own_findings)
+        why, unknown = strongest(own_findings), _unknown(evidence, verdict)
+        # The outcome enters only now, so that no reason and no suspect depends on it.
+        if verdict == "clean" and trace.passed is False:
+            verdict, unknown = "unclear", ["It failed, but no step was found wrong."]
         figures = evidence.confidence.tolist(), judgement.p_first_slip.tolist()
         rows = zip(trace.steps, *figures, weakest_tokens(trace, signal), strict=True)
         return Location(
@@ -181,13 +196,15 @@ class Locator:
                 LocatedStep(
                     *(step.text, value, p, weakest, check_numbers(step), step.signals),
                     agent=step.agent or None,
-                    context=step.context if trace.is_run else None,
+                    context=step.context if trace.is_run or step.context else None,
+                    calls=step.calls,
+                    source=step.source,
                 )
                 for step, value, p, weakest in rows
             ],
             method=self.method,
             calibrated=bool(self.calibration),
-            notes=[*doubts, *_unknown(evidence, verdict), *trace.notes, *_notes(trace), *misfits],
+            notes=[*doubts, *unknown, *trace.notes, *_notes(trace), *misfits],
             signal=meant(signal, [trace]),
             scored=trace.scored,
             left_out=list(trace.left_out),
@@ -198,9 +215,14 @@ class Locator:
             saw_answer=trace.saw_answer,
             tools=trace.tools,
             after=trace.after,
+            is_run=trace.is_run,
+            passed=trace.passed,
             reason=why.reason or None,
             category=why.category or None,
             quote=why.quote or None,
+            blame=why.blame or None,
+            fix=why.fix or None,
+            recovered=[n for n, step in enumerate(trace.steps, 1) if _is_recovered(step)],
             agent=trace.steps[suspect - 1].agent or None,
             tokens=sum(found.tokens for step in trace.steps for found in step.checks.values()),
         )

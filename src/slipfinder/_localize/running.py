@@ -17,7 +17,7 @@ class Running:
         self._likeliest: list[tuple[float, int, float]] = []  # -score, step, its chance
 
     def add(self, p_right: float) -> float:
-        """Gives the new step's chance of being the first slip, which no later step changes."""
+        """Add a step. Give its chance of being the first slip, which no later step changes."""
         self.steps += 1
         score = -1e300 if p_right == 1 else math.log(max(1 - p_right, _LEAST)) + self.log_clean
         insort(self._likeliest, (-score, self.steps, p_right))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slipfinder._localize.rows import Flags, Indices, Rows, Values
-from slipfinder._trace import Trace
+from slipfinder._trace.trace import Trace, with_findings
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Truth:
 
     @property
     def is_first(self) -> Flags:
-        """Of each step."""
+        """For each step, whether it is its trace's first slip."""
         return np.asarray(self.rows.position == self.first[self.rows.trace])
 
     @property
@@ -65,9 +65,21 @@ class Truth:
 
     @property
     def judged_throughout(self) -> bool:
-        """False where labels stop at the first error, which hides how many slips a chain has."""
+        """Whether labels go on past the first error. If not, the number of slips is unknown."""
         return bool(np.count_nonzero(~np.isnan(self.slips)) == self.depths[self.known].sum())
 
     def subsets(self) -> dict[str, Flags]:
         count = self.rows.sum(self.slips == 1) * self.judged_throughout
         return {"single": count == 1, "multi": count > 1, "all": self.erring}
+
+
+def as_labelled(trace: Trace) -> Trace:
+    """Count errors that were put right too, where the label is the first error of any kind."""
+    if not trace.label or trace.label.is_decisive:
+        return trace
+    for number, step in enumerate(trace.steps, 1):
+        for name, found in step.checks.items():
+            if found.recovered:
+                counted = found._replace(numbers=dict.fromkeys(found.numbers, 0.0))
+                trace = with_findings(trace, name, {number: counted})
+    return trace

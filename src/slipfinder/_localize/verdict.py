@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipfinder._localize.evidence import Evidence
+from slipfinder._localize.formulas import first_slip
 from slipfinder._localize.rows import Flags, Indices, Matrix, Rows, Values
-from slipfinder._localize.scores import first_slip
 
 LIKELY = 0.5
 CONVICTS = 0.25  # with no reason and no confidence beside it, a higher number is only a hint

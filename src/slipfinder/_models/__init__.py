@@ -1,1 +1,1 @@
-"""Backends that give next-token distributions."""
+"""Models, local and served, with their cache, their meter and the driver of programs."""

@@ -1,15 +1,15 @@
 """What is asked of a model, wherever it runs."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from os.path import commonprefix
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slipfinder._choices import Distribution
 from slipfinder._files import Json
-from slipfinder._trace import Token
-from slipfinder._values import Partial, Values
+from slipfinder._trace.trace import Token
+from slipfinder._trace.values import Distribution, Partial, Values
 
 # Tokens for a reply whose length is not known. A hosted model's thinking counts against them.
 LOCAL_ROOM, SERVED_ROOM = 512, 16_384
@@ -35,12 +35,12 @@ class Prompt(NamedTuple):
         return Prompt(self.messages, self.prefill + text, self.chat, self.thinking)
 
     def paragraphs(self) -> str:
-        """As a model without a chat template gets it."""
+        """The prompt as a model without a chat template gets it."""
         turns = (text + ("\n" if role == "user" else "\n\n") for role, text in self.messages)
         return "".join(turns) + self.prefill
 
     def transcript(self) -> str:
-        """As far as it is known without the model's chat template."""
+        """The prompt as text, as far as that is known without the model's chat template."""
         if not self.chat:
             return self.paragraphs()
         turns = (*self.messages, ("assistant", self.prefill))
@@ -143,7 +143,7 @@ class Model(Protocol):
         """The tokens in so much of the rendered prompt. A server can only count the whole."""
 
     def fits(self, prompt: Prompt) -> bool:
-        """False if it is known to be past the model's context."""
+        """Whether the prompt may fit. False only if it is known to be past the model's context."""
 
     def joins_space(self, values: Values, prompt: Prompt) -> bool:
         """Whether the space before a value belongs to its first token, after such a prompt."""
@@ -156,3 +156,13 @@ class Model(Protocol):
 
     def describe(self) -> Json:
         """What actually ran, for the lineage. It holds no secret."""
+
+
+def shared_length(*sequences: Any) -> int:
+    return len(commonprefix(sequences))  # noqa: RUF071 - these are no paths
+
+
+def own_characters(questions: list[str], answers: list[str]) -> int:
+    """About how much text the longest of some traces has, beyond what all of them begin with."""
+    own = max(map(len, questions), default=0) - shared_length(*questions)
+    return own + max(map(len, answers), default=1)

@@ -1,6 +1,5 @@
 """Replies on disk, a file each. Renaming is all that two processes or two nodes need."""
 
-import hashlib
 import json
 import os
 import warnings
@@ -8,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from slipfinder._config.models import LocalSettings, ModelSettings, ServedSettings, on_disk
 from slipfinder._errors import SlipfinderError, SlipfinderWarning
-from slipfinder._files import Json, atomic, read_json
+from slipfinder._files import Json, atomic, digest, read_json
 from slipfinder._models.base import Generate, Passage, Score
-from slipfinder._text.thinking import said_in
-from slipfinder._trace import Token
+from slipfinder._models.settings import LocalSettings, ModelSettings, ServedSettings, on_disk
+from slipfinder._trace.thinking import said_in
+from slipfinder._trace.trace import Token
 
 _VERSION = 1
 
@@ -39,7 +38,7 @@ def stamps(settings: LocalSettings) -> list[object]:
 
 
 def _is_worth_keeping(request: Generate | Score, passage: Passage) -> bool:
-    """False for a reply that is empty or has failed, since another try may do better."""
+    """Whether to store a reply. One that is empty or has failed may go better next time."""
     if passage.refusal or not passage.text.strip():
         return False
     if isinstance(request, Score):
@@ -65,13 +64,16 @@ class Store:
 
         `serving` is None if the server was not reached. Then what it last said counts.
         """
-        identity = settings.model_dump(mode="json", exclude={"parameters"})
+        unset = {
+            key for key in ("serve", "tokenizer", "options") if not getattr(settings, key, None)
+        }
+        identity = settings.model_dump(mode="json", exclude={"parameters", *unset})
         if (files := on_disk(settings)) and files.backend == "transformers":
             identity["files"] = stamps(files)
         if isinstance(settings, ServedSettings):
             if settings.serve:  # its port differs each time
                 identity["url"] = ""
-            last_said = self.folder / f"{_hash(identity)}.json"
+            last_said = self.folder / f"{digest(identity)}.json"
             known = _read(last_said) or {}
             if serving not in (None, known):
                 self._write(last_said, serving)
@@ -80,18 +82,30 @@ class Store:
         return replace(self, identity=identity)
 
     def get(self, request: Generate | Score) -> Passage | None:
-        if not (self.reads and (reply := _read(self._path(request)))):
+        if not self.reads:
+            return None
+        paid = _read(self._path(request))
+        if not (reply := paid or _read(self._file(self.batch_key(request)))):
             return None
         tokens = (Token(text, p, tuple(map(tuple, rest))) for text, p, rest in reply["tokens"])
         passage = Passage(**reply)._replace(tokens=tuple(tokens))
-        return passage if _is_worth_keeping(request, passage) else None
+        # A batch's poor reply counts, so that the next batch holds the second try.
+        return passage if not paid or _is_worth_keeping(request, passage) else None
+
+    def batch_key(self, request: Generate | Score) -> str:
+        """A batch service has no server to say what it holds, so the model's settings name it."""
+        settings = {key: value for key, value in self.identity.items() if key != "serving"}
+        return digest([_VERSION, "batch", settings, request])
+
+    def put_by_key(self, key: str, passage: Passage) -> None:
+        self._write(self._file(key), passage._asdict())
 
     def put(self, request: Generate | Score, passage: Passage) -> None:
         if _is_worth_keeping(request, passage) and (passage.tokens or not self.needs_logprobs):
             self._write(self._path(request), passage._asdict())
 
     def _write(self, path: Path, reply: Json | None) -> None:
-        stored = {"version": _VERSION, "checksum": _hash([path.stem, reply]), "reply": reply}
+        stored = {"version": _VERSION, "checksum": digest([path.stem, reply]), "reply": reply}
         try:
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             path.parent.mkdir(0o700, exist_ok=True)
@@ -103,18 +117,16 @@ class Store:
             warnings.warn(message, SlipfinderWarning, stacklevel=1)
 
     def _path(self, request: Generate | Score) -> Path:
-        key = _hash([_VERSION, self.identity, type(request).__name__, request])
+        return self._file(digest([_VERSION, self.identity, type(request).__name__, request]))
+
+    def _file(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.json"
 
 
 def _read(path: Path) -> Json | None:
-    """None for an entry that is missing, damaged or of a later release."""
+    """A stored entry, or None if it is missing, damaged or of a later release."""
     with suppress(SlipfinderError, LookupError):
         stored = read_json(path, _VERSION)
-        if stored["checksum"] == _hash([path.stem, stored["reply"]]):
+        if stored["checksum"] == digest([path.stem, stored["reply"]]):
             return dict(stored["reply"])
     return None
-
-
-def _hash(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

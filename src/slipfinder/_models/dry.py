@@ -1,18 +1,19 @@
 """A stand-in for a model, for --dry-run. Its replies make a program ask for all that it can."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from slipfinder._choices import Distribution
 from slipfinder._files import Json
 from slipfinder._models.base import SCORING_TRIAL, Generate, Model, Numbers, Passage, Prompt, Score
 from slipfinder._models.cache import Store
+from slipfinder._models.prices import Bill
+from slipfinder._models.settings import ModelSettings, ServedSettings
 from slipfinder._models.spending import most_tokens
-from slipfinder._trace import Token
-from slipfinder._values import Values
+from slipfinder._trace.trace import Token
+from slipfinder._trace.values import Distribution, Values
 
 _USELESS = "The answer is something else."
 
@@ -23,12 +24,16 @@ class Bound:
     read: int = 0
     written: int = 0
     cached: int = 0
+    bill: Bill = field(default_factory=Bill)
     first_prompt: str = ""  # to write from
     first_read: str = ""  # of any kind
 
 
 class DryModel(Model):
-    def __init__(self, store: Store | None, bound: Bound, room_to_think: int) -> None:
+    def __init__(
+        self, store: Store | None, bound: Bound, room_to_think: int, named: ModelSettings
+    ) -> None:
+        self._named = named
         self._store, self._bound, self.room_to_think = store, bound, room_to_think
 
     def generate(self, requests: Sequence[Generate]) -> list[Passage]:
@@ -79,7 +84,9 @@ class DryModel(Model):
         if self._store and (known := self._store.get(request)):
             self._bound.cached += 1
             return known
-        self._count(request.prompt.then(text))
+        read = self._count(request.prompt.then(text))
+        if isinstance(self._named, ServedSettings):
+            self._bound.bill.add(self._named.name, self._named.url, read, limit)
         self._bound.written += limit
         return None
 

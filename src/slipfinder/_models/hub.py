@@ -5,8 +5,8 @@ from pathlib import Path
 
 from huggingface_hub import errors, snapshot_download
 
-from slipfinder._config.models import LocalSettings
 from slipfinder._errors import SlipfinderError
+from slipfinder._models.settings import LocalSettings
 
 # Safetensors only, since other weights are pickles; and nothing from subfolders of exports.
 _FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
@@ -16,7 +16,11 @@ _SKIPPED = ["*/*", "consolidated*"]
 def fetch(settings: LocalSettings, weights: bool = True) -> Path:
     """The model's folder. A model that is already in the cache needs no network."""
     name, revision = settings.name, settings.revision
-    files = _FILES + ["*.safetensors"] * weights + ["*.py"] * settings.trust_remote_code
+    files = (
+        _FILES
+        + (["*.safetensors"] if weights else [])
+        + (["*.py"] if settings.trust_remote_code else [])
+    )
     folder = settings.folder or _cached(name, revision, files, weights)
     folder = folder or _download(name, revision, files)
     if weights and not _is_complete(folder):

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, nullcontext
 from itertools import accumulate, islice, takewhile
 from typing import Any
 
-from slipfinder._choices import Distribution
 from slipfinder._errors import RefusedError
 from slipfinder._files import Json
 from slipfinder._models.base import (
@@ -21,7 +20,7 @@ from slipfinder._models.base import (
 )
 from slipfinder._models.cache import Store
 from slipfinder._models.spending import Spending, most_tokens
-from slipfinder._values import Values
+from slipfinder._trace.values import Distribution, Values
 
 
 class ManagedModel(Model):

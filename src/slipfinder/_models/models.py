@@ -1,22 +1,26 @@
 """`Models`: what a command, an API call or a job gets its models from."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from threading import Lock, RLock
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from slipfinder._config.models import BACKENDS, Compute, LocalSettings, ModelSettings
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json
 from slipfinder._models.base import LOCAL_ROOM, SERVED_ROOM, Model
 from slipfinder._models.cache import Cache, Store, cache_folder, stamps
-from slipfinder._models.dialect import Dialect
 from slipfinder._models.dry import Bound, DryModel
 from slipfinder._models.managed import ManagedModel
+from slipfinder._models.settings import (
+    BACKENDS,
+    Compute,
+    LocalSettings,
+    ModelSettings,
+    ServedSettings,
+)
 from slipfinder._models.spending import Spending
 
 # A study's last word on a model before it is loaded: the settings to use, and facts to record.
@@ -37,7 +41,7 @@ class Backends:
     def __init__(self, most: int | None = None) -> None:
         self._most, self._lock = most, Lock()
         self._loaded: dict[object, Resident] = {}
-        self.dialects = defaultdict[object, Dialect](Dialect)
+        self.dialects: dict[object, Any] = {}  # which the served backend fills
 
     def local(self, settings: LocalSettings, compute: Compute) -> Resident:
         key = settings, compute, repr(stamps(settings)) if settings.folder else None
@@ -61,6 +65,7 @@ class Models:
     needs_logprobs: bool = False  # so a reply without them has failed, and is not kept
     spending: Spending = field(default_factory=Spending)
     bound: Bound | None = None  # makes it a dry run, which only adds to this
+    waiting: dict[str, Json] | None = None  # makes it a batch: no server is asked, and this grows
     backends: Backends = field(default_factory=Backends)
     prepare: Prepare | None = None
     _given: dict[ModelSettings, Model] = field(default_factory=dict)
@@ -84,7 +89,13 @@ class Models:
     def _managed(self, named: ModelSettings) -> Model:
         if self.bound:
             room = LOCAL_ROOM if isinstance(named, LocalSettings) else SERVED_ROOM
-            return DryModel(self._store(named), self.bound, room)
+            return DryModel(self._store(named), self.bound, room, named)
+        if self.waiting is not None and isinstance(named, ServedSettings):
+            from slipfinder._models.batches import BatchModel
+
+            store = self._store(named)
+            assert store
+            return BatchModel(named, store, self.waiting, self.spending)
         settings, facts = self.prepare(named) if self.prepare else (named, {})
         if isinstance(settings, LocalSettings):
             backend, turn = self.backends.local(settings, self.compute)
@@ -94,9 +105,10 @@ class Models:
                 f"model '{settings.name}': only a study's jobs start a server; "
                 "start it yourself, and give its 'url' in place of 'serve'"
             )
-        dialect = self.backends.dialects[settings.url, settings.name]
         load = import_module(BACKENDS[settings.backend]).load
-        served = load(settings, self.compute, spending=self.spending, dialect=dialect)
+        served = load(
+            settings, self.compute, spending=self.spending, dialects=self.backends.dialects
+        )
         serving = served.serving() if self.cache else None
         return ManagedModel(served, self._store(settings, serving), self.spending, None, facts)
 

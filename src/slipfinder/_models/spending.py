@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from threading import Condition
 
 from slipfinder._errors import TokenLimitError
+from slipfinder._models.prices import Bill
+from slipfinder._models.settings import ServedSettings
 
 
 @dataclass
@@ -16,6 +18,7 @@ class Spending:
     read: int = 0
     written: int = 0
     reused: int = 0  # replies that came from the cache
+    bill: Bill = field(default_factory=Bill)
     _reserved: int = 0  # for requests that are under way
     _changed: Condition = field(default_factory=Condition)
 
@@ -23,8 +26,10 @@ class Spending:
     def left(self) -> float:
         return math.inf if self.limit is None else self.limit - self.read - self.written
 
-    def add(self, read: int, written: int) -> None:
+    def add(self, read: int, written: int, served: ServedSettings | None = None) -> None:
         with self._changed:
+            if served:
+                self.bill.add(served.name, served.url, read, written)
             self.requests += 1
             self.read += read
             self.written += written

@@ -12,8 +12,8 @@ from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from slipfinder._errors import SlipfinderError, SlipfinderWarning
+from slipfinder._formats.files.lines import MOST_CHARACTERS
 from slipfinder._keeper import CANNOT_START, kept
-from slipfinder._readers.source import MOST_CHARACTERS
 
 _MOST_SHOWN = 2000  # bytes, from the end of what it printed
 _KILLED = 128  # and more, as a shell reports a signal
@@ -48,7 +48,7 @@ class Command:
         return cls(option, words, seconds)
 
     def run(self, text: str) -> Ended:
-        """Without a shell, with `text` on stdin. Files, unlike pipes, never block either side."""
+        """Run it without a shell, with `text` on stdin. Files, unlike pipes, never block."""
         with TemporaryFile(buffering=0) as stdin, TemporaryFile() as out, TemporaryFile() as err:
             stdin.write(text.encode(errors="replace"))
             stdin.seek(0)

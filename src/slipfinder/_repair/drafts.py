@@ -7,14 +7,14 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from slipfinder._decoding.chain_writer import ChainWriter
-from slipfinder._decoding.driver import Program, together
-from slipfinder._decoding.picks import rivals, support
-from slipfinder._decoding.writers import Writer
 from slipfinder._models.base import Prompt
+from slipfinder._models.driver import Program, together
 from slipfinder._repair.loop import Draft, Work, Write
 from slipfinder._tasks.inverses import Inverse
-from slipfinder._trace import Steps
+from slipfinder._tasks.picks import rivals, support
+from slipfinder._tasks.writers.base import Writer
+from slipfinder._tasks.writers.chains import ChainWriter
+from slipfinder._trace.trace import Steps
 
 Trust = Callable[[Steps], Program[float]]  # in the last of these steps
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from slipfinder._decoding.driver import Program
-from slipfinder._decoding.writers import Writer
-from slipfinder._trace import Steps, joined
+from slipfinder._models.driver import Program
+from slipfinder._tasks.writers.base import Writer
+from slipfinder._trace.trace import Steps, joined
 
 
 class Change(NamedTuple):
@@ -38,7 +38,7 @@ class Work:
 
     @property
     def so_far(self) -> Steps:
-        """With the step in question."""
+        """The steps up to the one in question, and that one."""
         return self.steps[: self.number]
 
 
@@ -58,7 +58,8 @@ def repair(strategy: Strategy, writer: Writer, steps: Steps) -> Program[Work]:
     work = Work(writer, steps)
     while number := (yield from strategy.where(work)):
         work.number = number
-        work.checked += strategy.questions
+        if strategy.questions:
+            work.checked += 1
         work.drafts = yield from strategy.write(work)
         if better := (yield from strategy.accept(work)):
             if strategy.questions and joined(better) != joined(work.steps):

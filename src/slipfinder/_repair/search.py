@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from random import Random
 
-from slipfinder._config.policies import Policy
-from slipfinder._decoding.cost import Meter
-from slipfinder._decoding.driver import Program, done
-from slipfinder._decoding.text_writer import TextWriter
-from slipfinder._grading.statements import states_answer
+from slipfinder._models.cost import Meter
+from slipfinder._models.driver import Program, done
+from slipfinder._repair.case import Case
 from slipfinder._repair.loop import Draft, Strategy, Work
-from slipfinder._repair.policies import Case
-from slipfinder._text.numerals import NUMBER, digits_of
-from slipfinder._trace import Step, Steps, joined
+from slipfinder._repair.names import Policy
+from slipfinder._tasks.writers.text import TextWriter
+from slipfinder._trace.signals.numerals import NUMBER, digits_of
+from slipfinder._trace.text.statements import states_answer
+from slipfinder._trace.trace import Step, Steps, joined
 
 _FAILURE = 0.5  # what is left of a step's chance after a redo from it fails
 _EVEN = 0.1  # the share of the chances that all steps get alike, since a location can be wrong
@@ -115,7 +115,7 @@ class Search:
         """How often the last step's result has come up. The old one's is spent already."""
         number, result = len(steps), result_of(steps[-1].text)
         is_old = result == result_of(self.steps[number - 1].text)
-        self._results[number, result] += 1 + _SAME_RESULT * is_old
+        self._results[number, result] += 1 + _SAME_RESULT if is_old else 1
         return self._results[number, result]
 
     def _accept(self, work: Work) -> Program[Steps | None]:
@@ -134,7 +134,7 @@ class Search:
         return replace(self.writer, first=self.writer.first._replace(limit=self._room))
 
     def _in_words(self, number: int) -> TextWriter:
-        """For a model that cannot go on from a text, and so has to be told what to change."""
+        """A writer that is told what to change, for a model that cannot go on from a text."""
         reason = self.reasons[number - 1] if self.reasons else ""
         hint = _WORDS.format(step=self.steps[number - 1].text, reason=reason).rstrip()
         first = self._limited.first
@@ -143,8 +143,9 @@ class Search:
         return replace(self.writer, first=first._replace(prompt=prompt))
 
 
-def search_by(policy: Policy, case: Case, passes: Callable[[str], bool], budget: int) -> Search:
-    """One of a study's policies with a test."""
+def search_by(policy: Policy, case: Case, meter: Meter) -> Search:
+    """The search of a policy with a test."""
+    assert case.passes
     numbers = range(1, len(case.steps) + 1)
     if policy.where == "true" and case.is_slip:
         chances = [float(case.is_slip(case.steps[:number])) for number in numbers]
@@ -153,5 +154,7 @@ def search_by(policy: Policy, case: Case, passes: Callable[[str], bool], budget:
     else:
         chances = Search.spread(case.chances)
     chances = chances if any(chances) else [1.0] * len(chances)  # no step is labelled
-    drops_repeats = policy.where != "restart"
-    return Search(case.writer, case.steps, passes, chances, budget, Meter(), drops_repeats)
+    search = Search(case.writer, case.steps, case.passes, chances, case.tokens, meter)
+    search.drops_repeats, search.reasons = policy.where != "restart", case.reasons
+    search.failed.add(joined(case.steps).strip())
+    return search

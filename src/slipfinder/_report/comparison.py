@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from slipfinder._config.policies import Policy
-from slipfinder._evaluation.bootstrap import Estimate, above_zero
-from slipfinder._evaluation.metrics import Metrics
+from slipfinder._evaluate.bootstrap import Estimate, above_zero
+from slipfinder._evaluate.metrics import Metrics
 from slipfinder._files import Json
+from slipfinder._repair.names import Policy
 from slipfinder._report.tables import Table
 from slipfinder._report.words import NONE, count, percent, points, ranged
 
@@ -59,7 +59,7 @@ def label(name: str, runs: Runs) -> str:
 
 
 def estimates(m: Metrics) -> dict[str, Any]:
-    """Those of MEASURES that the run has."""
+    """The estimates of those MEASURES that the run has."""
     erring, repair = m["localization"]["all"], m["repair"].get(Policy.leading(m["repair"]) or "")
     found = erring["intervals"]
     known = {
@@ -110,7 +110,7 @@ def differences(runs: Runs) -> Table:
 
 
 def _mark(*compared: Metrics) -> str:
-    return " (cannot tell)" * any(metrics["limits"] for metrics in compared)
+    return " (cannot tell)" if any(metrics["limits"] for metrics in compared) else ""
 
 
 def sentence(runs: Runs) -> str:
@@ -123,7 +123,7 @@ def sentence(runs: Runs) -> str:
         text = "No setting can tell where its model slips."
     elif len(able) < len(own):
         text += f" The data cannot tell for {len(own) - len(able)} more; each says why below."
-    return text + " Seeds are pooled." * bool(seeds)
+    return text + (" Seeds are pooled." if seeds else "")
 
 
 def _found_without_labels(m: Metrics) -> float:

@@ -29,7 +29,9 @@ def draw_comparison(runs: Runs) -> dict[str, bytes]:
             _dots(axes, shown, series)
             axes.set(xlabel=title, xlim=(-0.03, 1.03), ylim=(len(shown) - 0.5, -0.5))
             axes.grid(False, axis="y")
-        names = [shorten(label(n, runs), 50) + " *" * bool(m["limits"]) for n, m in shown.items()]
+        names = [
+            shorten(label(n, runs), 50) + (" *" if m["limits"] else "") for n, m in shown.items()
+        ]
         panels[0].set_yticks(range(len(shown)), names)
         if any(metrics["limits"] for metrics in shown.values()):
             figure.supxlabel("* cannot tell: the figures only describe it", size=9, color=GREY)

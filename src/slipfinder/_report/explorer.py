@@ -5,13 +5,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 
-from slipfinder._files import Json
-from slipfinder._lineage.job import digest
+from slipfinder._files import Json, digest
 from slipfinder._localize.evidence import doubts_of
 from slipfinder._localize.locator import Location, check_numbers, strongest
 from slipfinder._report.words import count
-from slipfinder._text.confidence import weakest_tokens
-from slipfinder._trace import Step, Token, Trace
+from slipfinder._trace.signals.confidence import weakest_tokens
+from slipfinder._trace.trace import Step, Token, Trace
 
 _MOST_CHAINS = 4000
 _MOST_BYTES = 5_000_000
@@ -57,16 +56,17 @@ def _step_view(step: Step, signal: str, weakest: Token | None) -> Json:
         "tokens": list(map(_token, step.tokens)),
         "agent": step.agent,
         "context": step.context,
+        "source": str(step.source or ""),
         "checks": {name: round(value, 3) for name, value in check_numbers(step).items()},
     }
 
 
 def located_view(trace: Trace, at: Location) -> Json:
-    """With the record that a saved label joins, and the key under which a browser keeps it."""
+    """A trace's view, with the record that a saved label joins, and its key in the browser."""
     record = at.to_dict()
     for step in record["steps"]:
         step["weakest"] = None
-        if trace.is_run:
+        if "context" in step:
             step["context"] = ""  # the page holds it once, and puts it back when it saves
     record |= {"tools": "", "after": ""}
     steps = [(step.text, round(step.confidence, 6)) for step in at.steps]
@@ -76,7 +76,7 @@ def located_view(trace: Trace, at: Location) -> Json:
     keys = {"key": [at.id, steps, around, own], "older_key": [at.id, steps]}
     view = chain_view(trace, at.signal, at.suspect, at.verdict)
     notes = [*at.notes, *(f"Left out: {part}" for part in at.left_out)]
-    more = {"notes": notes, "candidates": at.candidates, "source": trace.source}
+    more = {"notes": notes, "candidates": at.candidates, "source": trace.place}
     return view | more | {"record": record} | {name: digest(of)[:24] for name, of in keys.items()}
 
 

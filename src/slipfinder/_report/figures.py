@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from slipfinder._evaluation.metrics import Metrics
+from slipfinder._evaluate.metrics import Metrics
 from slipfinder._report.repair_figure import repair, tested
 from slipfinder._report.style import BLUE, GREY, INK, band, nothing, render
 from slipfinder._report.words import by_signal

@@ -2,18 +2,27 @@
 
 from functools import partial
 
-from slipfinder._evaluation.bootstrap import Estimate, above_zero, below_zero
-from slipfinder._evaluation.metrics import Metrics
+from slipfinder._evaluate.bootstrap import Estimate, above_zero, below_zero
+from slipfinder._evaluate.metrics import Metrics
 from slipfinder._files import Json
-from slipfinder._report import repair
-from slipfinder._report.finding import Bar, Finding
+from slipfinder._report import repair_text
 from slipfinder._report.methods import GUESSES
-from slipfinder._report.words import by_signal, count, decimal, percent, points, ranged, share
-from slipfinder._trace import PUBLISHED_RUN
+from slipfinder._report.words import (
+    Bar,
+    Finding,
+    by_signal,
+    count,
+    decimal,
+    percent,
+    points,
+    ranged,
+    share,
+)
+from slipfinder._trace.trace import PUBLISHED_RUN
 
 ESTIMATES = (
-    "Its step labels are estimates from rollouts: the first step after which the model no longer "
-    "reaches the right answer. A solution with the right answer counts as clean."
+    "Its step labels are estimates from rollouts: the step after which the model's chance of "
+    "reaching the right answer falls most. A solution with the right answer counts as clean."
 )
 
 
@@ -45,10 +54,12 @@ def _findings(metrics: Metrics) -> list[Finding]:
         answers.insert(0, _unread(metrics))
     if metrics["saw_answer"]:
         answers.append(_told(metrics))
+    if metrics["recovered_counted"]:
+        answers.append(_recovered(metrics))
     if limits := metrics["limits"]:
         first, _, rest = " ".join(limits.values()).partition(". ")
         cannot = Finding(question, "This run cannot tell.", first.rstrip(".") + ".", rest)
-        return [cannot, *answers, *([repair.answer(metrics)] if metrics["repair"] else [])]
+        return [cannot, *answers, *([repair_text.answer(metrics)] if metrics["repair"] else [])]
     return [
         _finds(question, metrics),
         *([_saved(metrics)] if metrics["calibration"] else []),
@@ -56,7 +67,7 @@ def _findings(metrics: Metrics) -> list[Finding]:
         *(_own(n, metrics) for n in metrics["localization"]["all"].get("own_over_built_in", ())),
         *answers,
         _trust(metrics),
-        repair.answer(metrics),
+        repair_text.answer(metrics),
     ]
 
 
@@ -93,11 +104,11 @@ def _finds(question: str, metrics: Metrics) -> Finding:
         text += (
             f" Calibrated on other problems, it finds {share(found['calibrated'])}, "
             f"a change of {points(erring['calibrated_over_first_slip'])}."
-        ) + f" {_CHOSEN_HERE}" * _is_recorded_run(metrics)
+        ) + (f" {_CHOSEN_HERE}" if _is_recorded_run(metrics) else "")
     if metrics["has_confidence"] and not above_zero(metrics["null"]["first-slip"]["gain"]):
         lead = "No signal shown." if lead != "Only with a calibration." else lead
         text += " It is not shown to do better than on shuffled confidences."
-    text += " The labels are estimates, from rollouts." * metrics["labels_are_estimates"]
+    text += " The labels are estimates, from rollouts." if metrics["labels_are_estimates"] else ""
     bars = (
         _bar(f"{evidence.capitalize()} alone", found[method]),
         _bar("The best guess", found[baseline]),
@@ -149,6 +160,15 @@ def _told(metrics: Metrics) -> Finding:
         "was known to have failed. These figures do not hold where that is not known."
     )
     return Finding("Did anything see the answer?", "Yes.", sentence)
+
+
+def _recovered(metrics: Metrics) -> Finding:
+    sentence = (
+        f"These labels mark the first error of any kind. So in "
+        f"{count(metrics['recovered_counted'], 'trace')}, "
+        "an error that was put right later is scored as the slip, where 'locate' passes over it."
+    )
+    return Finding("Do errors that were put right count?", "Yes.", sentence)
 
 
 def _unread(metrics: Metrics) -> Finding:
@@ -255,7 +275,9 @@ def dip_sentence(metrics: Metrics) -> str:
 
 def caveats(metrics: Metrics, ran: list[Json]) -> list[str]:
     """`ran` has what each of the run's shards recorded."""
-    found = [_CHOSEN_HERE.replace("that figure", "'calibrated'")] * _is_recorded_run(metrics)
+    found = (
+        [_CHOSEN_HERE.replace("that figure", "'calibrated'")] if _is_recorded_run(metrics) else []
+    )
     if metrics["left_out"]:
         found.append(
             f"Left out as refused, or past the context: {count(metrics['left_out'], 'trace')}."

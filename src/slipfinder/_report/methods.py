@@ -1,6 +1,9 @@
 """What each method's name means, in a few words."""
 
-from slipfinder._config.policies import Policy
+import inspect
+
+from slipfinder._checks.base import CHECKS
+from slipfinder._repair.names import Policy
 
 LOCALIZERS = {
     "first-slip": "The step most likely to be wrong while all before it are right, by confidence.",
@@ -18,18 +21,6 @@ GUESSES = {
     "first-error-prior": "picking the commonest position of a first slip",
     "longest-step": "picking the longest step",
     "most-digits": "picking the step with the most digits",
-}
-CHECKS = {
-    "critic": "A model reads the whole trace, and names the first wrong step with a reason.",
-    "opinion": "A model solves the problem itself, and says where the trace departs.",
-    "scores": "Another tool's number for each step, as the file gives it.",
-    "reverse": "The model undoes the step, and should get its input back.",
-    "again": "The model does the step again, and should get the same result.",
-    "probe": "A classifier, fitted on other problems, reads a model's hidden states.",
-    "arithmetic": "Each written equality is computed exactly.",
-    "facts": "Does the step pass over a fact of the problem?",
-    "judge": "A model is asked whether the step is correct.",
-    "verifier": "A process reward model scores the step.",
 }
 _POLICIES = {
     "none": "The first pass, as it is",
@@ -60,7 +51,10 @@ def of_method(name: str) -> str:
 
 
 def of_check(name: str) -> str:
-    return CHECKS.get(name, "A check of your own.")
+    """A built-in check describes itself, in the first line of its module."""
+    if name not in CHECKS.built_in:
+        return "A check of your own."
+    return str(inspect.getmodule(CHECKS.find(name)).__doc__).partition("\n")[0]
 
 
 def of_policy(name: str) -> str:

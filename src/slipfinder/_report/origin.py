@@ -8,10 +8,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from slipfinder._files import Json
-from slipfinder._lineage.checksums import sha256
-from slipfinder._lineage.git import git
-from slipfinder._lineage.job import digest
+from slipfinder._files import Json, digest, sha256
+from slipfinder._git import git
 from slipfinder._report.tables import Table
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -33,7 +31,7 @@ def code_table() -> Table:
 
 
 def install_command() -> str:
-    """From the public address of its checkout, or else that which pip installed it from."""
+    """The command that installs this code, from its checkout's address or from pip's."""
     remote = git("-C", str(_PACKAGE), "remote", "get-url", "origin") if _is_checkout() else None
     url = public_url(remote.decode().strip() if remote else _installed().get("url", ""))
     commit = "".join(f"@{found}" for found in re.findall(r"^[0-9a-f]{40}", _commit()))
@@ -43,7 +41,7 @@ def install_command() -> str:
 
 
 def public_url(url: str) -> str | None:
-    """With no password or token, and never a path of this machine."""
+    """The URL with no password or token. None for a path of this machine."""
     if found := re.fullmatch(r"(https?)://(?:[^/]*@)?([^?#\s]+)(?:[?#].*)?", url):
         return f"{found[1]}://{found[2]}"
     found = re.fullmatch(r"ssh://git@(\S+)|git@([\w.-]+):(\S+)", url)
@@ -57,11 +55,11 @@ def copying(files: Sequence[str]) -> list[str]:
 
 
 def _commit() -> str:
-    """Of the checkout that it runs from, or that pip installed it from."""
+    """The commit of the checkout that this runs from, or that pip installed it from."""
     here = ("-C", str(_PACKAGE))
     if _is_checkout() and (commit := git(*here, "rev-parse", "HEAD")):
         is_edited = git(*here, "status", "--porcelain", ".")
-        return commit.decode().strip() + ", with edits" * bool(is_edited)
+        return commit.decode().strip() + (", with edits" if is_edited else "")
     return str(_installed().get("vcs_info", {}).get("commit_id", "not known"))
 
 

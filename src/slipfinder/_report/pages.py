@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-from slipfinder._evaluation.metrics import Metrics
+from slipfinder._evaluate.metrics import Metrics
 from slipfinder._files import Json, printable, write_json, write_text
 from slipfinder._localize.locator import Location
 from slipfinder._report import comparison
@@ -20,7 +20,7 @@ from slipfinder._report.sections import Section, sections
 from slipfinder._report.summary import summary
 from slipfinder._report.tables import beside_study
 from slipfinder._report.words import by_signal, count
-from slipfinder._trace import Trace
+from slipfinder._trace.trace import Trace
 
 _MOST_OPEN = 3  # runs; more are folded away
 _MOST_DRAWN = 12  # runs; of more, a page embeds only the main figure

@@ -4,8 +4,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from slipfinder._config.policies import TESTED, Policy
-from slipfinder._evaluation.metrics import Metrics
+from slipfinder._evaluate.metrics import Metrics
+from slipfinder._repair.names import TESTED, Policy
 from slipfinder._report.style import BLUE, GREEN, GREY, ORANGE, nothing
 
 _LOOKS: dict[str, dict[str, Any]] = {

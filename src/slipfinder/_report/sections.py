@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from slipfinder._evaluation.metrics import Metrics
-from slipfinder._report import findings, repair, tables, tested
+from slipfinder._evaluate.metrics import Metrics
+from slipfinder._report import findings, repair_text, tables, tested
 from slipfinder._report.tables import Table
 from slipfinder._report.words import by_signal
 
@@ -26,7 +26,7 @@ def sections(m: Metrics) -> list[Section]:
 
 
 def _sections(m: Metrics) -> list[Section]:
-    """Only those that the data can fill. A run that cannot answer shows the study's three."""
+    """The sections that the data can fill. A run that cannot answer shows the study's three."""
     if m["misread_examples"]:
         how = "Each chain is shown up to its first wrong step."
         return [Section("Example chains", None, how, "", [tables.misread(m)]), _trend(m)]
@@ -115,12 +115,12 @@ def _repair(m: Metrics) -> Section:
         return Section("Repair", None, how, skipped, [tables.oracle(m)])
     if m["kind"] == "text":
         how = "Higher and further left is better. Cost is the tokens written."
-        shown = [*repair.equal_tokens(m), repair.comparison(m)]
+        shown = [*repair_text.equal_tokens(m), repair_text.comparison(m)]
     else:
         how = (
             "Higher and further left is better. Every policy gets the same prefix sharing, and a "
             "stronger model's tokens are priced by its size, where that is known. Repair earns its "
             "place only above voting at the same cost. Policies that use labels cannot be deployed."
         )
-        shown = [repair.comparison(m), tables.oracle(m)]
-    return Section("Repair", "repair", how, "", [repair.policies(m), *shown])
+        shown = [repair_text.comparison(m), tables.oracle(m)]
+    return Section("Repair", "repair", how, "", [repair_text.policies(m), *shown])

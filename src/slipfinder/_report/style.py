@@ -8,7 +8,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from slipfinder._evaluation.metrics import Metrics
+from slipfinder._evaluate.metrics import Metrics
 from slipfinder._files import Json
 
 BLUE, ORANGE, GREEN, GREY, INK = "#1f63a8", "#c4580a", "#1b7f5c", "#8a9099", "#1d232b"

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from slipfinder._config.policies import Policy
 from slipfinder._files import Json
+from slipfinder._repair.names import Policy
 
 
 def summary(runs: Mapping[str, Any]) -> Json:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from slipfinder._evaluation.metrics import Metrics, Spent
+from slipfinder._evaluate.metrics import Metrics, Spent
 from slipfinder._report.methods import of_check, of_method
 from slipfinder._report.words import NONE, by_signal, decimal, percent, ranged
 
@@ -16,7 +16,7 @@ class Table(NamedTuple):
     is_prose: bool = False  # and so wrapped, and never folded away
 
     def by_signal(self, signal: str) -> "Table":
-        """With the signal's name for confidence, in our own words and not in the rows."""
+        """The table with the signal's name for confidence, in our own words and not in the rows."""
         header = [by_signal(title, signal) for title in self.header]
         return self._replace(caption=by_signal(self.caption, signal), header=header)
 

@@ -1,7 +1,7 @@
 """What the report shows of repair against the known answer."""
 
-from slipfinder._evaluation.bootstrap import Estimate
-from slipfinder._evaluation.metrics import Metrics
+from slipfinder._evaluate.bootstrap import Estimate
+from slipfinder._evaluate.metrics import Metrics
 from slipfinder._report.tables import Table
 from slipfinder._report.words import NONE, count, ranged
 

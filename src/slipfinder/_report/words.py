@@ -1,8 +1,8 @@
-"""Figures as text."""
+"""Figures as text, and the form of a finding: one question with its answer."""
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 Interval = Mapping[str, Any]
 NONE = "n/a"
@@ -43,3 +43,24 @@ def by_signal(text: str, signal: str) -> str:
     if signal == "confidence":
         return text
     return re.sub(r"\b[Cc]onfidences?\b(?! under)", f"'{signal}'", text)
+
+
+class Bar(NamedTuple):
+    label: str
+    share: float
+
+    @property
+    def shown(self) -> str:
+        return percent(self.share)
+
+
+class Finding(NamedTuple):
+    question: str
+    lead: str  # the answer in a few words
+    sentence: str  # what the number is
+    text: str = ""  # the evidence, with its intervals
+    bars: tuple[Bar, ...] = ()  # the number, and what it is compared with
+
+    @property
+    def number(self) -> str:
+        return self.bars[0].shown if self.bars else ""

@@ -1,1 +1,1 @@
-"""Problems, their rules, and the text that a model sees of them."""
+"""Problems, questions and grading."""

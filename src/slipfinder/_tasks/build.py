@@ -8,7 +8,7 @@ from slipfinder._errors import SlipfinderError
 from slipfinder._plugins import Family
 from slipfinder._tasks.base import Problem, Task
 from slipfinder._tasks.scaffold import Scaffold
-from slipfinder._values import Values, is_value
+from slipfinder._trace.values import Values, is_value
 
 _BUILT_IN = {
     "cyclic": "slipfinder._tasks.cyclic:Cyclic",

@@ -10,7 +10,9 @@ from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json, read_json
 from slipfinder._plugins import Family
 
-FREE_TASKS = Family("free-form task", ["draw"], {"stories": "slipfinder._tasks.stories:Stories"})
+FREE_TASKS = Family(
+    "free-form task", ["draw"], {"stories": "slipfinder._tasks.stories.task:Stories"}
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def exact_label(
 
 
 def questions_file(asking: Asking, texts: dict[str, str]) -> str:
-    """Only what the model sees, so that another reference answer writes no solution again."""
+    """A shard's text. It has only what the model sees, so another answer writes nothing again."""
     return json.dumps({"version": 2, "asking": asdict(asking), "questions": texts}) + "\n"
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from slipfinder._errors import SlipfinderError, suggest
 from slipfinder._files import Json
 from slipfinder._tasks.base import Problem
-from slipfinder._values import Values
+from slipfinder._trace.values import Values
 
 
 @dataclass(frozen=True)

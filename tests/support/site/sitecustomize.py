@@ -3,7 +3,7 @@
 import sys
 
 if any("slipfinder" in word or "snakemake" in word for word in sys.orig_argv[1:3]):
-    from slipfinder._config.models import BACKENDS
+    from slipfinder._models.settings import BACKENDS
 
     BACKENDS["teller"] = "support.teller"
     BACKENDS["careless"] = "support.careless"

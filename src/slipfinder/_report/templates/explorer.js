@@ -79,8 +79,9 @@ function stepView(chain, step, number) {
   const tokens = step.tokens.map((token, index) => tokenView(token, suspect && index === step.marked));
   const found = Object.entries(step.checks).map(([name, p]) => `${name} ${p.toFixed(2)}`);
   const checks = found.length > 0 && make("span", "checks muted", `Checks: ${found.join(", ")}`);
+  const source = step.source && make("span", "checks source muted", `Source: ${step.source}`);
   const speaker = step.agent && make("b", "speaker", step.agent);
-  const body = make("span", "body", speaker, make("span", "text", ...quoted(chain, step, number), ...tokens), tags, checks);
+  const body = make("span", "body", speaker, make("span", "text", ...quoted(chain, step, number), ...tokens), tags, checks, source);
   const row = [make("span", "number", String(number)), meter, body];
   if (!step.weakest) return make("div", "step", make("div", "row", ...row));
   const doubtful = step.tokens.filter((t, index) => t[0].trim() && t[1] < 0.85 && index !== step.marked);

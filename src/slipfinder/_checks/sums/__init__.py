@@ -1,0 +1,1 @@
+"""Reading the equalities in a text, and working them out exactly."""

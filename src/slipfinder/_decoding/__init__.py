@@ -1,1 +1,0 @@
-"""Programs that ask a model, and the one driver that batches them."""

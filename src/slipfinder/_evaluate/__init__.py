@@ -1,0 +1,1 @@
+"""Metrics, intervals, causes and comparisons."""

@@ -1,0 +1,157 @@
+"""All metrics of one run, and what each method picked."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._evaluate.answers import answer_metrics, graded_examples
+from slipfinder._evaluate.baselines import baseline_picks
+from slipfinder._evaluate.bootstrap import Bootstrap, number
+from slipfinder._evaluate.checks import check_metrics
+from slipfinder._evaluate.crossval import CrossValidation
+from slipfinder._evaluate.limits import allowed_mass, limits
+from slipfinder._evaluate.localization import agent_metrics, localization_metrics
+from slipfinder._evaluate.metrics import Counts, LocalizationMetrics
+from slipfinder._evaluate.null import null_metrics
+from slipfinder._evaluate.settings import Analysis
+from slipfinder._evaluate.steps import step_metrics
+from slipfinder._evaluate.verdicts import verdict_metrics
+from slipfinder._localize.calibration import Calibration, weighed
+from slipfinder._localize.calibration import judged as judge_by
+from slipfinder._localize.evidence import Evidence, shared_signals
+from slipfinder._localize.features import columns_needed
+from slipfinder._localize.formulas import first_slip, label_free_scores
+from slipfinder._localize.hazard import LEAST_ERRING_GROUPS, deal_folds
+from slipfinder._localize.own import LOCALIZERS, own_scores
+from slipfinder._localize.rows import Indices, Values
+from slipfinder._localize.truth import Truth, as_labelled
+from slipfinder._localize.verdict import Judgement
+from slipfinder._trace.trace import Kind, Trace, kind_of
+
+
+@dataclass(frozen=True)
+class Analysed:
+    metrics: LocalizationMetrics
+    picks: dict[str, Indices]  # by localizer
+    verdicts: dict[str, list[str]]
+    folds: Indices
+    calibrations: dict[int, Calibration]  # by the fold that each has not seen
+
+
+def analyse(
+    traces: Sequence[Trace], residual: Values, settings: Analysis, saved: Calibration | None = None
+) -> Analysed:
+    """A `saved` calibration is tested as it is, in place of ones fitted fold by fold."""
+    traces = list(map(as_labelled, traces))
+    signals, truth, kind = shared_signals(traces), Truth.of(traces), kind_of(traces)
+    needed = columns_needed(weighed(saved)) if saved else []
+    evidence = Evidence.of(traces, settings.signal, dict.fromkeys([*signals, *needed]))
+    coverage = saved.coverage if saved else settings.coverage
+    rows, confidence = evidence.rows, evidence.confidence
+    boot = Bootstrap(truth.groups, settings.resamples, settings.seed)
+    folds = deal_folds(truth.groups, truth.erring, settings.folds, settings.seed)
+
+    judged = {"first-slip": judge_by(None, replace(evidence, checks={}), coverage)}
+    picks = {
+        name: rows.best(s) for name, s in label_free_scores(rows, confidence, residual).items()
+    }
+    if saved:
+        name = "checked" if saved.checks else "calibrated"
+        validation, fitted = None, {name: judge_by(saved, evidence)}
+    else:
+        validation, fitted = _validated(evidence, kind, truth, folds, coverage)
+    # As in `locate`, `checked` is the default rule for as long as nothing is fitted.
+    label_free = "unfitted" if "checked" in fitted else "checked"
+    if evidence.checks:
+        fitted[label_free] = judge_by(None, evidence, coverage)
+    judged |= fitted
+    picks |= {name: judgement.suspects for name, judgement in fitted.items()}
+    for own in settings.localizers:
+        localizer = LOCALIZERS.make(own.model_dump())
+        picks[own.name] = rows.best(own_scores(own.name, localizer, evidence, residual))
+    own_names = [own.name for own in settings.localizers]
+    baselines = baseline_picks(traces, truth, folds)
+    by_signal = Evidence.of(traces, "confidence", ["confidence", *signals]).columns
+
+    right = np.array([trace.label and trace.label.answer_correct for trace in traces], float)
+    metrics: LocalizationMetrics = {
+        "version": 1,
+        **_counts(traces, truth),
+        "kind": "plain" if kind == "unscored" else kind,
+        "label_free": label_free if evidence.checks else "first-slip",
+        "has_confidence": bool(np.isfinite(confidence).any()),
+        "check_names": list(evidence.checks),
+        "saw_answer": sum(trace.saw_answer for trace in traces),
+        "dataset": traces[0].dataset or None,
+        "accuracy": boot.mean(right, ~np.isnan(right)),
+        "signal": settings.signal,
+        "coverage": coverage,
+        **limits(traces),
+        **step_metrics(confidence, residual, truth, boot),
+        **null_metrics(confidence, residual, truth, boot, settings.min_offset_steps, settings.seed),
+        "localization": localization_metrics(picks, baselines, truth, boot, own_names),
+        "verdicts": {
+            name: verdict_metrics(each, truth, boot)
+            for name, each in judged.items()
+            if truth.known.any()
+        },
+        "signals": {
+            name: boot.mean(rows.best(first_slip(rows, values)) == truth.first, truth.erring)
+            for name, values in by_signal.items()
+        },
+        "agents": agent_metrics(traces, picks | baselines, boot),
+        "checks": None,
+        "answers": answer_metrics(traces, judged, boot),
+        "calibration": {"traces": saved.traces, "models": [*saved.models]} if saved else None,
+    }
+    if validation and evidence.checks:
+        metrics["checks"] = check_metrics(validation, by_signal["confidence"], boot, settings.seed)
+    verdicts = {name: judgement.verdicts.tolist() for name, judgement in judged.items()}
+    return Analysed(
+        metrics, picks, verdicts, folds, validation.calibrations() if validation else {}
+    )
+
+
+def _validated(
+    evidence: Evidence, kind: Kind, truth: Truth, folds: Indices, coverage: float
+) -> tuple[CrossValidation | None, dict[str, Judgement]]:
+    """Cross-validate a calibration by problem. Return None if too few traces err."""
+    if truth.erring_problems >= 2 * LEAST_ERRING_GROUPS:
+        with suppress(SlipfinderError):  # no step is right before a first slip
+            validation = CrossValidation(evidence, kind, truth, folds, coverage)
+            judged = {"calibrated": validation.judged()}
+            if evidence.checks:
+                judged["checked"] = validation.judged(evidence.checks)
+            return validation, judged
+    return None, {}
+
+
+def _counts(traces: Sequence[Trace], truth: Truth) -> Counts:
+    answers = [t.label.answer_correct for t in traces if t.label]
+    mass = allowed_mass(traces)
+    return {
+        "models": sorted({trace.model for trace in traces} - {""}),
+        "chains": len(traces),
+        "prompts": len({trace.problem or trace.id for trace in traces}),
+        "problems": int(truth.groups.max()) + 1,
+        "steps": int(truth.depths.sum()),
+        "clean_chains": int(np.count_nonzero(truth.clean)),
+        "final_accuracy": None if None in answers else number(answers.count(True) / len(answers)),
+        "allowed_mass": mass and number(mass),
+        "unlabelled": int(np.count_nonzero(~truth.known)),
+        "cut_off": sum(trace.cut_off for trace in traces),
+        "unlabelled_cut_off": sum(trace.cut_off for trace in compress(traces, ~truth.known)),
+        "ungraded": sum(trace.label.is_ungraded for trace in traces if trace.label),
+        "graded_examples": graded_examples(traces),
+        "recovered_counted": sum(map(_counts_a_recovered_error, traces)),
+        "labels_are_estimates": any(trace.label and trace.label.is_estimate for trace in traces),
+    }
+
+
+def _counts_a_recovered_error(trace: Trace) -> bool:
+    has_one = any(found.recovered for step in trace.steps for found in step.checks.values())
+    return has_one and trace.label is not None and not trace.label.is_decisive

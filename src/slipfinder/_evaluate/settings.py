@@ -1,0 +1,17 @@
+"""The `analysis` section of the params."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from slipfinder._settings import AnyCase, Count, Natural, Plugin, Settings
+
+
+class Analysis(Settings):
+    signal: Annotated[str, AnyCase] = "confidence"
+    min_offset_steps: Count = 20
+    resamples: Annotated[Count, Field(ge=100, le=100_000)] = 2000
+    folds: Annotated[Count, Field(ge=2, le=100)] = 10
+    coverage: float = Field(default=0.9, gt=0, lt=1)
+    seed: Natural = 0
+    localizers: list[Plugin] = []

@@ -1,0 +1,70 @@
+"""Step by step: the trend over positions, and how well confidence tells wrong from right."""
+
+import numpy as np
+
+from slipfinder._evaluate.bootstrap import Bootstrap, Estimate, number
+from slipfinder._evaluate.metrics import StepMetrics
+from slipfinder._files import Json
+from slipfinder._localize.rows import Indices, Values
+from slipfinder._localize.truth import Truth
+
+MOST_POSITIONS = 50  # that get figures of their own
+_RANK_BINS = 256
+
+
+def _auroc(wrong: Values, right: Values) -> Values:
+    """The chance that a wrong step lies below a right one, from counts by rising confidence."""
+    below = np.cumsum(wrong, axis=-1) - wrong / 2
+    with np.errstate(invalid="ignore"):
+        return np.asarray((below * right).sum(-1) / (wrong.sum(-1) * right.sum(-1)))
+
+
+def auroc(confidence: Values, slips: Values) -> float | None:
+    judged = ~np.isnan(slips + confidence)
+    if not judged.any():
+        return None
+    _, rank = np.unique(confidence[judged], return_inverse=True)
+    counts = (np.bincount(rank, slips[judged] == label).astype(float) for label in (1, 0))
+    return number(_auroc(*counts))
+
+
+def auroc_estimate(confidence: Values, slips: Values, trace: Indices, boot: Bootstrap) -> Estimate:
+    """The value is exact. The resamples round ranks into bins, to stay fast."""
+    judged = ~np.isnan(slips + confidence)
+    values = confidence[judged]
+    bins = np.searchsorted(np.sort(values), values) * _RANK_BINS // max(len(values), 1)
+    cell = boot.units[trace[judged]] * _RANK_BINS + bins
+    counts = (np.bincount(cell, slips[judged] == label, boot.size * _RANK_BINS) for label in (1, 0))
+    samples = _auroc(*(boot.weights @ count.reshape(boot.size, -1) for count in counts))
+    return boot.estimate(samples, np.bincount(trace, judged) > 0) | {
+        "value": auroc(confidence, slips)
+    }
+
+
+def step_metrics(
+    confidence: Values, residual: Values, truth: Truth, boot: Bootstrap
+) -> StepMetrics:
+    positions: Json = {}
+    for step in range(1, min(truth.depths.max(), MOST_POSITIONS) + 1):
+        there, steps = truth.depths >= step, np.minimum(step, truth.depths)
+        values, slips = (
+            np.where(there, truth.rows.at(each, steps), np.nan)
+            for each in (confidence, truth.slips)
+        )
+        positions[str(step)] = {
+            "steps": int(np.count_nonzero(there)),
+            "confidence": boot.mean(values, ~np.isnan(values)),
+            "error_rate": boot.mean(slips, ~np.isnan(slips)),
+            "auroc": auroc(values, slips),
+        }
+    pooled = {
+        "raw": auroc_estimate(confidence, truth.slips, truth.rows.trace, boot),
+        "detrended": auroc_estimate(residual, truth.slips, truth.rows.trace, boot),
+    }
+    return {
+        "step_error_rate": number(np.nanmean(truth.slips)) if truth.known.any() else None,
+        "auroc": {name: estimate["value"] for name, estimate in pooled.items()},
+        "auroc_intervals": pooled,
+        "position_mean": {key: at["confidence"]["value"] for key, at in positions.items()},
+        "positions": positions,
+    }

@@ -1,0 +1,77 @@
+"""How far verdicts, candidate sets and probabilities can be trusted, on clean chains too."""
+
+import numpy as np
+
+from slipfinder._evaluate.bootstrap import Bootstrap, Estimate, number
+from slipfinder._files import Json
+from slipfinder._localize.rows import Flags
+from slipfinder._localize.truth import Truth
+from slipfinder._localize.verdict import LIKELY, Judgement
+
+_BINS = 10
+_LONGEST_APART = 12  # longer chains share a row
+
+
+def verdict_metrics(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
+    erring, clean, sets = truth.erring, truth.clean, judgement.candidates
+    says = {verdict: judgement.verdicts == verdict for verdict in ("clean", "slip", "unclear")}
+    hit = judgement.suspects == truth.first
+    right = np.where(erring, says["slip"] & hit, says["clean"])
+    lengths = np.minimum(truth.depths, _LONGEST_APART)
+    return {
+        "answered": boot.mean(~says["unclear"]),
+        "right_when_answered": boot.mean(right, ~says["unclear"] & truth.known),
+        "right_on_erring": boot.mean(right, erring),
+        "right_on_clean": boot.mean(right, clean),
+        "missed": boot.mean(says["clean"], erring),
+        "false_alarms": boot.mean(says["slip"], clean),
+        "f1": _f1(right, truth, boot),
+        "f1_always_answering": _f1(np.where(erring, ~says["clean"] & hit, right), truth, boot),
+        "set_coverage": boot.mean(truth.rows.at(sets, truth.first), erring),
+        "set_size": boot.mean(truth.rows.sum(sets), erring),
+        "by_length": {
+            f"{length}{'+' if length == _LONGEST_APART else ''}": {
+                "clean_chains": int(among.sum()),
+                "false_alarms": boot.mean(says["slip"], among),
+                "unclear": number(says["unclear"][among].mean()),
+                "flagged_by_product": number((judgement.p_clean[among] < LIKELY).mean()),
+            }
+            for length in np.unique(lengths[clean])
+            if (among := clean & (lengths == length)).any()
+        },
+        "selective": _selective(judgement, truth, boot),
+        "reliability": _reliability(judgement, truth, boot),
+    }
+
+
+def _f1(right: Flags, truth: Truth, boot: Bootstrap) -> Estimate:
+    """ProcessBench's: the harmonic mean of accuracy on erring and on clean traces."""
+    erring, clean = boot.ratios(right, truth.erring), boot.ratios(right, truth.clean)
+    return boot.estimate(2 * erring * clean / np.maximum(erring + clean, 1e-12), truth.erring)
+
+
+def _selective(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
+    """Accuracy of the likeliest answer (a step, or clean), if only the surest chains get one."""
+    best = truth.rows.max(judgement.p_first_slip)
+    answer = np.where(judgement.p_clean >= best, 0, judgement.suspects)
+    sureness = np.maximum(judgement.p_clean, best)
+    curve = {}
+    for tenths in range(1, _BINS + 1):
+        among = truth.known & (sureness >= np.quantile(sureness[truth.known], 1 - tenths / _BINS))
+        accuracy = boot.mean(answer == truth.first, among)
+        curve[str(tenths * 10)] = {"answered": number(among[truth.known].mean()), **accuracy}
+    return curve
+
+
+def _reliability(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
+    """Steps in bins of their stated chance of being the first slip, and how often they were."""
+    stated, rows = judgement.p_first_slip, truth.rows
+    bins = np.minimum(np.floor(stated * _BINS), _BINS - 1)
+    table = {}
+    for index in range(_BINS):
+        if (inside := (bins == index) & truth.known[rows.trace]).any():
+            counts = rows.sum(inside)
+            rate = boot.ratios(rows.sum(inside & truth.is_first), counts)
+            about = {"steps": int(counts.sum()), "stated": number(stated[inside].mean())}
+            table[str(index * 10)] = {**about, **boot.estimate(rate, counts > 0)}
+    return table

@@ -1,1 +1,0 @@
-"""From labelled traces to metrics."""

@@ -1,1 +1,0 @@
-"""Step labels and repairs, in the formats of training tools and benchmarks."""

@@ -1,0 +1,43 @@
+"""The records of any file: JSON, events, a table, Parquet, an archive, or plain text."""
+
+from collections.abc import Iterator
+from itertools import chain, dropwhile, islice
+from pathlib import Path
+
+from slipfinder._formats.files.containers import is_archive, is_parquet, read_archive, read_parquet
+from slipfinder._formats.files.documents import Document, is_json, read_documents
+from slipfinder._formats.files.lines import name_of, read_lines
+from slipfinder._formats.files.sheets import HEADER_WITHIN, find_header
+from slipfinder._formats.files.table import is_table, known_columns, read_cells, read_steps
+
+
+def documents_of(path: Path, name: str | None = None) -> Iterator[Document]:
+    name = name or name_of(path)
+    if is_archive(path):
+        return read_archive(path, name)
+    if is_parquet(path):
+        return _of_parquet(path, name)
+    lines = enumerate(read_lines(path), 1)
+    return _of_lines(name, dropwhile(lambda line: not line[1].strip(), lines))
+
+
+def _of_parquet(path: Path, name: str) -> Iterator[Document]:
+    """A record in each row, or else a table with a row per step."""
+    rows = read_parquet(path, name)
+    head = list(islice(rows, 1))
+    if head and is_table(head[0].value):
+        yield from read_cells(name, [row.value for row in chain(head, rows)])
+    else:
+        yield from chain(head, rows)
+
+
+def _of_lines(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
+    head = list(islice(lines, 1))
+    if not is_json(head):
+        head += islice(lines, HEADER_WITHIN - 1)
+    if not head or is_json(head):
+        yield from read_documents(name, chain(head, lines))
+    elif header := find_header(head, known_columns):
+        yield from read_steps(name, chain(head[header.start :], lines), header.separator)
+    else:
+        yield Document(name, {"solution": "".join(line for _, line in chain(head, lines))})

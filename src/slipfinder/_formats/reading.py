@@ -1,0 +1,226 @@
+"""From a file to its traces: records, then conversations, then steps."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from slipfinder._errors import SkippedError, SlipfinderError, suggest
+from slipfinder._files import Json
+from slipfinder._formats.answers import field_hint
+from slipfinder._formats.conversation import Conversation, Record, refuse_if_failed
+from slipfinder._formats.fields import (
+    CONTENT,
+    as_plain_record,
+    each_named,
+    with_known,
+    with_own_keys,
+)
+from slipfinder._formats.files.documents import END_OF_STREAM, Document, guarded
+from slipfinder._formats.files.lines import name_of
+from slipfinder._formats.files.records import documents_of
+from slipfinder._formats.format import Format, Scope
+from slipfinder._formats.gathering import Gathered, gathered
+from slipfinder._formats.general import GENERAL_FORMATS, MESSAGE_LINES, with_request
+from slipfinder._formats.messages import are_messages
+from slipfinder._formats.parts import as_json, parsed
+from slipfinder._formats.plain import lower_keys
+from slipfinder._formats.registry import known_formats, marked_format, users_format
+from slipfinder._formats.replies import reply_trace
+from slipfinder._formats.spans import Span, conversation_of
+from slipfinder._formats.streams import Streams
+from slipfinder._formats.turns import run_trace
+from slipfinder._formats.written_calls import with_written_calls
+from slipfinder._trace.text.steps import TextSettings
+from slipfinder._trace.trace import Trace
+
+# A record that cannot be read comes as its error, so that the caller can go on with the rest.
+Reading = tuple[str, Trace | SlipfinderError]
+_LOOK_AHEAD = 200  # plain chats that wait to see whether their file is one of runs
+
+
+class _Read(NamedTuple):
+    """A conversation, with the record that it came from and the parts that the user named."""
+
+    place: str
+    chat: Conversation | SlipfinderError
+    record: Any = None
+    named: Json | None = None
+
+
+def read_file(path: Path, settings: TextSettings, name: str | None = None) -> Iterator[Reading]:
+    """Each trace with its place, as a stream."""
+    name, is_empty = name or name_of(path), True
+    for found in read_records(documents_of(path, name), settings):
+        is_empty = False
+        yield found
+    if is_empty:
+        raise SlipfinderError(f"{name}: the file holds no trace")
+
+
+def read_records(
+    documents: Iterable[Document], settings: TextSettings, choice: int | None = None
+) -> Iterator[Reading]:
+    """`choice` keeps only that one of each response's choices, or of a record's answers."""
+    for read in _of_one_kind(_conversations(documents, settings)):
+        if isinstance(read.chat, SlipfinderError):
+            yield read.place, read.chat
+        elif choice in (None, read.chat.sample):
+            sample = read.chat.sample
+            place = f"{read.place}, choice {sample}" if sample else read.place
+            yield place, guarded(place, _trace, read, settings)
+
+
+def format_named(name: str | None) -> Format | None:
+    if name is None:
+        return None
+    if ":" in name:
+        return users_format(name, _of_a_users_format)
+    known = known_formats() | {each.name: each for each in (*GENERAL_FORMATS, MESSAGE_LINES)}
+    if name.lower() not in known:
+        raise SlipfinderError(f"unknown format '{name}'; {suggest(name, [*known, 'module:Class'])}")
+    return known[name.lower()]
+
+
+def _of_a_users_format(plain: Any) -> list[Conversation]:
+    chats = _read(Gathered(Document("", plain), marked_format(plain)))
+    own = lower_keys(plain) if isinstance(plain, Mapping) else {}
+    passed = own.get("passed")
+    chats = [replace(chat, passed=passed) if isinstance(passed, bool) else chat for chat in chats]
+    return [with_own_keys(chat, own) for chat in chats]
+
+
+def _conversations(documents: Iterable[Document], settings: TextSettings) -> Iterator[_Read]:
+    streams, names_content = Streams[_Read](), bool(settings.fields.keys() & CONTENT)
+    records = (
+        map(Gathered, documents)
+        if names_content
+        else gathered(documents, format_named(settings.format))
+    )
+    for each in chain(records, [Gathered(Document("", END_OF_STREAM))]):
+        place = each.document.place
+        if each.document.value is END_OF_STREAM:
+            yield from streams.close()
+        elif isinstance(found := guarded(place, _with_fields, each, settings), SlipfinderError):
+            streams.lose_a_piece()
+            yield _Read(place, found)
+        else:
+            yield from filter(None, (streams.add(read.chat, read) for read in found))
+
+
+def _with_fields(given: Gathered, settings: TextSettings) -> list[_Read]:
+    document, found = given.document, list[_Read]()
+    if isinstance(document.value, SlipfinderError):
+        raise document.value
+    record = _beside(given)
+    each = each_named(record, settings.fields) if settings.fields and record else [{}]
+    for number, named in enumerate(each):
+        plain = as_plain_record(record, named)
+        chats = _read(given if plain is record else Gathered(document._replace(value=plain)))
+        own = lower_keys(record) | {name: named[name] for name in named.keys() - CONTENT}
+        if "first_error" in own and len(chats) > 1:
+            raise SlipfinderError("one 'first_error' cannot label several choices or answers")
+        for chat in chats:
+            chat = with_own_keys(replace(chat, id="") if "id" in named else chat, own)
+            if len(each) > 1 and named.get("id") == each[0].get("id"):
+                chat.sample = number
+            chat.notes += document.notes
+            chat.doubts += document.doubts
+            is_of_spans = given.format and given.format.scope is Scope.SPANS
+            value = [span.record for span in document.value] if is_of_spans else document.value
+            found.append(_Read(document.place, chat, value, named))
+    return found
+
+
+def _beside(given: Gathered) -> Record:
+    """The record in which to look for an id, a label or a named field."""
+    value = given.document.value
+    if given.format and given.format.scope is Scope.SPANS:
+        return next(
+            ({"first_error": s.record["first_error"]} for s in value if "first_error" in s.record),
+            {},
+        )
+    return value if isinstance(value, Mapping) else {}
+
+
+def _read(given: Gathered) -> list[Conversation]:
+    value, own = given.document.value, given.format
+    if own and own.scope is Scope.SPANS:
+        return _of_spans(value)
+    if not own and not isinstance(value, Mapping):
+        value = {"messages" if are_messages(value) else "confidences": value}
+    if not (own := own or next((each for each in GENERAL_FORMATS if each.matches(value)), None)):
+        refuse_if_failed(value)
+        keys = ", ".join(map(str, islice(value, 8))) or "none"
+        raise SlipfinderError(
+            f"it has the marks of no known format; its keys are: {keys}{field_hint(value)}"
+        )
+    return with_request(value, own.read) if own.scope is Scope.RESPONSE else own.read(value)
+
+
+def _of_spans(spans: list[Span]) -> list[Conversation]:
+    if (chat := conversation_of(spans)).replies:
+        return [chat]
+    root = min(spans, key=lambda span: bool(span.parent))  # a graph may have logged only that
+    with suppress(SlipfinderError):
+        plain = {"id": root.run, "input": parsed(root.asked), "output": parsed(root.said)}
+        if "run_type" in root.record:
+            return [with_own_keys(each, plain) for each in _read(Gathered(Document("", plain)))]
+    if len(spans) == 1 and root.names_a_chat:
+        raise SkippedError("it is no model's generation")
+    raise SlipfinderError(
+        f"no span of {root.run} holds a model's messages; turn on the capture of their content"
+    )
+
+
+def _of_one_kind(reads: Iterable[_Read]) -> Iterator[_Read]:
+    """In a file of runs, one that happens to call no tool is a run too."""
+    has_runs, waiting = False, deque[_Read]()
+    for read in reads:
+        chat = read.chat
+        if isinstance(chat, Conversation) and not chat.trace:
+            read = read._replace(chat=(chat := with_written_calls(chat)))
+            has_runs |= chat.is_run
+        waiting.append(read)
+        while waiting and (has_runs or len(waiting) > _LOOK_AHEAD or not _is_a_chat(waiting[0])):
+            first = waiting.popleft()
+            if has_runs and isinstance(first.chat, Conversation) and _is_a_chat(first):
+                first.chat.is_stored_run = True
+            yield first
+    yield from waiting
+
+
+def _is_a_chat(read: _Read) -> bool:
+    """Whether it is a list of messages, and not a model's response or a bare text."""
+    chat = read.chat
+    return isinstance(chat, Conversation) and not chat.how_to_ask and len(chat.messages) > 1
+
+
+def _trace(read: _Read, settings: TextSettings) -> Trace:
+    chat = read.chat
+    assert isinstance(chat, Conversation)
+    if chat.trace:
+        trace = replace(chat.trace, problem=chat.trace.problem or chat.problem or settings.problem)
+    elif chat.is_run or (settings.split == "turns" and len(chat.messages) > 1):
+        trace = run_trace(chat, settings)
+    else:
+        trace = reply_trace(chat, settings)
+    name = trace.id or chat.id or read.place
+    trace = replace(
+        trace,
+        id=f"{name}#{chat.sample}" if chat.sample else name,
+        group=trace.group or chat.group,
+        model=trace.model or chat.model,
+        label=chat.label(trace.steps) if chat.label else trace.label,
+        tools=as_json(chat.tools or None),
+        passed=chat.passed,
+        doubts=(*trace.doubts, *chat.doubts),
+        notes=(*trace.notes, *chat.notes),
+        failed=settings.failed,
+        record=read.record,
+    )
+    record = lower_keys(read.record) if isinstance(read.record, Mapping) else {}
+    return with_known(trace, record, read.named or {})

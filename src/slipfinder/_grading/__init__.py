@@ -1,1 +1,0 @@
-"""Find a solution's final answer, and compare it with another."""

@@ -1,1 +1,0 @@
-"""Keys, checksums and provenance records."""

@@ -1,0 +1,126 @@
+"""Batch files in OpenAI's format: requests go out as lines, and results come into the cache."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from slipfinder._errors import PendingError, SlipfinderError, UnfitModelError
+from slipfinder._files import Json, write_text
+from slipfinder._formats.conversation import refuse_if_failed
+from slipfinder._formats.files.documents import guarded
+from slipfinder._formats.files.records import documents_of
+from slipfinder._formats.format import holds
+from slipfinder._models.base import SERVED_ROOM, Generate, Model, Passage, Prompt, Score
+from slipfinder._models.cache import Store
+from slipfinder._models.settings import ServedSettings
+from slipfinder._models.spending import Spending, most_tokens
+from slipfinder._trace.values import Values
+
+_KEY = re.compile(r"[0-9a-f]{64}")
+_ALTERNATIVES = 5  # which every provider that has logprobs allows
+
+
+class BatchModel(Model):
+    """Answers from the cache alone. A request that it lacks joins `waiting`, by its key."""
+
+    room_to_think = SERVED_ROOM
+
+    def __init__(
+        self, settings: ServedSettings, store: Store, waiting: dict[str, Json], spending: Spending
+    ) -> None:
+        self._settings, self._store, self._waiting, self._spending = (
+            settings,
+            store,
+            waiting,
+            spending,
+        )
+
+    def generate(self, requests: Sequence[Generate]) -> list[Any]:
+        return list(map(self._answer, requests))
+
+    def score(self, requests: Sequence[Score]) -> list[Passage]:
+        return [Passage("", (), 0, refusal="a batch cannot score a text")] * len(requests)
+
+    def next_token(self, requests: Sequence[Any]) -> Any:
+        raise UnfitModelError(
+            "a batch can only write replies, as the checks 'critic' and 'opinion' need"
+        )
+
+    inspect = rate = next_token
+
+    def render(self, prompt: Prompt) -> str:
+        return prompt.transcript()
+
+    def count(self, prompt: Prompt, characters: int | None = None) -> int:
+        return most_tokens(self.render(prompt)[:characters])
+
+    def fits(self, prompt: Prompt) -> bool:
+        return True
+
+    def joins_space(self, values: Values, prompt: Prompt) -> bool:
+        return False
+
+    def width(self, characters: int) -> int:
+        return 64
+
+    def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
+        pass
+
+    def describe(self) -> Json:
+        return {"model": self._settings.name}
+
+    def _answer(self, request: Generate) -> Passage | PendingError:
+        if request.prompt.prefill:
+            raise UnfitModelError("a batch service cannot go on from kept steps; give a server")
+        if known := self._store.get(request):
+            self._spending.reused += 1
+            return known
+        self._waiting[self._store.batch_key(request)] = self._body(request)
+        return PendingError("the cache lacks some replies, which --batch-out writes as requests")
+
+    def _body(self, request: Generate) -> Json:
+        """Only what every provider takes, since a batch cannot be tried again without an option."""
+        messages = [{"role": role, "content": text} for role, text in request.prompt.messages]
+        body: Json = {"model": self._settings.name, "messages": messages}
+        body["max_completion_tokens"] = request.limit
+        if request.schema:
+            form = {"name": "reply", "strict": True, "schema": json.loads(request.schema)}
+            body["response_format"] = {"type": "json_schema", "json_schema": form}
+        if request.logprobs:
+            body |= {"logprobs": True, "top_logprobs": _ALTERNATIVES}
+        return body | self._settings.options
+
+
+def write_batch(path: Path, waiting: dict[str, Json]) -> None:
+    sent = {"method": "POST", "url": "/v1/chat/completions"}
+    lines = (json.dumps({**sent, "custom_id": key, "body": body}) for key, body in waiting.items())
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def take_in(path: Path, cache: Path) -> Iterator[SlipfinderError | None]:
+    """Store each result. For each line, give None, or why it failed."""
+    store = Store(cache, {})
+    for document in documents_of(path):
+        yield guarded(document.place, _take, document.value, store)
+
+
+def _take(line: Any, store: Store) -> None:
+    from slipfinder._models.served.endpoint import completion_in
+
+    if isinstance(line, SlipfinderError):
+        raise line
+    if not (holds(line, "custom_id", "response") and _KEY.fullmatch(str(line["custom_id"]))):
+        raise SlipfinderError("it is no result of a request that --batch-out wrote")
+    request, response = f"request {line['custom_id']}", line["response"] or {}
+    refuse_if_failed(line, request)
+    refuse_if_failed(body := response.get("body") or {}, request)
+    if (status := response.get("status_code", 200)) != 200:
+        raise SlipfinderError(f"{request} failed with status {status}")
+    found = completion_in(body)
+    if not found.text.strip():
+        raise SlipfinderError(f"{request} has an empty reply; raise the check's max_tokens")
+    tokens = tuple(entry.token for entry in found.entries)
+    total, finished = found.prompt_tokens + found.written, found.ended in (None, "stop")
+    store.put_by_key(line["custom_id"], Passage(found.text, tokens, total, found.written, finished))

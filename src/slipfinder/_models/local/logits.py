@@ -1,0 +1,82 @@
+"""What is kept of a batch of logits. It is picked on their device, and only that is copied."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._trace.trace import Token
+
+_ALTERNATIVES = 5
+_GROUP = 64  # logits, of which a CPU first finds the highest
+
+
+class Summary(NamedTuple):
+    normalizers: list[float]
+    entropies: list[float]
+
+
+def summarize(logits: torch.Tensor) -> Summary:
+    """Each row's log-normalizer and entropy."""
+    parts = []
+    for rows in _in_chunks(logits):
+        peak = rows.amax(-1, keepdim=True)
+        shifted = (rows - peak).clamp_(min=-80)
+        weights = shifted.exp()
+        total, weighted = weights.sum(-1), weights.mul_(shifted).sum(-1)
+        parts.append((peak[:, 0], total, weighted))
+    peak, total, weighted = map(torch.cat, zip(*parts, strict=True))
+    found = Summary(*torch.stack([peak + total.log(), total.log() - weighted / total]).tolist())
+    if any(value != value for value in found.normalizers):
+        raise SlipfinderError("the model gave NaN logits; set its dtype to float32")
+    return found
+
+
+def highest(logits: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """The k highest of each row. On a CPU, only the groups with the highest peaks are searched."""
+    size = logits.shape[-1]
+    if not logits.is_cpu or size % _GROUP or size < 8 * count * _GROUP:
+        values, tokens = logits.topk(count)
+        return values, tokens
+    groups = logits.view(len(logits), -1, _GROUP).amax(-1).topk(count).indices
+    members = (groups[..., None] * _GROUP + torch.arange(_GROUP)).flatten(1)
+    values, within = logits.gather(1, members).topk(count)
+    return values, members.gather(1, within)
+
+
+def sample(
+    logits: torch.Tensor, temperatures: Sequence[float], draws: Sequence[float]
+) -> torch.Tensor:
+    """A token for each row, which depends on that row's draw alone. Temperature 0 is greedy."""
+    if not any(temperatures):
+        return logits.argmax(-1)
+    heat, drawn = torch.tensor([temperatures, draws], device=logits.device)[..., None]
+    exact = torch.float32 if logits.is_mps else torch.float64
+    chosen, start = [], 0
+    for rows in _in_chunks(logits):
+        own, start = slice(start, start + len(rows)), start + len(rows)
+        weights = (rows / heat[own].clamp(min=1e-6)).softmax(-1).cumsum(-1, dtype=exact)
+        chosen.append(torch.searchsorted(weights, drawn[own] * weights[:, -1:])[:, 0])
+    sampled = torch.cat(chosen).clamp_(max=logits.shape[-1] - 1)  # only NaN gets past the end
+    return sampled if all(temperatures) else sampled.where(heat[:, 0] > 0, logits.argmax(-1))
+
+
+def weighed(
+    logits: torch.Tensor, rows: Sequence[int], chosen: Sequence[int], texts: Sequence[str]
+) -> list[Token]:
+    """For each row and token id, that token with its probability and its likeliest rivals."""
+    top_logits, top = highest(logits, _ALTERNATIVES + 1)
+    at, tokens = torch.tensor([rows, chosen], device=logits.device)
+    totals = torch.tensor(summarize(logits).normalizers, device=logits.device)[at, None]
+    logprobs = torch.cat([logits[at, tokens, None], top_logits[at]], 1) - totals
+    chances = logprobs.clamp_(max=0).cpu().double().exp().tolist()
+    found = []
+    for own, (chance, *shares), ranked in zip(chosen, chances, top[at].tolist(), strict=True):
+        others = [(texts[t], share) for t, share in zip(ranked, shares, strict=True) if t != own]
+        found.append(Token(texts[own], chance, tuple(others[:_ALTERNATIVES])))
+    return found
+
+
+def _in_chunks(logits: torch.Tensor) -> Sequence[torch.Tensor]:
+    return torch.split(logits, 8 if logits.is_cpu else 256)  # to stay in a CPU's cache

@@ -1,0 +1,165 @@
+"""Requests to an OpenAI-compatible server: what each may cost, and when to try it again."""
+
+import random
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from slipfinder._errors import (
+    FailedError,
+    NotOfferedError,
+    RefusedError,
+    SlipfinderError,
+    SlipfinderWarning,
+    TooLongError,
+    UnfitModelError,
+)
+from slipfinder._files import Json
+from slipfinder._models.served.dialect import Dialect
+from slipfinder._models.served.faults import Cause, Failure, fault_in
+from slipfinder._models.served.pacing import Pace
+from slipfinder._models.served.transport import Transport, UnreachableError
+from slipfinder._models.settings import Compute, ServedSettings
+from slipfinder._models.spending import Spending, most_tokens
+
+T = TypeVar("T")
+# Tries after the first. Each slow one may be billed.
+_RETRIES = {Cause.BROKEN: 5, Cause.UNREACHABLE: 5, Cause.SLOW: 1, Cause.BUSY: 15}
+_MOST_TRIES = 100  # of one request, whatever the causes
+_LONG_WAIT, _LONGEST_WAIT = 120, 3600  # seconds of Retry-After: worth a warning, and too long
+_LEAST_ROOM = 256  # tokens, down to which max_tokens is halved so that a request fits
+_TEMPLATE_TOKENS = 512  # the most that a server's chat template is taken to add
+_NO_REPLY = {"choices": [{"text": "", "finish_reason": "length"}]}
+_ERRORS = {
+    Cause.TOO_LONG: TooLongError,
+    Cause.REFUSED: RefusedError,
+    Cause.NOT_OFFERED: NotOfferedError,
+}
+
+
+class Connection:
+    def __init__(
+        self, settings: ServedSettings, compute: Compute, spending: Spending, dialect: Dialect
+    ) -> None:
+        self.settings, self.compute, self.spending = settings, compute, spending
+        self.transport, self.pace, self.dialect = (
+            Transport(settings),
+            Pace(compute.concurrency),
+            dialect,
+        )
+        self._heard = 0  # answers that were not "busy"
+        dialect.expect(urlsplit(settings.url).hostname)
+
+    def send(self, body: Json, read: Callable[[Json], T]) -> tuple[T, Json]:
+        """Give what `read` makes of the answer, and the body that was finally accepted."""
+        failures, heard = Counter[Cause](), self._heard
+        for _ in range(_MOST_TRIES):
+            sent = self._as_sent(body)
+            if not isinstance(fault := self._try(sent, read), Failure):
+                return fault, body
+            if self._learns_from(sent, fault):
+                continue
+            if fault.cause is Cause.NO_ROOM:
+                return read(_NO_REPLY), body
+            if fault.is_about_output and body["max_tokens"] >= 2 * _LEAST_ROOM:
+                body = body | {"max_tokens": body["max_tokens"] // 2}
+                continue
+            if self._heard > heard:  # a busy server that still answers some is worth waiting for
+                failures[Cause.BUSY], heard = 0, self._heard
+            was_never_there = fault.cause is Cause.UNREACHABLE and not self._heard
+            if was_never_there or failures[fault.cause] >= _RETRIES.get(fault.cause, 0):
+                break
+            self._wait(fault, failures[fault.cause])
+            failures[fault.cause] += 1
+        assert isinstance(fault, Failure)
+        raise self._error(fault, body)
+
+    def refusal(self, cause: str, kind: type[SlipfinderError] = UnfitModelError) -> SlipfinderError:
+        safe = self.transport.without_key(cause)
+        return kind(f"server {self.settings.url}, model '{self.settings.name}': {safe[:500]}")
+
+    def _as_sent(self, body: Json) -> Json:
+        return {"model": self.settings.name} | self.dialect.accepted(body) | self.settings.options
+
+    def _try(self, sent: Json, read: Callable[[Json], T]) -> T | Failure:
+        most_read = most_tokens(str(sent.get("messages") or sent["prompt"])) + _TEMPLATE_TOKENS
+        most_written = max(sent.get("max_tokens") or 0, sent.get("max_completion_tokens") or 0)
+        seconds = self.compute.seconds_for(most_written)
+        with self.pace.turn(), self.spending.reserving(most_read + most_written):
+            try:
+                answer = self.transport.post(
+                    "chat" if "messages" in sent else "text", sent, seconds
+                )
+            except UnreachableError:
+                return Failure(Cause.UNREACHABLE, "no connection; is it running?")
+            except TimeoutError:
+                self.spending.add(
+                    most_read, most_written, self.settings
+                )  # it may be billed all the same
+                said = f"no answer in time ({seconds:g} s); raise --timeout, or compute.timeout"
+                return Failure(Cause.SLOW, said)
+            except OSError as error:
+                return Failure(Cause.BROKEN, f"the connection broke ({error})")
+            if answer.status != 429:
+                self._heard += 1
+            if isinstance(content := fault_in(answer), Failure):
+                return content
+            most_written = min(most_written, most_tokens(answer.text))
+            self.spending.add(*_usage(content, most_read, most_written), self.settings)
+        try:
+            found = read(content)
+        except (LookupError, TypeError, ValueError, AttributeError):
+            return Failure(Cause.BROKEN, f"its answer holds no completion: {content}")
+        self.pace.speed_up()
+        return found
+
+    def _learns_from(self, sent: Json, fault: Failure) -> bool:
+        """Whether the fault shows an option to leave out. The user's own options stay."""
+        ours = {key: value for key, value in sent.items() if key not in self.settings.options}
+        is_refusal = fault.cause in (Cause.REFUSED, Cause.FORBIDDEN)
+        return is_refusal and self.dialect.learn(ours, fault.status, fault.said, fault.param)
+
+    def _wait(self, fault: Failure, failures: int) -> None:
+        if fault.cause is Cause.BUSY:
+            self.pace.slow_down()
+        if fault.wait > _LONGEST_WAIT:
+            raise self.refusal(
+                f"it asks for a wait of {fault.wait / 3600:.1f} hours; try again then"
+            )
+        if fault.wait > _LONG_WAIT:
+            message = f"the server asks for a wait of {fault.wait:.0f} s; waiting"
+            warnings.warn(message, SlipfinderWarning, stacklevel=2)
+        backoff = min(0.25 * 2**failures, 60) * random.uniform(0.75, 1)
+        with self.pace.turn():  # a request that waits keeps its place from the others
+            time.sleep(fault.wait if fault.wait > 0 else backoff)
+
+    def _error(self, fault: Failure, body: Json) -> SlipfinderError:
+        """A failure costs only its own record, unless the server fails a trivial request too."""
+        if fault.cause is Cause.UNAUTHORIZED:
+            return self.refusal(self.transport.why_unauthorized())
+        if fault.cause in _ERRORS:
+            return self.refusal(fault.said, _ERRORS[fault.cause])
+        if fault.cause not in (Cause.UNFIT, Cause.UNREACHABLE) and self._is_sound(body):
+            return self.refusal(fault.said, FailedError)
+        if fault.cause is Cause.FORBIDDEN:
+            return self.refusal(f"{self.transport.why_unauthorized()} ({fault.said})")
+        return self.refusal(fault.said)
+
+    def _is_sound(self, like: Json) -> bool:
+        hello = "Say OK."
+        chat = {"messages": [{"role": "user", "content": hello}]}
+        trivial = (chat if "messages" in like else {"prompt": hello}) | {"max_tokens": 1}
+        found = self._try(self._as_sent(trivial), lambda content: content["choices"][0])
+        return not isinstance(found, Failure) or found.cause in (Cause.NO_ROOM, Cause.REFUSED)
+
+
+def _usage(content: Json, most_read: int, most_written: int) -> tuple[int, int]:
+    """The tokens read and written. Where the server does not say, the most that they can be."""
+    usage = content["usage"] if isinstance(content.get("usage"), dict) else {}
+    read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if isinstance(read, int) and isinstance(written, int) and read > 0 and written >= 0:
+        return read, written
+    return most_read, most_written

@@ -1,1 +1,0 @@
-"""Agents' runs: every store becomes one list of messages, and that becomes a trace of turns."""

@@ -1,0 +1,1 @@
+"""Prove a step by running the trace again from before it, and from after it."""

@@ -1,0 +1,1 @@
+"""Repair that follows a localizer."""

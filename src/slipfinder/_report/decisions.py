@@ -1,0 +1,118 @@
+"""`causes` and `compare` in words, once, for the terminal, a page and Markdown."""
+
+from typing import NamedTuple
+
+from slipfinder._files import Json, clipped, printable
+from slipfinder._report.pages import environment
+from slipfinder._report.tables import Table
+from slipfinder._report.words import count, percent, points, share
+from slipfinder._trace.trace import Source
+
+_MOST_CAUSES, _MOST_FLIPS = 15, 30
+
+
+class Decision(NamedTuple):
+    title: str
+    sentences: list[str]
+    tables: list[Table]
+    causes: list[Json]  # each with its examples
+
+    def rendered(self, kind: str) -> str:
+        """As `html` or `md`."""
+        return printable(environment().get_template(f"decision.{kind}.j2").render(self._asdict()))
+
+
+def _some(rows: list[Json], most: int, what: str) -> tuple[list[Json], list[str]]:
+    more = [f"Only {most} of the {len(rows):,} {what} are shown; --json has all."]
+    return rows[:most], more if len(rows) > most else []
+
+
+def of_causes(found: Json) -> Decision:
+    causes, more = _some(found["causes"], _MOST_CAUSES, "causes")
+    sentences = [
+        f"{count(found['runs'], 'run')} of {count(found['tasks'], 'task')}: "
+        f"{found['failed']:,} failed, and {found['passed']:,} passed."
+    ]
+    header, rows = (
+        ["Cause", "Runs", "Share of runs"],
+        [[c["name"], f"{c['runs']:,}", share(c["share"])] for c in causes],
+    )
+    if found["failed"]:
+        header = ["Cause", "May explain", "In failed runs", "In passed runs"]
+        rows = [
+            [c["name"], f"{c['explains']:.0f}", share(c["failed"]), share(c["passed"])]
+            for c in causes
+        ]
+    sentences += [*_about_causes(found), *more, *found["notes"]]
+    shown = [cause | {"examples": list(map(_example, cause["examples"]))} for cause in causes]
+    tables = [Table("Causes, with 95% intervals by task", header, rows)] if rows else []
+    return Decision("What makes these runs fail?", sentences, tables, shown)
+
+
+def _about_causes(found: Json) -> list[str]:
+    if not found["causes"]:
+        return ["No run has an error to group. For reasons, locate with --check critic."]
+    if not (found["failed"] and found["passed"]):
+        return [
+            "Runs that pass have errors too, so without both failed and passed runs these are only "
+            "the commonest errors. 'locate' takes each run's outcome from --field passed=PATH."
+        ]
+    first = found["causes"][0]
+    is_clear = first["failed"]["low"] > first["passed"]["high"]
+    return [
+        f"'{first['name']}' may explain the most failures. It is "
+        f"{'clearly' if is_clear else 'not clearly'} commoner in failed runs than in passed ones.",
+        "A cause may explain as many failed runs as have it, beyond its share among passed runs. "
+        f"No cause was found for {count(found['unexplained'], 'failed run')}.",
+    ]
+
+
+def _example(example: Json) -> Json:
+    source = str(Source(**example["source"])) if example["source"] else ""
+    step = f", step {example['step']}" if example["step"] else ""
+    return example | {"place": f"{example['id']}{step}" + (f" ({source})" if source else "")}
+
+
+def of_a_change(found: Json) -> Decision:
+    rate = found["pass_rate"]
+    sentences = [
+        f"{found['verdict']}: on {count(found['tasks'], 'task')}, the pass rate went from "
+        f"{percent(rate['old'])} to {percent(rate['new'])}, a change of {points(rate['change'])}."
+    ]
+    if needed := found["tasks_needed"]:
+        sentences.append(
+            f"Chance explains that. About {needed:,} tasks, with as many trials of each, "
+            f"would settle it."
+        )
+    elif found["verdict"] == "unclear":
+        sentences.append(
+            "Chance explains that, and these tasks are enough to show a change of five points."
+        )
+    if found["left_out"]:
+        sentences.append(
+            f"Left out: {count(found['left_out'], 'run')} with no outcome, or of a task that "
+            f"only one file has."
+        )
+    causes, more_causes = _some(found["causes"], _MOST_CAUSES, "causes")
+    flips, more_flips = _some(found["flipped"], _MOST_FLIPS, "tasks that flipped")
+    rows = [
+        [c["name"], percent(c["old"]), percent(c["new"]), points(c["change"]), c["verdict"]]
+        for c in causes
+    ]
+    flipped = [
+        [clipped(each["task"], 80), percent(each["old"]), percent(each["new"])] for each in flips
+    ]
+    tables = [
+        Table(
+            "The share of runs with each cause", ["Cause", "Old", "New", "Change", "Verdict"], rows
+        ),
+        Table(
+            "Tasks that flipped, from mostly passing to mostly failing or back",
+            ["Task", "Old", "New"],
+            flipped,
+        ),
+    ]
+    sentences += [*more_causes, *more_flips, *found["notes"]]
+    return Decision(
+        "Did the change help?", sentences, [table for table in tables if table.rows], []
+    )

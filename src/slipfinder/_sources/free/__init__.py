@@ -1,1 +1,0 @@
-"""A model answers questions in its own words."""

@@ -1,1 +1,0 @@
-"""Labelled traces that a file holds."""

@@ -1,1 +1,0 @@
-"""A model solves a task's problems, on its scaffold."""

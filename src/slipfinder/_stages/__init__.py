@@ -1,1 +1,0 @@
-"""A module for each rule, whose `run(job)` turns files into files."""

@@ -1,0 +1,1 @@
+"""A study: its params, its plan, its stages, their lineage, and its upkeep."""

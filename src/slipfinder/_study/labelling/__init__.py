@@ -1,0 +1,1 @@
+"""A run's traces with their labels, for each kind of run."""

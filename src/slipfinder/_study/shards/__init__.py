@@ -1,0 +1,1 @@
+"""What stages store, and how later ones open it."""

@@ -1,0 +1,1 @@
+"""Shards of free-form solutions."""

@@ -1,0 +1,1 @@
+"""A module for each stage, whose `run` does one job."""

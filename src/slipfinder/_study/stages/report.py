@@ -1,0 +1,85 @@
+"""Write the report, with the manifest of what it rests on."""
+
+from typing import NamedTuple
+
+from slipfinder._evaluate.paired import Outcomes, lead, paired
+from slipfinder._files import Json, atomic, read_json, write_text
+from slipfinder._report import comparison
+from slipfinder._report.comparison_figure import draw_comparison
+from slipfinder._report.explorer import chain_view, sample
+from slipfinder._report.pages import RunResult, write_report
+from slipfinder._study.declared import Report
+from slipfinder._study.job import AnyJob, Job
+from slipfinder._study.shards.findings import checked_traces
+from slipfinder._study.shards.tables import read_table
+from slipfinder._study.stages.figures import read_metrics
+from slipfinder._study.stages.provenance import origin_of
+from slipfinder._study.sweeps import Swept
+
+
+class _Run(NamedTuple):
+    result: RunResult
+    by_confidence: Outcomes
+    label_free: Outcomes  # with its checks too
+
+
+def run(job: Job[Report]) -> None:
+    records = {need: read_json(need.record) for need in job.ancestors()}
+    count = len(job.params.runs)
+    found = {each.name: _result(each, records, count) for each in job.upstream("repair")}
+    runs, places = {name: each.result for name, each in found.items()}, job.params.places
+    analysis = job.upstream("localize")[0].params
+    drawing = analysis.resamples, analysis.seed
+    for name, result in runs.items():
+        if name in places:
+            result.metrics["sweep"] = places[name].model_dump()
+        for other in _references(name, list(runs), places):
+            outcomes = found[name].by_confidence, found[other].by_confidence
+            if difference := paired(*outcomes, *drawing):
+                result.metrics.setdefault("paired", {})[other] = difference
+    folder, metrics = job.outputs[0].parent, {name: each.metrics for name, each in runs.items()}
+    for first, second in comparison.front_runners(metrics):
+        difference = lead(found[first].label_free, found[second].label_free, *drawing)
+        metrics[first]["lead"] = {"over": second, **difference}
+    write_text(folder / "comparison.csv", comparison.as_csv(metrics))
+    for kind, image in draw_comparison(metrics).items():
+        with atomic(folder / f"comparison.{kind}") as scratch:
+            scratch.write_bytes(image)
+    write_report(folder, runs, origin_of(job, records), job.params.notes)
+
+
+def _result(repair: AnyJob, records: dict[AnyJob, Json], runs: int) -> _Run:
+    (located,), sources = repair.upstream("localize"), repair.upstream("traces")
+    shards = (shard for each in sources for shard in each.needs if shard.params.models)
+    ran = [records[shard]["ran"] | {"stage": shard.stage} for shard in shards]
+    metrics = read_metrics(located, repair, sum(len(shard.get("left_out", ())) for shard in ran))
+    traces, picks = list(checked_traces(located)), read_table(located.outputs[1])
+    method = metrics["label_free"]
+    suspects, verdicts = picks[f"suspect_{method}"].to_numpy(), picks[f"verdict_{method}"]
+    repairs, signal = read_json(repair.outputs[0])["chains"], metrics["signal"]
+    rows = sample(len(traces), runs) if len(sources) == 1 else []  # a pool's are its seeds'
+    chains = [
+        chain_view(traces[i], signal, int(suspects[i]), verdicts[i])
+        | {"repair": repairs.get(traces[i].id)}
+        for i in rows
+    ]
+    later = [records[shard]["ran"] for shard in (*located.needs, *repair.needs)]
+    metrics["refused"] = len({name for each in later for name in each.get("refused", ())})
+    notes = dict.fromkeys(note for each in (*ran, *later) for note in each.get("caveats", ()))
+    by_confidence = Outcomes.of(traces, picks["suspect_first-slip"].to_numpy())
+    result = RunResult(metrics, chains, ran, list(notes))
+    return _Run(result, by_confidence, Outcomes.of(traces, suspects))
+
+
+def _references(name: str, runs: list[str], places: dict[str, Swept]) -> list[str]:
+    """What a run is compared with: in a sweep, its like with the first value of one key."""
+    pooled = {member for place in places.values() for member in place.pools}
+    if name in pooled:
+        return []
+    if not (own := places.get(name)):
+        first = next(run for run in runs if run not in places)
+        return [first] if first != name else []
+    cells = {n: p.settings for n, p in places.items() if p.sweep == own.sweep and n not in pooled}
+    first_values = next(iter(cells.values()))
+    wanted = [own.settings | {key: value} for key, value in first_values.items()]
+    return [other for other, settings in cells.items() if other != name and settings in wanted]

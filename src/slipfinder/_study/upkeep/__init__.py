@@ -1,0 +1,1 @@
+"""Audit, tidy and upgrade a study folder."""

@@ -1,0 +1,1 @@
+"""Files of questions, as users bring them."""

@@ -1,0 +1,1 @@
+"""Whether a solution ends in the right answer."""

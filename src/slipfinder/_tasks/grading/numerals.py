@@ -1,0 +1,53 @@
+"""Dates, times, ranges, scores and numbers in a base, which are compared as written."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from slipfinder._tasks.grading.notation import undressed
+
+_MERIDIEM = r"(?: ?[ap]\.? ?m\b\.?)?"
+_SHAPES = [
+    re.compile(rf"(?<![\w./:-])(?:{shape})(?![\w/:-]|\.\d)", re.IGNORECASE)
+    for shape in (
+        r"\d{1,4}([/.-])\d{1,2}\1\d{1,4}",  # a date
+        rf"\d+(?: ?: ?\d+)+{_MERIDIEM}",  # a time or a ratio
+        r"\d+ ?- ?\d+",  # a range or a score
+        r"[\dA-F]+_\{?\d+\}?",  # a number in a base
+    )
+]
+
+
+class Numeral(NamedTuple):
+    shape: re.Pattern[str]
+    text: str
+
+    @classmethod
+    def of(cls, answer: str) -> "Numeral | None":
+        """The answer, if it is nothing but such a numeral."""
+        text = _plain(answer)
+        shapes = (shape for shape in _SHAPES if shape.fullmatch(text.removesuffix(".")))
+        return cls(shape, text) if (shape := next(shapes, None)) else None
+
+    def last_in(self, clause: str) -> "Numeral | None":
+        """The clause's last numeral of this one's shape."""
+        found = [match[0] for match in self.shape.finditer(_plain(clause))]
+        return Numeral(self.shape, found[-1]) if found else None
+
+    def is_same(self, other: "Numeral") -> bool:
+        """A time that does not say a.m. or p.m. may be either."""
+        (digits, half), (other_digits, other_half) = self._parts, other._parts
+        return digits == other_digits and (half == other_half or not (half and other_half))
+
+    @property
+    def _parts(self) -> tuple[list[str], str]:
+        meridiem = re.search(r"([ap])\.? ?m\.?$", self.text.lower())
+        body = self.text.lower()[: meridiem.start() if meridiem else None]
+        digits = [group.lstrip("0") for group in re.findall(r"[\da-f]+", body)]
+        return digits, meridiem[1] if meridiem else ""
+
+
+def _plain(text: str) -> str:
+    text = re.sub(r"\\(?:text\w*|math\w*|mbox)\s*\{([^{}]*)\}", r" \1", text)
+    text = re.sub(r"[₀-₉]+", lambda low: "_" + unicodedata.normalize("NFKC", low[0]), text)
+    return " ".join(undressed(text).split())

@@ -1,0 +1,1 @@
+"""Generated word problems, whose first error is known by rule."""

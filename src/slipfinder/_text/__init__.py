@@ -1,1 +1,0 @@
-"""From free text with token probabilities to steps with confidences."""

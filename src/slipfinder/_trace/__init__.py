@@ -1,0 +1,1 @@
+"""`Trace`, the one record in the middle, with its tokens and values."""

@@ -1,0 +1,1 @@
+"""A step's confidence, from what the model weighed."""

@@ -1,0 +1,116 @@
+"""`causes` and `compare`."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+import yaml
+from support.hosted import Hosted
+from support.server import scripted
+
+from slipfinder._evaluate.shares import clustered_share, paired_change
+
+
+def line(task, passed, category=None, reason="", tool="book"):
+    steps = [{"text": "<script>x", "calls": [tool], "source": {"messages": [3]}}]
+    verdict = "slip" if category else "clean" if passed else "unclear"
+    about = {"id": f"t{task}", "group": f"t{task}", "passed": passed, "verdict": verdict}
+    return about | {
+        "suspect": 1,
+        "steps": steps,
+        "category": category,
+        "reason": reason,
+        "fix": "Ask first.",
+    }
+
+
+# A style fault is commonest, but as common where runs pass. The policy fault is what sinks them.
+PILE = [
+    *(line(n, False, "policy", f"It changes a basic economy flight {n}.") for n in range(8)),
+    *(line(n, n >= 20, "style", "It is too | curt.") for n in range(10, 30)),
+    *(line(n, n >= 32) for n in range(30, 40)),
+]
+
+
+def test_causes_are_ranked_by_the_failures_that_they_may_explain(cli, write, tmp_path):
+    found = json.loads(cli("causes", path := write(PILE), "--json").out)
+    policy, style = found["causes"]
+    assert (policy["name"], policy["explains"], style["explains"]) == ("policy, calling book", 8, 0)
+    assert (policy["failed"]["value"], policy["passed"]["value"], found["unexplained"]) == (
+        0.4,
+        0,
+        2,
+    )
+    assert (len(policy["examples"]), policy["fix"]) == (3, "Ask first.")
+    assert (
+        "t0, step 1 (message 3)" in cli("causes", path, "--html", page := tmp_path / "a.html").out
+    )
+    links = re.findall(r'href="#([\w-]+)"', html := page.read_text())
+    assert len(links) == 8
+    assert all(f'id="{link}"' in html for link in links)
+    assert "<script>" not in html
+    assert r"too \| curt" in cli("causes", path, "--markdown").out
+    assert "own making" in cli("causes", write([row | {"saw_answer": True} for row in PILE])).out
+
+
+def namer(body):
+    system, asked = (message["content"] for message in body["messages"])
+    assert "passed" not in asked
+    if "Group them" in system:
+        return json.dumps({"causes": [{"name": "basic economy", "description": "d", "fix": "f"}]})
+    name = re.search(r"^- (.*):", system, re.MULTILINE)[1]
+    lines = enumerate(asked.splitlines(), 1)
+    return json.dumps({number: name if "economy" in text else "other" for number, text in lines})
+
+
+def test_a_model_proposes_causes_that_users_can_edit(cli, write):
+    with scripted(server := Hosted(namer)) as url:
+        command = "causes", (path := write(PILE)), "--model", "m", "--url", url, "--json"
+        first = json.loads(cli(*command).out)["causes"]
+        saved = path.with_name("input.causes.yaml")
+        saved.write_text(saved.read_text().replace("basic economy", "my name"))
+        second = json.loads(cli(*command).out)["causes"]
+        saved.write_text(yaml.safe_dump({"version": 2}))
+        assert "upgrade slipfinder" in cli(*command).err
+    assert [(each["name"], each["runs"]) for each in first] == [("basic economy", 8), ("other", 20)]
+    assert (second[0]["name"], second[0]["fix"], len(server.answered)) == ("my name", "f", 3)
+
+
+def test_compare_pairs_by_task_and_gates(cli, write):
+    old = write([line(n, True) for n in range(30) for _ in range(1 + n % 3)], "old.jsonl")
+    new = write([line(n, n >= 15, "policy" if n < 15 else None) for n in range(32)], "new.jsonl")
+    done = cli("compare", old, new, "--json", "--fail-on", "worse")
+    found = json.loads(done.out)
+    assert (done.status, found["verdict"], found["tasks"], found["left_out"]) == (1, "worse", 30, 2)
+    assert (found["pass_rate"]["old"], found["pass_rate"]["change"]["value"]) == (1, -0.5)
+    assert (len(found["flipped"]), found["causes"][0]["verdict"]) == (15, "grew")
+    assert cli("compare", new, old, "--fail-on", "worse").out.startswith("better")
+    few = write([line(n, n > 0) for n in range(4)], "few.jsonl")
+    assert re.search(r"(?s)unclear.*About \d+ tasks", cli("compare", old, few).out)
+    assert "--field passed=" in cli("compare", old, write([line(1, None)])).err
+
+
+@pytest.mark.parametrize(("tasks", "trials"), [(3, 1), (3, 20), (8, 4), (50, 1), (50, 4)])
+def test_two_samples_of_one_agent_are_seldom_called_worse(tasks, trials):
+    rng, worse = np.random.default_rng(0), 0
+    for _ in range(600):
+        old, new = rng.binomial(trials, rng.beta(1, 1, tasks), (2, tasks)) / trials
+        worse += paired_change(new - old, np.full(tasks, trials))["high"] < 0
+    assert worse / 600 <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("problems", "each", "share"), [(9, 1, 0.9), (5, 6, 0.9), (12, 4, 0.5), (60, 3, 0.2)]
+)
+def test_a_shares_interval_covers_it_on_few_problems(problems, each, share):
+    rng, totals = np.random.default_rng(0), np.full(problems, float(each))
+    rates = rng.beta(2 * share, 2 * (1 - share), (600, problems))
+    found = [clustered_share(rng.binomial(each, row).astype(float), totals) for row in rates]
+    assert np.mean([at["low"] <= share <= at["high"] for at in found]) >= 0.93
+
+
+def test_nine_of_nine_is_wilsons_interval():
+    assert clustered_share(np.ones(9), np.ones(9)) == pytest.approx(
+        {"value": 1, "low": 0.7009, "high": 1}, abs=1e-4
+    )

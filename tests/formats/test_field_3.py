@@ -1,0 +1,88 @@
+"""Runs in the shapes that today's agents write. Their right results are model-labelled."""
+
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from slipfinder._formats.reading import read_file
+from slipfinder._trace.text.steps import text_settings
+from slipfinder._trace.trace import Trace
+
+FIELD = Path(__file__).parents[1] / "fixtures/field-3"
+LOGS = {
+    name: case
+    for name, case in json.loads((FIELD / "expected.json").read_text()).items()
+    if case["kind"] == "log"
+}
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_a_run_is_read_at_once(cli, name):
+    case = LOGS[name]
+    rows = cli("locate", FIELD / name, "--json", *case["args"]).rows()
+    first, texts = rows[0], [step["text"] for step in rows[0]["steps"]]
+    found = {"traces": len(rows), "steps": len(texts), "suspect": first["suspect"]}
+    assert {key: case[key] or value for key, value in found.items()} == found
+    assert first["verdict"] != case["not_verdict"]
+    assert case["suspect_contains"] in texts[first["suspect"] - 1]
+    assert all(tool in "".join(texts) for tool in case.get("tools", ()))
+    assert first["problem"]
+
+
+def _strings(value, path=()):
+    """The place of each text of several words, through JSON that lies in a string too."""
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _strings(inner, (*path, key))
+    elif isinstance(value, str) and value.lstrip()[:1] in ("[", "{") and _is_json(value):
+        yield from _strings(json.loads(value), path)
+    elif isinstance(value, str):
+        yield from (line for line in value.splitlines() if re.fullmatch(r"[\w ,.:*=?]{20,}", line))
+
+
+def _is_json(text):
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+RUNS = [
+    path
+    for folder in ("field-2", "field-3")
+    for path in FIELD.with_name(folder).glob("run_*.json*")
+]
+
+
+@pytest.mark.parametrize("path", sorted(RUNS), ids=lambda path: path.name)
+def test_a_marker_in_each_text_is_found_once(path, tmp_path):
+    """A text that the log repeats, as spans repeat their history, gets the same marker
+    each time.
+    """
+    text, rng = path.read_text(), random.Random(0)
+    documents = [text] if _is_json(text) else text.splitlines()
+    said = {line for each in documents if _is_json(each) for line in _strings(json.loads(each))}
+    whole = [line for line in sorted(said) if sum(line in other for other in said) == 1]
+    markers = {line: f"zq{rng.getrandbits(40):x}" for line in whole if line.count(" ") > 2}
+    for line, marker in markers.items():
+        text = text.replace(line, line.replace(" ", f" {marker} ", 1))
+    (marked := tmp_path / path.name).write_text(text)
+    traces = [
+        trace
+        for _, trace in read_file(marked, text_settings("auto", None))
+        if isinstance(trace, Trace)
+    ]
+    for line, marker in markers.items():
+        counts = [_shown(trace).count(marker) for trace in traces]
+        assert max(counts, default=1) == 1 or (not any(counts) and traces[0].left_out), line
+
+
+def _shown(trace):
+    turns = [text for step in trace.steps for text in (step.context, step.text)]
+    # A result names its call by the start of the call's arguments.
+    parts = [re.sub(r"(?m)^\w+\(.*\) gave: ", "", text) for text in (*turns, trace.after)]
+    return "\n".join([trace.problem, trace.tools, *parts])

@@ -1,0 +1,124 @@
+"""Study folders as earlier releases stored them, each with its own copies of the rules.
+
+Those of releases 2 and 3 were made on scripted models, and have every kind of run.
+"""
+
+import json
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+import yaml
+from support import careless, teller
+from support.dag import run_plan
+from support.study import Study, append
+
+import slipfinder
+from slipfinder._models.settings import BACKENDS
+from slipfinder._study.load import load_params
+from slipfinder._study.planning.plan import Plan
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+ON_A_MODEL = {"decode", "score", "rollouts", "check"}
+REWORDED = ("limits", "repair_skipped", "null")  # sentences, and random shuffles
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    for backend in (careless, teller):
+        monkeypatch.setitem(BACKENDS, backend.__name__.removeprefix("support."), backend.__name__)
+        backend.ASKED.clear()
+
+    def unpack(release):
+        with tarfile.open(FIXTURES / f"v{release}/study.tar.xz") as archive:
+            archive.extractall(tmp_path / "study", filter="data")
+        monkeypatch.chdir(tmp_path / "study")
+        subprocess.run(["git", "init", "--quiet"], check=True)
+        return metrics()
+
+    return unpack
+
+
+def metrics():
+    return json.loads(Path("reports/metrics.json").read_text())
+
+
+def differences(old, new, path=""):
+    if not isinstance(old, dict):
+        is_sentence = isinstance(old, str) and old.endswith(".")
+        return [] if old == new or is_sentence else [(path, old, new)]
+    keys = (key for key in old if key not in REWORDED)
+    return [each for key in keys for each in differences(old[key], new[key], f"{path}/{key}")]
+
+
+@pytest.mark.parametrize("release", [1, 2, 3])
+def test_it_opens_and_after_upgrade_and_keep_runs_no_model_and_has_its_figures(
+    stored, cli, release
+):
+    before, found = stored(release), slipfinder.results()
+    assert found.traces.steps.sum() == len(found.steps) == found.steps.p_first_slip.count()
+    assert "decode" in cli("lineage", "reports/report.md").out
+    assert cli("upgrade").status == cli("keep").status == 0
+    ran = set(run_plan(Plan(load_params())))
+    # Release 2 left the policy `located` out on free text, so those redos are new work.
+    assert not ran & (ON_A_MODEL if release == 2 else {*ON_A_MODEL, "redo"})
+    assert not careless.ASKED
+    assert differences(before, metrics()) == []
+    assert cli("verify").status == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("release", "command"), [(1, "dvc repro"), (2, "snakemake"), (3, "snakemake")]
+)
+def test_its_rules_say_to_upgrade_and_then_run_no_model(stored, cli, release, command):
+    stored(release)
+    study = Study(Path.cwd())
+    assert "slipfinder upgrade" in study.run("snakemake", "-n", status=1)
+    assert cli("upgrade").status == cli("keep").status == 0
+    if release == 2:
+        study.set("repair.policies", [])
+    ran = set(study.jobs(*command.split()))
+    assert "render" in ran
+    assert not ran & {*ON_A_MODEL, "redo"}
+    assert cli("verify").status == 0
+
+
+def test_prune_deletes_no_shard_that_keep_could_adopt(stored, cli):
+    stored(1)
+    shards = [*Path("results/logits").iterdir(), *Path("results/scores").iterdir()]
+    assert "slipfinder upgrade" in cli("prune", "--delete").err
+    cli("upgrade")
+    assert cli("prune", "--delete").err.startswith("note: 'slipfinder keep' can adopt 2 stored")
+    assert all(path.exists() for path in shards)
+    assert "kept 2 shards" in cli("keep").err
+
+
+def test_upgrade_keeps_a_copy_of_what_it_replaces_and_the_users_settings(stored, cli):
+    stored(1)
+    append(Path("Snakefile"), "# mine\n")
+    append(Path("slurm/config.yaml"), "latency-wait: 99\n")
+    mine = {name: Path(name).read_text() for name in ("Snakefile", "params.yaml")}
+    assert "updated: Snakefile" in cli("upgrade").out
+    assert Path("Snakefile.old").read_text() == mine["Snakefile"] != Path("Snakefile").read_text()
+    assert Path("params.yaml").read_text() == mine["params.yaml"]
+    assert yaml.safe_load(Path("slurm/config.yaml").read_text())["latency-wait"] == 99
+    assert "updated" not in cli("upgrade").out
+
+
+def test_a_changed_answer_is_not_kept_with_its_rollouts(stored, cli):
+    stored(2)
+    file = Path("questions.jsonl")
+    file.write_text(file.read_text().replace('"answer": ', '"answer": 1', 1))
+    cli("upgrade")
+    kept = cli("keep").out
+    assert "logits/q0" in kept
+    assert "rollouts" not in kept
+
+
+def test_every_policy_still_gives_its_figures(stored):
+    before = stored(3)
+    run_plan(Plan(load_params()))
+    assert careless.ASKED
+    assert differences(before, metrics()) == []
