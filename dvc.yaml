@@ -98,6 +98,10 @@ stages:
       - reports/comparison.csv: {persist: true, cache: false}
       - reports/comparison.svg: {persist: true, cache: false}
       - reports/comparison.pdf: {persist: true, cache: false}
+      - reports/methods.csv: {persist: true, cache: false}
+      - reports/methods.tex: {persist: true, cache: false}
+      - reports/methods.svg: {persist: true, cache: false}
+      - reports/methods.pdf: {persist: true, cache: false}
     metrics:
       - reports/summary.json: {persist: true, cache: false}
 

@@ -1,4 +1,4 @@
-"""The share of the tree engine's decoding pass that goes to gathering keys, at 4,000 tokens.
+"""The share of the engine's decoding pass that goes to gathering keys, at 4,000 tokens.
 
 python benchmarks/attention.py [--dtype bfloat16]
 
@@ -14,7 +14,7 @@ import transformers
 from slipfinder._models.local.choose import keep_freed_memory
 from slipfinder._models.local.engine import Place, Request
 from slipfinder._models.local.packed import pack
-from slipfinder._models.local.tree import TreeEngine
+from slipfinder._models.local.slots import SlotEngine
 
 # Sequences, the tokens that they share, and those of each alone.
 SHAPES = [(1, 0, 4000), (4, 0, 4000), (16, 0, 4000), (16, 3900, 100)]
@@ -38,7 +38,7 @@ def main():
     pack(model)
     keep_freed_memory()
     for count, shared, own in SHAPES:
-        engine, start = TreeEngine(model, 2**29, 512), rng.choices(range(512), k=shared)
+        engine, start = SlotEngine(model, 2**29, 512), rng.choices(range(512), k=shared)
         tokens = [start + rng.choices(range(512), k=own) for _ in range(count)]
         requests = [Request(each, 1, Place()) for each in tokens]
         step(engine, requests)

@@ -1,6 +1,6 @@
 """Decode against its baselines, on the same prompts, model, precision and threads.
 
-python benchmarks/decode.py [--json] [--device cuda --model random-qwen35-4b]
+python benchmarks/decode.py [--json]
 """
 
 import argparse
@@ -40,7 +40,7 @@ def timed(function, *arguments):
 
 def matmul_rate(model):
     """FLOP/s of a large product: the median of several, as for the engine."""
-    size = 8192 if model.device.type == "cuda" else 4096
+    size = 4096
     left, right = (torch.randn(size, size).to(model.device, model.dtype) for _ in range(2))
     product = lambda: torch.nn.functional.linear(left, right)[0, 0].item()  # noqa: E731
     return 2 * size**3 / statistics.median(timed(product)[0] for _ in range(7))
@@ -95,8 +95,7 @@ def reread(local, options, reads):
 
 
 def kv_cache(local, options, reads):
-    trial = reads[:64] if local.model.device.type == "cpu" else reads
-    sizes = (16, 32, 64) if local.model.device.type == "cpu" else (64, 150)
+    trial, sizes = reads[:64], (16, 32, 64)
     batch = min(sizes, key=lambda size: timed(baselines.kv_cache, local.model, trial, size)[0])
     seconds, tokens = timed(baselines.kv_cache, local.model, reads, batch)
     return {"seconds": seconds, "tokens": tokens, "batch": batch}
@@ -104,7 +103,7 @@ def kv_cache(local, options, reads):
 
 def llama_cpp(local, options, reads):
     """Its weights' format is one of its settings: a build may be faster in float32."""
-    if not llama.find_server() or "SmolLM2" not in options.model or options.device != "cpu":
+    if not llama.find_server() or "SmolLM2" not in options.model:
         return None
 
     def attempt(chains, dtype, slots, flash, micro_batch):
@@ -155,7 +154,7 @@ def pipeline(options, whole):
     }
     with tempfile.TemporaryDirectory() as name:
         make_study(folder := Path(name), "smoke")
-        params = {"runs": {"cyclic": run}, "compute": {"device": options.device}}
+        params = {"runs": {"cyclic": run}, "compute": {"device": "cpu"}}
         (folder / "params.yaml").write_text(yaml.safe_dump(params))
         command = [sys.executable, "-m", "snakemake", "all_decode"]
         seconds, _ = timed(
@@ -174,11 +173,10 @@ def pipeline(options, whole):
 
 
 def alone(options, chains):
-    local = work.load(options.model, options.device, options.dtype)
+    local = work.load(options.model, options.dtype)
     scaffold, problems = work.workload(options.scaling_task, chains)
     seconds, _ = timed(Decoder(local, scaffold).decode, problems)
-    if options.device == "cuda":
-        return seconds / chains, torch.cuda.max_memory_allocated()
+
     return seconds / chains, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
@@ -202,8 +200,7 @@ def show(result, indent=""):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true")
-    parser.add_argument("--model", default=work.SMOL, help=f"a name, or {work.RANDOM_QWEN}")
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--model", default=work.SMOL)
     parser.add_argument("--dtype", default="auto")
     parser.add_argument("--chains", type=int, default=600)
     parser.add_argument("--llama-share", type=float, default=1, help="of the chains, to time")
@@ -212,13 +209,13 @@ def main():
     options = parser.parse_args()
     # First, while this process is small: a child inherits its parent's peak memory.
     scaled = None if "scaling" in options.skip else scaling(options)
-    local = work.load(options.model, options.device, options.dtype)
+    local = work.load(options.model, options.dtype)
     result = {"model": options.model, "dtype": local.describe()["dtype"]}
     result |= {"device": local.describe()["device"], "threads": torch.get_num_threads()}
     result |= compare(local, options, "cyclic", options.chains, (4, 5, 6, 7))
     if "totals" not in options.skip:  # few and shallow, since rereading them takes minutes
         result["totals"] = compare(local, options, "totals", min(options.chains, 32), (4,))
-    if "pipeline" not in options.skip and options.model != work.RANDOM_QWEN:
+    if "pipeline" not in options.skip:
         result["pipeline"] = pipeline(options, result)
     result["scaling"] = scaled
     print(json.dumps(result, indent=1)) if options.json else show(result)

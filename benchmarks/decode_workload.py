@@ -2,19 +2,15 @@
 
 from itertools import pairwise
 
-import torch
 import transformers
 
 from slipfinder._models.base import shared_length
 from slipfinder._models.hub import fetch
-from slipfinder._models.local.choose import choose_device, choose_dtype
-from slipfinder._models.local.model import LocalModel
 from slipfinder._models.local.model import load as load_local
 from slipfinder._models.settings import Compute, LocalSettings
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-RANDOM_QWEN = "random-qwen35-4b"
 # About 150 tokens per read, with the problem stated mid-prompt as in the study. The default
 # question states it last, which leaves half as many distinct tokens.
 PROMPTS = {
@@ -39,22 +35,11 @@ def workload(task_name, chains, depths=(4, 5, 6, 7)):
     return make_scaffold(task, **PROMPTS[task_name]), problems
 
 
-def load(name, device, dtype):
-    if name != RANDOM_QWEN:
-        return load_local(LocalSettings(name=name, dtype=dtype), Compute(device=device))
-    where = choose_device(device)
-    config = transformers.Qwen3_5TextConfig(
-        hidden_size=2560, intermediate_size=9216, tie_word_embeddings=True
-    )
-    torch.manual_seed(0)
-    with where:
-        model = transformers.AutoModelForCausalLM.from_config(
-            config, dtype=choose_dtype(dtype, where)
-        )
-    return LocalModel(model, _own_tokenizer(), Compute())
+def load(name, dtype):
+    return load_local(LocalSettings(name=name, dtype=dtype), Compute(device="cpu"))
 
 
-def _own_tokenizer():
+def own_tokenizer():
     """A tokenizer trained here on the prompts, so that nothing is downloaded."""
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
@@ -95,4 +80,4 @@ def distinct_prefixes(reads):
 
 
 def checkpoint(name):
-    return None if name == RANDOM_QWEN else fetch(LocalSettings(name=name))
+    return fetch(LocalSettings(name=name))

@@ -11,7 +11,7 @@ from time import process_time as clock  # which other work on the machine moves 
 import torch
 from transformers import AttentionInterface
 
-from slipfinder._models.local import tree_attention
+from slipfinder._models.local import layers
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 from slipfinder._tasks.decoder import Decoder
 
@@ -76,7 +76,7 @@ def load(folder):
     head, Wide.size_of_row = local.model.lm_head, local.model.config.vocab_size
     project = timed(head.forward, "logits")
     head.forward = lambda states: Wide.marked(project(states))
-    AttentionInterface.register(tree_attention.NAME, timed(tree_attention._attend, "attention"))
+    AttentionInterface.register(layers._NAME, timed(layers._attend, "attention"))
     return local
 
 

@@ -85,7 +85,7 @@ def main():
     peers = "llama-server", "transformers"
     parser.add_argument("--peers", nargs="*", choices=peers, default=peers[:1])
     options = parser.parse_args()
-    local, folder = work.load(MODEL, "cpu", options.dtype), work.checkpoint(MODEL)
+    local, folder = work.load(MODEL, options.dtype), work.checkpoint(MODEL)
     local.model.generation_config.eos_token_id, local.tokenizer.eos_token = -1, None  # equal work
     asked = [Prompt.asking(Stories().draw(Random(n), 6)["question"]) for n in range(SOLUTIONS)]
     prompts = local.encode([local.render(prompt) for prompt in asked])

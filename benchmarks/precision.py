@@ -16,10 +16,7 @@ from slipfinder._trace.trace import values_of
 
 def main(name=work.SMOL, chains="100"):
     scaffold, problems = work.workload("totals", int(chains))
-    runs = [
-        Decoder(work.load(name, "auto", d), scaffold).decode(problems)
-        for d in ("float32", "bfloat16")
-    ]
+    runs = [Decoder(work.load(name, d), scaffold).decode(problems) for d in ("float32", "bfloat16")]
     moves, parted, suspects = [], 0, []
     for exact, rounded in zip(*runs, strict=True):
         for ours, theirs in zip(exact, rounded, strict=True):

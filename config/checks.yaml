@@ -18,6 +18,31 @@ runs:
     seed: 0
     checks: [again, probe]
 
+decode:
+  shard_size: 150
+  top_k: 20
+
+analysis:
+  signal: confidence
+  signals: []
+  by: null
+  min_offset_steps: 20
+  resamples: 2000
+  folds: 10
+  coverage: 0.9
+  seed: 0
+
+repair:
+  policies: []
+  threshold: 0.85
+  check_below: 0.95
+  budget: 8
+  temperature: 0.7
+  seed: 0
+
+# Nothing below changes a result's key.
 compute:
   memory_gb: 2
   job_memory_gb: 8
+  device: auto
+  kernels: torch

@@ -17,14 +17,40 @@ runs:
         - question: A coat costs $80, and a hat half as much. Joe pays for both with $150. What is his change?
           answer: "The hat costs 80 / 2 = $40.\nBoth cost 80 + 40 = $120.\nHis change is 150 - 120 = $30.\nThe answer is 30."
     max_tokens: 200
+    samples: 1
+    temperature: 0
+    top_p: 1.0
+    thinking: false
+    seed: 0
+    split: auto
+    labels: null
+    checks: []
 
 decode:
   shard_size: 25
+  top_k: 20
+
+analysis:
+  signal: confidence
+  signals: []
+  by: null
+  min_offset_steps: 20
+  resamples: 2000
+  folds: 10
+  coverage: 0.9
+  seed: 0
 
 repair:
   policies: [redo-5, redo-random-5, restart-5, vote-3, vote-5, weighted-vote-5, stepwise]
   budget: 2
+  threshold: 0.85
+  check_below: 0.95
+  temperature: 0.7
+  seed: 0
 
+# Nothing below changes a result's key.
 compute:
   memory_gb: 4
   job_minutes: 120
+  device: auto
+  kernels: torch

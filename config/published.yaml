@@ -5,9 +5,22 @@ version: 1
 runs:
   published:
     dataset: qwen35-4b-run
+    checks: []
 
 analysis:
   min_offset_steps: 20
+  signal: confidence
+  signals: []
+  by: null
+  resamples: 2000
+  folds: 10
+  coverage: 0.9
+  seed: 0
 
 repair:
   policies: []
+  threshold: 0.85
+  check_below: 0.95
+  budget: 8
+  temperature: 0.7
+  seed: 0

@@ -16,6 +16,7 @@ runs:
     depths: [4, 5, 6, 7]
     chains_per_depth: 150
     seed: 0
+    checks: []
 
 decode:
   shard_size: 150
@@ -29,21 +30,25 @@ analysis:
   folds: 10
   coverage: 0.9
   seed: 0
+  signals: []
+  by: null
 
 repair:
-  policies:
-    [reverse, alone, resample, escalate,
-     reverse-random, reverse-every, reverse-true,
-     greedy-redo, restart, stronger,
-     vote-3, vote-7, vote-11, weighted-vote-3, weighted-vote-7, weighted-vote-11]
+  policies: [reverse, alone, resample, escalate, reverse-random, reverse-every, reverse-true, greedy-redo, restart, stronger, vote-3, vote-7, vote-11, weighted-vote-3, weighted-vote-7, 
+        weighted-vote-11]
   stronger:
     name: HuggingFaceTB/SmolLM2-1.7B-Instruct
     revision: 31b70e2e869a7173562077fd711b654946d38674
   threshold: 0.85
   budget: 8
+  check_below: 0.95
+  temperature: 0.7
+  seed: 0
 
+# Nothing below changes a result's key.
 compute:
   device: auto
   memory_gb: 4
   job_memory_gb: 16
   job_minutes: 60
+  kernels: torch

@@ -7,6 +7,7 @@ runs:
     prompt: {examples: 2, chat: false}
     depths: [4]
     chains_per_depth: 100
+    checks: []
     sweep:
       model:
         - {name: HuggingFaceTB/SmolLM2-135M-Instruct, revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac}
@@ -15,5 +16,30 @@ runs:
       task.digits: [2, 3, 4]
       seed: [0, 1]
 
+decode:
+  shard_size: 150
+  top_k: 20
+
+analysis:
+  signal: confidence
+  signals: []
+  by: null
+  min_offset_steps: 20
+  resamples: 2000
+  folds: 10
+  coverage: 0.9
+  seed: 0
+
+repair:
+  policies: []
+  threshold: 0.85
+  check_below: 0.95
+  budget: 8
+  temperature: 0.7
+  seed: 0
+
+# Nothing below changes a result's key.
 compute:
   memory_gb: 1.5
+  device: auto
+  kernels: torch

@@ -16,19 +16,33 @@ runs:
     depths: [4, 5]
     chains_per_depth: 25
     seed: 0
+    checks: []
 
 decode:
   shard_size: 25
+  top_k: 20
 
 analysis:
   min_offset_steps: 5
   resamples: 500
+  signal: confidence
+  signals: []
+  by: null
+  folds: 10
+  coverage: 0.9
+  seed: 0
 
 repair:
   policies: [alone]
   threshold: 0.5
+  check_below: 0.95
+  budget: 8
+  temperature: 0.7
+  seed: 0
 
+# Nothing below changes a result's key.
 compute:
   device: auto
   job_memory_gb: 4
   job_minutes: 10
+  kernels: torch

@@ -13,19 +13,35 @@ runs:
     depths: [4, 5, 6, 7]
     chains_per_depth: 150
     seed: study
+    checks: []
 
 decode:
   shard_size: 150
+  top_k: 20
 
 analysis:
   min_offset_steps: 20
+  signal: confidence
+  signals: []
+  by: null
+  resamples: 2000
+  folds: 10
+  coverage: 0.9
+  seed: 0
 
 # The study itself repairs only with its oracle. Try [alone, vote-3] for the real model.
 repair:
   policies: []
+  threshold: 0.85
+  check_below: 0.95
+  budget: 8
+  temperature: 0.7
+  seed: 0
 
+# Nothing below changes a result's key.
 compute:
   device: auto
   memory_gb: 1
   job_memory_gb: 24
   job_minutes: 30
+  kernels: torch

@@ -30,11 +30,16 @@ analysis:
   folds: 10
   coverage: 0.9
   seed: 0
+  signals: []
+  by: null
 
 repair:
   policies: [located, vote-11]
   check_below: 0.95
   budget: 8
+  threshold: 0.85
+  temperature: 0.7
+  seed: 0
 
 # Nothing below changes a result's key.
 compute:
@@ -42,3 +47,4 @@ compute:
   memory_gb: 2
   job_memory_gb: 8
   job_minutes: 30
+  kernels: torch

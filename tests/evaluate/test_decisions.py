@@ -9,7 +9,7 @@ import yaml
 from support.hosted import Hosted
 from support.server import scripted
 
-from slipfinder._evaluate.shares import clustered_share, paired_change
+from slipfinder._evaluate.bootstrap import clustered_share, paired_change
 
 
 def line(task, passed, category=None, reason="", tool="book"):
@@ -43,9 +43,8 @@ def test_causes_are_ranked_by_the_failures_that_they_may_explain(cli, write, tmp
         2,
     )
     assert (len(policy["examples"]), policy["fix"]) == (3, "Ask first.")
-    assert (
-        "t0, step 1 (message 3)" in cli("causes", path, "--html", page := tmp_path / "a.html").out
-    )
+    page = tmp_path / "a.html"
+    assert "t0, step 1 (message 3)" in cli("causes", path, "--html", page).out
     links = re.findall(r'href="#([\w-]+)"', html := page.read_text())
     assert len(links) == 8
     assert all(f'id="{link}"' in html for link in links)

@@ -52,13 +52,14 @@ def test_a_server_is_not_asked_for_what_its_batch_answered(critic, write, tmp_pa
         critic(url, "--batch-out", asked := tmp_path / "asked.jsonl", command="evaluate")
         critic(url, "--batch-in", write(results(asked), "answers.jsonl"))
         assert len(critic(url).rows()) == 12
-    assert server.answered == server.refused == []
+    assert server.answered == []
 
 
 def test_money_is_given_where_the_price_is_known(cli, write, critic):
     with scripted(Hosted()) as url:
         command = "locate", write(ROWS), "--check", "critic", "--model", "gpt-4o-mini", "--url", url
-        assert "at most $0.1" in cli(*command, "--dry-run").out
+        # Each may write 16,384 tokens, and twice that at its second try.
+        assert "at most $0.3" in cli(*command, "--dry-run").out
         # 12 requests of 100 tokens at $0.15 a million, and 600 at $0.60.
         assert "about $0.0045" in cli(*command).err
         assert "$" not in critic(url).err

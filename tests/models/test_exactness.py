@@ -15,12 +15,12 @@ from slipfinder._tasks.decoder import Decoder
 from slipfinder._trace.trace import values_of
 
 ENGINES = {
-    "llama": "tree",
-    "qwen3": "tree",
-    "sliding": "tree",
-    "half-sliding": "tree",
-    "softcap": "branch",
-    "qwen3.5": "branch",
+    "llama": "slots",
+    "qwen3": "slots",
+    "sliding": "slots",
+    "half-sliding": "slots",
+    "softcap": "reread",
+    "qwen3.5": "slots",
     "cacheless": "reread",
 }
 # Each task's values, and their beginnings, written again as patterns.
@@ -85,7 +85,7 @@ def tiny(tmp_path, architecture, style="digits", **options):
 def test_architecture(tmp_path, architecture, caplog):
     local = tiny(tmp_path, architecture)
     assert local.engine.name == ENGINES[architecture]
-    assert ("no faster engine" in caplog.text) == (architecture == "cacheless")
+    assert ("no faster engine" in caplog.text) == (ENGINES[architecture] == "reread")
     for name in PATTERNS:
         assert_exact(local, tmp_path, name)
 
@@ -103,15 +103,16 @@ def test_real_smollm2(smol):
 
 def test_real_gpt2():
     local = load_local("openai-community/gpt2", dtype="float32")
-    assert local.engine.name == "tree"
+    assert local.engine.name == "slots"
     for name in PATTERNS:
         assert_exact(local, folder_of("openai-community/gpt2"), name, count=1, depths=(2,))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("architecture", ["llama", "sliding", "qwen3.5"])
-def test_on_a_gpu(tmp_path, architecture):
-    local = tiny(tmp_path, architecture, device="cuda")
+@pytest.mark.parametrize("kernels", ["torch", "triton"])
+def test_on_a_gpu(tmp_path, architecture, kernels):
+    local = tiny(tmp_path, architecture, device="cuda", kernels=kernels)
     assert local.engine.name == ENGINES[architecture]
     assert_exact(local, tmp_path, "totals")
 
@@ -125,7 +126,8 @@ def test_thinking_is_switched_off(tmp_path):
 def test_batch_size_order_and_budget_change_nothing(tmp_path, architecture):
     scaffold, problems = setup("totals", count=4)
     expected = Decoder(tiny(tmp_path, architecture), scaffold).decode(problems)
-    for options in ({"batch_size": 1}, {"batch_size": 50, "memory_gb": 5e-5}):
+    one_chain = 5e-5 if architecture == "llama" else 1e-4  # whose keys are twice as wide
+    for options in ({"batch_size": 1}, {"batch_size": 50, "memory_gb": one_chain}):
         decoder = Decoder(tiny(tmp_path, architecture, **options), scaffold)
         found = decoder.decode(problems[:4:-1])[::-1]
         for chain, same in zip(found, expected[5:], strict=True):

@@ -9,8 +9,7 @@ from support.tiny import load_local, save_tiny
 from transformers import AutoModelForCausalLM
 
 from slipfinder._models.base import Generate, Inspect, Prompt, Rate, Score
-from slipfinder._models.local import branch, passages
-from slipfinder._models.local.branch_cache import bytes_of, gathered
+from slipfinder._models.local import passages
 
 ARCHITECTURES = ["llama", "sliding", "softcap", "llama4", "qwen3.5", "cacheless"]
 HEAD = torch.linspace(-1, 1, 64).reshape(2, 32).sin()
@@ -34,7 +33,7 @@ def prompts(rng, count):
 def pair(request, tmp_path_factory):
     folder = save_tiny(tmp_path_factory.mktemp("tiny"), request.param)
     local = load_local(folder, dtype="float32")
-    assert (local.engine.name == "reread") == (request.param == "cacheless")
+    assert (local.engine.name == "reread") == (request.param in ("cacheless", "softcap", "llama4"))
     plain = AutoModelForCausalLM.from_pretrained(folder).eval().requires_grad_(False)
     save_file({"score.weight": HEAD}, folder / "head.safetensors")
     return local, plain
@@ -110,30 +109,29 @@ def test_a_recurrent_model_batches_prompts_of_unequal_length(tmp_path):
         assert len({local.count(Prompt.asking(question)) for question in questions}) == 48
         local.model.register_forward_hook(lambda *_, own=own: own.append(1))
         local.generate([Generate(Prompt.asking(question), 16) for question in questions])
-    assert len(passes["qwen3.5"]) <= 3 * len(passes["qwen3"])
+    assert len(passes["qwen3.5"]) <= len(passes["qwen3"])
 
 
 @pytest.mark.parametrize("failing", [1, 2, 3])
-def test_running_out_of_memory_while_copying_rows_loses_nothing(tmp_path, monkeypatch, failing):
+def test_running_out_of_memory_after_states_have_changed_loses_nothing(tmp_path, failing):
     local, calls = load_local(save_tiny(tmp_path, "qwen3.5"), dtype="float32"), []
     plain = AutoModelForCausalLM.from_pretrained(tmp_path).requires_grad_(False)
-    asked = prompts(Random(1), 6)
+    asked, local.engine.pass_tokens = prompts(Random(1), 6), 16
     local.generate([Generate(prompt, 1) for prompt in asked[:3]])
 
     def cramped(*given):
         calls.append(given)
         if len(calls) == failing:
             raise torch.OutOfMemoryError("CUDA out of memory")
-        return gathered(*given)
 
-    monkeypatch.setattr(branch, "gathered", cramped)
+    local.model.model.layers[-1].register_forward_pre_hook(cramped)
     assert_scores(local, plain, [Score(prompt, "cat 42 + 7") for prompt in asked])
-    assert len(calls) >= failing
+    assert len(calls) > failing
 
 
-def test_the_rows_of_a_recurrent_model_stay_within_its_budget(tmp_path):
-    local, sizes = load_local(save_tiny(tmp_path, "qwen3.5"), dtype="float32", memory_gb=5e-4), []
-    local.model.register_forward_hook(lambda *call: sizes.append(bytes_of(call[-1].cache)))
+def test_the_pools_of_a_recurrent_model_stay_within_its_budget(tmp_path):
+    local = load_local(save_tiny(tmp_path, "qwen3.5"), dtype="float32", memory_gb=5e-4)
     local.score([Score(prompt, "cat 42 + 7") for prompt in prompts(Random(0), 40)])
+    pool = local.engine.pool
     assert local.overflows
-    assert max(sizes) <= 5e-4 * 2**30 / 4
+    assert sum(each.nbytes for each in (pool.tensors | pool.states).values()) <= 5e-4 * 2**30

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support.tiny import SMOL, folder_of, load_local, tiny_tokenizer
 
 from slipfinder._models.base import Generate, Prompt
-from slipfinder._models.local import tree_attention
+from slipfinder._models.local import torch_kernels
 from slipfinder._models.local.encoder import Encoder
 from slipfinder._models.local.logits import highest, sample
 from slipfinder._models.local.vocabulary import Vocabulary
@@ -88,5 +88,5 @@ def test_attention_in_parts_is_attention_at_once(tiny_folder, monkeypatch):
     local = load_local(tiny_folder, dtype="float32")
     requests = [Generate(Prompt.plain(f"Step {n}: 1 + 2"), 9) for n in range(9)]
     whole = [passage.text for passage in local.generate(requests)]
-    monkeypatch.setattr(tree_attention, "_CPU_CACHE", 1)
+    monkeypatch.setattr(torch_kernels, "_CPU_CACHE", 1)
     assert [passage.text for passage in local.generate(requests)] == whole

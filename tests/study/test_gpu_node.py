@@ -45,7 +45,7 @@ def test_a_models_config_cannot_ask_for_a_hub_kernel(tiny_folder, tmp_path, monk
     config = json.loads((folder / "config.json").read_text())
     config["attn_implementation"] = "kernels-community/flash-attn2"
     (folder / "config.json").write_text(json.dumps(config))
-    assert load_local(str(folder)).engine.name == "tree"
+    assert load_local(str(folder)).engine.name == "slots"
     assert not fetched
 
 

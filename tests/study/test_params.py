@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._study.load import load_params
@@ -237,3 +238,22 @@ def test_located_loads_a_checks_model_apart_from_the_stronger_one(plan):
     jobs = plan(text + "repair: {policies: [located, escalate], stronger: a/big}").stage("redo")
     roles = {job.params.policies[1]: list(job.params.models) for job in jobs}
     assert roles == {"escalate": ["model", "stronger"], "located": ["model", "checker"]}
+
+
+@pytest.mark.parametrize("name", presets())
+def test_a_preset_spells_out_the_keys_that_dvc_exp_can_set(name):
+    """`dvc exp run -S` refuses a key that the file lacks."""
+    given = yaml.safe_load(presets()[name].read_text())
+    assert given["analysis"].keys() >= {
+        "signal",
+        "signals",
+        "resamples",
+        "folds",
+        "coverage",
+        "seed",
+    }
+    assert given["repair"].keys() >= {"policies", "threshold", "budget", "temperature", "seed"}
+    for run in given["runs"].values():
+        wanted = {"checks"} | ({"seed", "depths", "chains_per_depth"} if "task" in run else set())
+        wanted |= {"samples", "temperature", "top_p", "thinking"} if "max_tokens" in run else set()
+        assert wanted <= {*run, *run.get("sweep", ())}

@@ -59,7 +59,7 @@ def test_every_stage_that_runs_a_model(tmp_path, monkeypatch, qwen, preset):
         for job in plan.jobs.values()
         if job.local_models
     }
-    assert {facts["engine"] for facts in ran.values()} == {"branch"}
+    assert {facts["engine"] for facts in ran.values()} == {"slots"}
     stages = {job.stage for job, facts in ran.items() if facts["tokens_computed"]}
     assert stages & {"decode", "score"}
     assert ("redo" in stages) == bool(repair.get("policies"))

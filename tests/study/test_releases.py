@@ -21,7 +21,8 @@ from slipfinder._study.planning.plan import Plan
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ON_A_MODEL = {"decode", "score", "rollouts", "check"}
-REWORDED = ("limits", "repair_skipped", "null")  # sentences, and random shuffles
+# Sentences, random shuffles, and intervals, which are now wider on few problems.
+REWORDED = ("limits", "repair_skipped", "null", "low", "high")
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def differences(old, new, path=""):
     if not isinstance(old, dict):
         is_sentence = isinstance(old, str) and old.endswith(".")
         return [] if old == new or is_sentence else [(path, old, new)]
-    keys = (key for key in old if key not in REWORDED)
+    keys = (key for key in old if key not in REWORDED and not key.endswith(("_low", "_high")))
     return [each for key in keys for each in differences(old[key], new[key], f"{path}/{key}")]
 
 
@@ -121,4 +122,5 @@ def test_every_policy_still_gives_its_figures(stored):
     before = stored(3)
     run_plan(Plan(load_params()))
     assert careless.ASKED
+    del before["questions"]  # whose labels now come from another search
     assert differences(before, metrics()) == []

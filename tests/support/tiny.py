@@ -112,8 +112,10 @@ def save_tiny(folder, architecture, style="digits", seed=0, context=512):
     return folder
 
 
-def load_local(name, device="auto", batch_size=None, memory_gb=None, stored=(), **settings):
-    compute = Compute(device=device, batch_size=batch_size, memory_gb=memory_gb)
+def load_local(
+    name, device="auto", batch_size=None, memory_gb=None, stored=(), kernels="torch", **settings
+):
+    compute = Compute(device=device, kernels=kernels, batch_size=batch_size, memory_gb=memory_gb)
     return local.load(LocalSettings(name=str(name), **settings), compute, **dict(stored))
 
 

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 @contextmanager
 def batch_files(chosen: "OfModel") -> Iterator[None]:
-    from slipfinder._models.batches import take_in, write_batch
+    from slipfinder._models.batches import write_batch
+    from slipfinder._models.served.batch_results import take_in
 
     if chosen.dry_run or not (cache := chosen.models.cache):
         raise SlipfinderError("batch files work through the cache; drop --no-cache and --dry-run")

@@ -43,7 +43,9 @@ def export(
     if not (source.is_dir() or source.is_file()):
         raise SlipfinderError(f"{source}: there is no such file or folder")
     refuse_to_overwrite(out, [source], EXPORT)
-    settings = options.Shared(split, pattern, thinking, fields=fields).settings()
+    settings = options.Shared(
+        split=split, pattern=pattern, thinking=thinking, fields=fields
+    ).settings()
     sources, left_out = Counter[str](), Counter[str]()
     with atomic(out) as scratch, scratch.open("w", encoding="utf-8", errors="replace") as file:
         for row in _rows(source, form, settings):

@@ -10,7 +10,8 @@ CALIBRATION = b'"kind": "slipfinder calibration"'
 BATCH = b'{"method": "POST"'
 EXPORT = b'{"export_version": '
 PAGE = b" slipfinder</title>"
-_OF_A_REPORT = ("report.md", "metrics.json", "summary.json")
+_OF_A_REPORT: tuple[str, ...] = ("report.md", "metrics.json", "summary.json")
+_OF_A_REPORT += tuple(f"methods.{kind}" for kind in ("csv", "tex", "svg", "pdf"))
 
 
 def refuse_to_overwrite(output: Path | None, inputs: Iterable[Path | None], mark: bytes) -> None:

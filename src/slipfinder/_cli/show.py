@@ -1,6 +1,7 @@
 """A location, or a summary of many, for a terminal."""
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,10 @@ from slipfinder._localize.verdict import LIKELY
 from slipfinder._report.words import count
 
 if TYPE_CHECKING:
+    from slipfinder._report import tables
     from slipfinder._report.decisions import Decision
 
-_CAUSES_IN_FULL = 5
+_CAUSES_IN_FULL, _PIPED_WIDTH = 5, 170
 _STYLES = {"clean": "bold green", "slip": "bold red", "unclear": "bold yellow"}
 _FOLDED_TURN, _FOLDED_CONTEXT, _SUSPECTS_CONTEXT = 800, 240, 4000  # characters
 _MOST_IN_FULL, _AROUND = 8, 1  # turns: of a longer run, only those around the suspect are in full
@@ -162,17 +164,22 @@ def show_footer(location: Location) -> None:
         Console().print(_text(_UNCALIBRATED, "dim"), soft_wrap=True)
 
 
+def show_table(given: "tables.Table") -> None:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for title in given.header:
+        table.add_column(title, overflow="fold")
+    for row in given.rows:
+        table.add_row(*map(_text, row))
+    console = Console() if sys.stdout.isatty() else Console(width=_PIPED_WIDTH)
+    console.print(_text(f"\n{given.caption}", "bold"), table, sep="\n")
+
+
 def show_decision(decision: "Decision") -> None:
     console = Console()
     for sentence in decision.sentences:
         console.print(_text(sentence), soft_wrap=True)
-    for caption, header, rows, _ in decision.tables:
-        table = Table(box=None, pad_edge=False, header_style="dim")
-        for number, title in enumerate(header):
-            table.add_column(title, overflow="fold", no_wrap=number > 0)
-        for row in rows:
-            table.add_row(*map(_text, row))
-        console.print(_text(f"\n{caption}", "bold"), table, sep="\n")
+    for table in decision.tables:
+        show_table(table)
     for cause in decision.causes[:_CAUSES_IN_FULL]:
         console.print(_text(f"\n{cause['name']}", "bold"))
         lines = [f"{each['place']}: {each['reason']}" for each in cause["examples"]]

@@ -28,8 +28,9 @@ def evaluate(
     """Measure how well confidence finds the first slip in labelled traces."""
     from slipfinder._api import evaluated
     from slipfinder._cli.outputs import refuse_to_overwrite_report
+    from slipfinder._cli.show import show_table
     from slipfinder._files import sha256
-    from slipfinder._report import of_a_file
+    from slipfinder._report import method_table, of_a_file
     from slipfinder._report.findings import findings
 
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", file.name.split(".")[0]).strip("-") or "traces"
@@ -46,6 +47,8 @@ def evaluate(
         for found in findings(result.metrics):
             evidence = [found.text] if found.bars else [found.sentence, found.text]
             say(f"{found.question} {found.lead}\n{' '.join(evidence).strip()}\n")
+        if result.metrics["methods"]:
+            show_table(method_table.tables(result.metrics)[0])
     if not (as_json or out):
         tell("--json has every figure, and --out writes a report.")
     if out:

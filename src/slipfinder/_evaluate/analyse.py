@@ -1,6 +1,6 @@
 """All metrics of one run, and what each method picked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._evaluate import named_methods as named
 from slipfinder._evaluate.answers import answer_metrics, graded_examples
 from slipfinder._evaluate.baselines import baseline_picks
 from slipfinder._evaluate.bootstrap import Bootstrap, number
@@ -15,9 +16,10 @@ from slipfinder._evaluate.checks import check_metrics
 from slipfinder._evaluate.crossval import CrossValidation
 from slipfinder._evaluate.limits import allowed_mass, limits
 from slipfinder._evaluate.localization import agent_metrics, localization_metrics
+from slipfinder._evaluate.method_table import method_table
 from slipfinder._evaluate.metrics import Counts, LocalizationMetrics
 from slipfinder._evaluate.null import null_metrics
-from slipfinder._evaluate.settings import Analysis
+from slipfinder._evaluate.settings import Analysis, TableSettings
 from slipfinder._evaluate.steps import step_metrics
 from slipfinder._evaluate.verdicts import verdict_metrics
 from slipfinder._localize.calibration import Calibration, weighed
@@ -28,6 +30,7 @@ from slipfinder._localize.formulas import first_slip, label_free_scores
 from slipfinder._localize.hazard import LEAST_ERRING_GROUPS, deal_folds
 from slipfinder._localize.own import LOCALIZERS, own_scores
 from slipfinder._localize.rows import Indices, Values
+from slipfinder._localize.token_methods import SIGNALS
 from slipfinder._localize.truth import Truth, as_labelled
 from slipfinder._localize.verdict import Judgement
 from slipfinder._trace.trace import Kind, Trace, kind_of
@@ -43,9 +46,14 @@ class Analysed:
 
 
 def analyse(
-    traces: Sequence[Trace], residual: Values, settings: Analysis, saved: Calibration | None = None
+    traces: Sequence[Trace],
+    residual: Values,
+    settings: Analysis,
+    saved: Calibration | None = None,
+    asked: TableSettings | None = None,
 ) -> Analysed:
     """A `saved` calibration is tested as it is, in place of ones fitted fold by fold."""
+    asked = asked or TableSettings()
     traces = list(map(as_labelled, traces))
     signals, truth, kind = shared_signals(traces), Truth.of(traces), kind_of(traces)
     needed = columns_needed(weighed(saved)) if saved else []
@@ -77,6 +85,20 @@ def analyse(
     baselines = baseline_picks(traces, truth, folds)
     by_signal = Evidence.of(traces, "confidence", ["confidence", *signals]).columns
 
+    methods = [
+        *named.of_baselines(baselines),
+        named.Method("raw", picks["raw"], confidence, source=named.STUDY),
+        named.Method("detrended", picks["detrended"], residual, source=named.STUDY),
+        *named.of_tokens(traces, {name: SIGNALS.find(name) for name in asked.signals}),
+        *named.of_checks(evidence, validation),
+        *(named.Method(name, picks[name], source="Your own") for name in own_names),
+    ]
+    own_signals = [method for method in methods if method.name in asked.signals]
+    fused = named.fused_with(validation, own_signals) if validation and own_signals else None
+    methods += _our_rules(evidence, judged, label_free, fused)
+    values = np.array([str(trace.columns.get(asked.by or "", "")) for trace in traces])
+    parts = {str(value): values == value for value in np.unique(values) if value}
+
     right = np.array([trace.label and trace.label.answer_correct for trace in traces], float)
     metrics: LocalizationMetrics = {
         "version": 1,
@@ -105,6 +127,9 @@ def analyse(
         },
         "agents": agent_metrics(traces, picks | baselines, boot),
         "checks": None,
+        "silent_checks": [name for name, found in evidence.checks.items() if found.is_silent],
+        "methods": method_table(methods, truth, folds, boot, parts) if truth.erring.any() else [],
+        "methods_by": asked.by,
         "answers": answer_metrics(traces, judged, boot),
         "calibration": {"traces": saved.traces, "models": [*saved.models]} if saved else None,
     }
@@ -114,6 +139,21 @@ def analyse(
     return Analysed(
         metrics, picks, verdicts, folds, validation.calibrations() if validation else {}
     )
+
+
+def _our_rules(
+    evidence: Evidence, judged: dict[str, Judgement], label_free: str, fused: Judgement | None
+) -> Iterator[named.Method]:
+    """`fused` has the user's signals too."""
+    cost = named.tokens_of(evidence, list(evidence.checks))
+    if np.isfinite(evidence.confidence).any():
+        yield named.of_a_rule("default rule", judged["first-slip"], False)
+    if evidence.checks:
+        yield named.of_a_rule("default rule with checks", judged[label_free], False, cost)
+    if "calibrated" in judged:
+        yield named.of_a_rule("calibrated", judged["calibrated"], True)
+    if fusion := fused or (judged["checked"] if label_free == "unfitted" else None):
+        yield named.of_a_rule("calibrated fusion", fusion, True, cost)
 
 
 def _validated(

@@ -5,9 +5,13 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from slipfinder._evaluate.shares import change_bounds, share_bounds, wilson
 from slipfinder._localize.rows import Flags, Indices, Values
 
 _MOST_UNITS = 2000  # more problems are pooled at random, which keeps the variance and saves time
+
+
+_FEW = 30  # problems, under which a bootstrap of a share is too narrow
 
 
 class Estimate(TypedDict):
@@ -43,14 +47,32 @@ class Bootstrap:
 
     def mean(self, values: NDArray[Any], among: Flags | None = None) -> Estimate:
         among = np.ones(len(values), dtype=bool) if among is None else among
-        return self.estimate(self.ratios(values, among), among)
+        found = self.estimate(self.ratios(values, among), among)
+        hits = np.where(among, values, 0)
+        if found["low"] is None or found["high"] is None or not np.isin(hits, (0, 1)).all():
+            return found
+        totals = np.bincount(self.units, among).astype(float)
+        if np.count_nonzero(totals) >= _FEW and found["low"] < found["high"] and hits.any():
+            return found
+        low, high = share_bounds(np.bincount(self.units, hits).astype(float), totals)
+        return found | {
+            "low": number(min(low, found["low"])),
+            "high": number(max(high, found["high"])),
+        }
+
+    def difference(self, one: NDArray[Any], other: NDArray[Any], among: Flags) -> Estimate:
+        """The paired difference of two shares."""
+        return self.estimate(self.ratios(1.0 * one - other, among), among)
 
     def estimate(self, samples: Values, among: Flags) -> Estimate:
         """A value with its interval, from a statistic's value in the data and in each resample."""
         valid = samples[1:][np.isfinite(samples[1:])]
-        if np.count_nonzero(np.bincount(self.units[among])) < 2 or not len(valid):
+        problems = int(np.count_nonzero(np.bincount(self.units[among])))
+        if problems < 2 or not len(valid):
             return {"value": number(samples[0]), "low": None, "high": None}
         low, high = np.quantile(valid, [0.025, 0.975])
+        if low == high == 1:  # resampling a perfect score shows no doubt, however few the problems
+            low = wilson(1, problems)[0]
         return {"value": number(samples[0]), "low": number(low), "high": number(high)}
 
 
@@ -60,3 +82,16 @@ def above_zero(estimate: Estimate) -> bool:
 
 def below_zero(estimate: Estimate) -> bool:
     return estimate["high"] is not None and estimate["high"] < 0
+
+
+def clustered_share(hits: Values, totals: Values) -> Estimate:
+    """A share of traces, from each problem's hits and traces. It needs no resampling."""
+    if not totals.any():
+        return {"value": None, "low": None, "high": None}
+    low, high = share_bounds(hits, totals)
+    return {"value": number(hits.sum() / totals.sum()), "low": number(low), "high": number(high)}
+
+
+def paired_change(changes: Values, trials: Values) -> Estimate:
+    low, high = change_bounds(changes, trials)
+    return {"value": number(changes.mean()), "low": number(low), "high": number(high)}

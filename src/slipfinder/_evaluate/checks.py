@@ -48,7 +48,7 @@ def check_metrics(
     with_all = hits(names)
     for name in names:
         others = [other for other in names if other != name]
-        metrics["adds"][name] = boot.mean(with_all - hits(others), truth.erring)
+        metrics["adds"][name] = boot.difference(with_all, hits(others), truth.erring)
     chance = np.random.default_rng(seed).random(present.shape)
     for share in _SHARES:
         if np.isfinite(confidence).all() and share * present.sum() < checked.any(axis=0).sum():

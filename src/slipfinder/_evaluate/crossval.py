@@ -9,7 +9,7 @@ from slipfinder._localize.calibration import Calibration, fit, predict
 from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.features import feature_names
 from slipfinder._localize.probes import fit_probes
-from slipfinder._localize.rows import Flags, Indices
+from slipfinder._localize.rows import Flags, Indices, Values
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import Judgement, judge
 from slipfinder._trace.trace import Kind
@@ -36,6 +36,14 @@ class CrossValidation:
             p_right[test[evidence.rows.trace]] = predict(calibration, evidence.part(test))
             thresholds[test[evidence.rows.trace]] = calibration.threshold
         return judge(p_right, self.evidence, thresholds, calibrated=True)
+
+    def held_out_numbers(self, check: str) -> Values:
+        """A check's number for each step. A probe's comes from a fit on the other folds."""
+        numbers = np.full_like(self.evidence.confidence, np.nan)
+        for fold, (evidence, _) in self._probed.items():
+            test = (self.folds == fold)[evidence.rows.trace]
+            numbers[test] = evidence.checks[check].best[test]
+        return numbers
 
     def calibrations(self) -> dict[int, Calibration]:
         """The calibrations with all the checks, each under the fold that it has not seen."""

@@ -1,5 +1,6 @@
 """When a run cannot answer the question, and why."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ LEAST_ERRING_CHAINS = 20
 MOST_STEP_ERRORS = 0.6
 SATURATED, MOST_SATURATED = 0.999, 0.95
 LEAST_ALLOWED_MASS = 0.5
+_RARE = 0.2  # of the traces err; with more, a harder task would soon fail throughout
 
 
 def allowed_mass(traces: Sequence[Trace]) -> float | None:
@@ -40,7 +42,7 @@ def limits(traces: Sequence[Trace]) -> Limits:
             "add a worked example; in a study, 'slipfinder prompt' shows it."
         )
     if len(erring) < LEAST_ERRING_CHAINS or len(set(erring)) < LEAST_PROBLEMS:
-        advice = _for_more_labels(traces) or "Use more chains or a harder task."
+        advice = _for_more_labels(traces) or _for_more_errors(traces, erring)
         found["too_few_errors"] = (
             f"There are too few errors: {len(erring)} of {len(traces)} chains err, in "
             f"{len(set(erring))} problems. It takes {LEAST_ERRING_CHAINS} erring chains, in "
@@ -49,8 +51,8 @@ def limits(traces: Sequence[Trace]) -> Limits:
     if errors > MOST_STEP_ERRORS:
         found["fails_throughout"] = (
             f"The model fails throughout: {errors:.0%} of steps are wrong, so there is no single "
-            "slip to find. Use an easier task or a stronger model."
-        )
+            "slip to find."
+        ) + ("" if _is_recorded(traces) else " Use an easier task or a stronger model.")
     if saturated > MOST_SATURATED:
         found["saturated"] = (
             f"Confidence is saturated: {saturated:.0%} of steps are at {SATURATED} or above, "
@@ -82,3 +84,27 @@ def _for_more_labels(traces: Sequence[Trace]) -> str | None:
         return None
     ((reason, number),) = reasons.most_common(1)
     return f"Of {len(wrong):,} solutions that are not right, {number:,} {reason}."
+
+
+def _is_recorded(traces: Sequence[Trace]) -> bool:
+    """Whether they come from a file, so that the user cannot choose their task or their model."""
+    return not any(trace.label and trace.label.reference for trace in traces)
+
+
+def _for_more_errors(traces: Sequence[Trace], erring: list[str]) -> str:
+    """Say what would give errors enough. `erring` has the problem of each trace that errs."""
+    if len(erring) >= LEAST_ERRING_CHAINS or (
+        len({trace.cluster for trace in traces}) == 1 < len(traces)
+    ):
+        return "Use more different problems."
+    needed = (
+        f"At this rate, about "
+        f"{math.ceil(LEAST_ERRING_CHAINS * len(traces) / max(len(erring), 1)):,}"
+    )
+    if _is_recorded(traces):
+        return f"{needed} labelled traces would do." if erring else "Add traces that err."
+    if not erring:
+        return "Use a harder task, or a weaker model."
+    return f"{needed} traces would do" + (
+        ", or a harder task." if len(erring) < _RARE * len(traces) else "."
+    )

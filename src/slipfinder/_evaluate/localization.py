@@ -28,7 +28,7 @@ def localization_metrics(
     for subset, among in truth.subsets().items():
         found = {name: boot.mean(hits, among) for name, hits in first.items()}
         strongest = max([*baselines, "uniform"], key=lambda name: found[name]["value"] or 0)
-        gains = {name: boot.mean(first[name] - first[strongest], among) for name in localizers}
+        gains = {name: boot.difference(first[name], first[strongest], among) for name in localizers}
         problems = len(set(truth.groups[among]))
         known = among & truth.judged_throughout
         metrics[subset] = {
@@ -45,16 +45,16 @@ def localization_metrics(
             },
         }
         if "calibrated" in localizers:
-            paired = boot.mean(first["calibrated"] - first["first-slip"], among)
+            paired = boot.difference(first["calibrated"], first["first-slip"], among)
             metrics[subset]["calibrated_over_first_slip"] = paired
         if {"checked", "calibrated"} <= localizers.keys():
-            paired = boot.mean(first["checked"] - first["calibrated"], among)
+            paired = boot.difference(first["checked"], first["calibrated"], among)
             metrics[subset]["checked_over_calibrated"] = paired
         if own:
             built_in = (name for name in localizers if name not in own)
             best = max(built_in, key=lambda name: found[name]["value"] or 0)
             metrics[subset]["strongest_built_in"] = best
-            gains = {name: boot.mean(first[name] - first[best], among) for name in own}
+            gains = {name: boot.difference(first[name], first[best], among) for name in own}
             metrics[subset]["own_over_built_in"] = gains
     return metrics
 

@@ -96,6 +96,9 @@ class LocalizationMetrics(Counts, Limits, StepMetrics, NullMetrics):
     signals: Estimates
     agents: Estimates  # how often the suspect is the blamed agent's, by method
     checks: CheckMetrics | None
+    silent_checks: list[str]  # that returned nothing
+    methods: list[Json]
+    methods_by: str | None  # the column that breaks them down
     answers: dict[str, Json]
     calibration: Json | None  # a saved one that was tested
 

@@ -15,3 +15,14 @@ class Analysis(Settings):
     coverage: float = Field(default=0.9, gt=0, lt=1)
     seed: Natural = 0
     localizers: list[Plugin] = []
+
+
+class TableSettings(Settings):
+    """What only the table of methods uses. No model's job depends on these."""
+
+    signals: list[str] = []  # the user's own, as module:function
+    by: str | None = None  # a column of the question file
+
+
+class AnalysisParams(Analysis, TableSettings):
+    pass

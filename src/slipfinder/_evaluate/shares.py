@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from slipfinder._evaluate.bootstrap import Estimate, number
 from slipfinder._localize.rows import Values
 
 Z = 1.96
@@ -17,26 +16,26 @@ def wilson(share: float, size: float) -> tuple[float, float]:
     return max(centre - half, 0), min(centre + half, 1)
 
 
-def clustered_share(hits: Values, totals: Values) -> Estimate:
-    """A share of traces, from each problem's hits and traces.
+def share_bounds(hits: Values, totals: Values) -> tuple[float, float]:
+    """The interval of a share of traces, from each problem's hits and traces.
 
     The interval is Wilson's, on as many independent traces as would vary as much (Korn and
     Graubard, 1998).
     """
     problems, total = np.count_nonzero(totals), totals.sum()
-    if not problems:
-        return {"value": None, "low": None, "high": None}
+
     share = float(hits.sum() / total)
     size = total**2 / (totals**2).sum()  # as if a problem's traces were all alike
     if problems > 1 and (spread := ((hits - share * totals) ** 2).sum()) > 0:
         variance = spread / total**2 * problems / (problems - 1)
         size = max(size, min(total, share * (1 - share) / variance) * (1 - 2 / (problems + 1)))
-    low, high = wilson(share, size)
-    return {"value": number(share), "low": number(low), "high": number(high)}
+    return wilson(share, size)
 
 
-def paired_change(changes: Values, trials: Values) -> Estimate:
-    """The mean of each task's change in a rate. `trials` is how many runs each rate rests on.
+def change_bounds(changes: Values, trials: Values) -> tuple[float, float]:
+    """The interval of the mean of each task's change in a rate.
+
+    `trials` is how many runs each rate rests on.
 
     One imagined gain and one loss keep a few tasks that agree from looking certain (Bonett and
     Price, 2012).
@@ -46,4 +45,4 @@ def paired_change(changes: Values, trials: Values) -> Estimate:
     half = Z * padded.std(ddof=1) / math.sqrt(len(padded))
     value = changes.mean()
     low, high = min(padded.mean() - half, value), max(padded.mean() + half, value)
-    return {"value": number(value), "low": number(max(low, -1)), "high": number(min(high, 1))}
+    return max(low, -1), min(high, 1)

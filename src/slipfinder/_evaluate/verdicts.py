@@ -4,7 +4,7 @@ import numpy as np
 
 from slipfinder._evaluate.bootstrap import Bootstrap, Estimate, number
 from slipfinder._files import Json
-from slipfinder._localize.rows import Flags
+from slipfinder._localize.rows import Flags, Values
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import LIKELY, Judgement
 
@@ -25,8 +25,10 @@ def verdict_metrics(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json
         "right_on_clean": boot.mean(right, clean),
         "missed": boot.mean(says["clean"], erring),
         "false_alarms": boot.mean(says["slip"], clean),
-        "f1": _f1(right, truth, boot),
-        "f1_always_answering": _f1(np.where(erring, ~says["clean"] & hit, right), truth, boot),
+        "f1": f1_estimate(right, truth, boot),
+        "f1_always_answering": f1_estimate(
+            np.where(erring, ~says["clean"] & hit, right), truth, boot
+        ),
         "set_coverage": boot.mean(truth.rows.at(sets, truth.first), erring),
         "set_size": boot.mean(truth.rows.sum(sets), erring),
         "by_length": {
@@ -44,10 +46,14 @@ def verdict_metrics(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json
     }
 
 
-def _f1(right: Flags, truth: Truth, boot: Bootstrap) -> Estimate:
+def f1_estimate(right: Flags, truth: Truth, boot: Bootstrap) -> Estimate:
     """ProcessBench's: the harmonic mean of accuracy on erring and on clean traces."""
     erring, clean = boot.ratios(right, truth.erring), boot.ratios(right, truth.clean)
-    return boot.estimate(2 * erring * clean / np.maximum(erring + clean, 1e-12), truth.erring)
+    return boot.estimate(harmonic(erring, clean), truth.erring)
+
+
+def harmonic(one: Values, other: Values) -> Values:
+    return 2 * one * other / np.maximum(one + other, 1e-12)
 
 
 def _selective(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:

@@ -36,6 +36,11 @@ class Checked:
         return np.where(highest == 0.5, np.nan, highest)
 
     @property
+    def is_silent(self) -> bool:
+        """Whether it gave no step a number, nor a probe anything to be fitted on."""
+        return not self.numbers and not self.has_states.any()
+
+    @property
     def has_states(self) -> Flags:
         return np.array([vector is not None for vector in self.states])
 

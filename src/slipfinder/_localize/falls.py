@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 LEVELS = np.array([0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98])
-_SIZES = np.arange(2, len(LEVELS))  # of the largest fall, in levels
+_SIZES = range(2, len(LEVELS))  # of the largest fall, in levels
 _FALLS, _RISES = 2.0, 0.5  # the lesser moves that a curve is expected to have
 _NEVER, _FLAT = 0.1, 0.15  # the prior chances that no replay passes, and that the rate never falls
 _ENDS_HIGHER = 0.05  # the weight of each level but the lowest, once all steps are kept
@@ -76,7 +76,8 @@ class Curves:
         self._stay = np.zeros((len(_SIZES) + 1, 2 * levels, 2 * levels))
         self._fall = np.zeros_like(self._stay)
         for chain, size in enumerate(_SIZES):
-            self._stay[chain] = np.kron(np.eye(2), _lesser_moves(size, steps))
+            moves = _lesser_moves(size, steps)
+            self._stay[chain, :levels, :levels] = self._stay[chain, levels:, levels:] = moves
             self._fall[chain, :levels, levels:] = size == _DROP
         self._stay[-1] = np.eye(2 * levels)
         self._start, self._end = np.zeros((2, len(_SIZES) + 1, 2 * levels))

@@ -25,6 +25,7 @@ class Judgement:
     p_clean: Values
     suspects: Indices
     verdicts: NDArray[np.str_]
+    p_right: Values  # of each step, if all before it are
 
 
 class Standing(NamedTuple):
@@ -74,7 +75,7 @@ def judge(
     doubted = evidence.doubted | (rows.sum(evidence.unknown) > 0)
     verdicts = standing.verdicts(evidence.strict, doubted, calibrated)
     candidates = rows.along(mass_before, share) <= threshold + 1e-12
-    return Judgement(p_first_slip, candidates, p_clean, picks, verdicts)
+    return Judgement(p_first_slip, candidates, p_clean, picks, verdicts, p_right)
 
 
 def mass_before(share: Matrix) -> Matrix:

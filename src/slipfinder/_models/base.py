@@ -14,6 +14,10 @@ from slipfinder._trace.values import Distribution, Partial, Values
 # Tokens for a reply whose length is not known. A hosted model's thinking counts against them.
 LOCAL_ROOM, SERVED_ROOM = 512, 16_384
 
+NO_SWITCH = (
+    "The model's chat template has no switch for thinking, so 'thinking: true' does nothing."
+)
+
 Messages = tuple[tuple[str, str], ...]  # role, content
 
 
@@ -62,6 +66,7 @@ class Generate(NamedTuple):
     stop: tuple[str, ...] = ()
     logprobs: bool = True  # a server may refuse them
     schema: str = ""  # of JSON, which a server that can holds the reply to
+    top_p: float = 1.0
 
 
 class Score(NamedTuple):

@@ -1,24 +1,18 @@
-"""Batch files in OpenAI's format: requests go out as lines, and results come into the cache."""
+"""A model whose requests go out as the lines of a batch file, in OpenAI's format."""
 
 import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from slipfinder._errors import PendingError, SlipfinderError, UnfitModelError
+from slipfinder._errors import PendingError, UnfitModelError
 from slipfinder._files import Json, write_text
-from slipfinder._formats.conversation import refuse_if_failed
-from slipfinder._formats.files.documents import guarded
-from slipfinder._formats.files.records import documents_of
-from slipfinder._formats.format import holds
 from slipfinder._models.base import SERVED_ROOM, Generate, Model, Passage, Prompt, Score
 from slipfinder._models.cache import Store
 from slipfinder._models.settings import ServedSettings
 from slipfinder._models.spending import Spending, most_tokens
 from slipfinder._trace.values import Values
 
-_KEY = re.compile(r"[0-9a-f]{64}")
 _ALTERNATIVES = 5  # which every provider that has logprobs allows
 
 
@@ -97,30 +91,3 @@ def write_batch(path: Path, waiting: dict[str, Json]) -> None:
     sent = {"method": "POST", "url": "/v1/chat/completions"}
     lines = (json.dumps({**sent, "custom_id": key, "body": body}) for key, body in waiting.items())
     write_text(path, "".join(f"{line}\n" for line in lines))
-
-
-def take_in(path: Path, cache: Path) -> Iterator[SlipfinderError | None]:
-    """Store each result. For each line, give None, or why it failed."""
-    store = Store(cache, {})
-    for document in documents_of(path):
-        yield guarded(document.place, _take, document.value, store)
-
-
-def _take(line: Any, store: Store) -> None:
-    from slipfinder._models.served.endpoint import completion_in
-
-    if isinstance(line, SlipfinderError):
-        raise line
-    if not (holds(line, "custom_id", "response") and _KEY.fullmatch(str(line["custom_id"]))):
-        raise SlipfinderError("it is no result of a request that --batch-out wrote")
-    request, response = f"request {line['custom_id']}", line["response"] or {}
-    refuse_if_failed(line, request)
-    refuse_if_failed(body := response.get("body") or {}, request)
-    if (status := response.get("status_code", 200)) != 200:
-        raise SlipfinderError(f"{request} failed with status {status}")
-    found = completion_in(body)
-    if not found.text.strip():
-        raise SlipfinderError(f"{request} has an empty reply; raise the check's max_tokens")
-    tokens = tuple(entry.token for entry in found.entries)
-    total, finished = found.prompt_tokens + found.written, found.ended in (None, "stop")
-    store.put_by_key(line["custom_id"], Passage(found.text, tokens, total, found.written, finished))

@@ -50,6 +50,13 @@ def _is_worth_keeping(request: Generate | Score, passage: Passage) -> bool:
     return True
 
 
+def _keyed(request: Generate | Score) -> tuple[object, ...]:
+    """The request as version 1 of the cache keys it, in which `top_p` is left out unless
+    it cuts.
+    """
+    return request[:-1] if isinstance(request, Generate) and request.top_p == 1 else request
+
+
 @dataclass(frozen=True)
 class Store:
     """One model's replies. A file is named by a hash, and holds neither the request nor a key."""
@@ -95,7 +102,7 @@ class Store:
     def batch_key(self, request: Generate | Score) -> str:
         """A batch service has no server to say what it holds, so the model's settings name it."""
         settings = {key: value for key, value in self.identity.items() if key != "serving"}
-        return digest([_VERSION, "batch", settings, request])
+        return digest([_VERSION, "batch", settings, _keyed(request)])
 
     def put_by_key(self, key: str, passage: Passage) -> None:
         self._write(self._file(key), passage._asdict())
@@ -117,7 +124,9 @@ class Store:
             warnings.warn(message, SlipfinderWarning, stacklevel=1)
 
     def _path(self, request: Generate | Score) -> Path:
-        return self._file(digest([_VERSION, self.identity, type(request).__name__, request]))
+        return self._file(
+            digest([_VERSION, self.identity, type(request).__name__, _keyed(request)])
+        )
 
     def _file(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.json"

@@ -188,6 +188,7 @@ class Compute(Settings):
     """How the work is done. Nothing here is part of a key."""
 
     device: Annotated[Literal["auto", "cuda", "mps", "cpu"], AnyCase] = "auto"
+    kernels: Annotated[Literal["torch", "triton"], AnyCase] = "torch"
     batch_size: Count | None = None
     memory_gb: float | None = Field(default=None, gt=0)
     concurrency: Annotated[Count, Field(le=256)] = 8

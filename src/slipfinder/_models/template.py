@@ -1,5 +1,6 @@
 """A model's tokenizer and chat template. Neither needs its weights."""
 
+import warnings
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 import jinja2
 import transformers
 
-from slipfinder._errors import SlipfinderError
-from slipfinder._models.base import Prompt
+from slipfinder._errors import SlipfinderError, SlipfinderWarning
+from slipfinder._models.base import NO_SWITCH, Prompt
 
 # Some templates write today's date, and a prompt must not depend on the clock. So a macro hides
 # transformers' function of this name. A template takes no Python objects, only text.
@@ -38,7 +39,12 @@ def start_tokens(tokenizer: Any) -> tuple[int, ...]:
 
 def render(tokenizer: Any, prompt: Prompt) -> str:
     """The prefill is added behind the template, since many would trim it."""
-    if not (prompt.chat and tokenizer.chat_template):
+    has_template = prompt.chat and tokenizer.chat_template
+    if prompt.thinking and not (
+        has_template and "enable_thinking" in tokenizer.get_chat_template()
+    ):
+        warnings.warn(NO_SWITCH, SlipfinderWarning, stacklevel=1)
+    if not has_template:
         return prompt.paragraphs()
     template = tokenizer.get_chat_template()
     try:

@@ -120,8 +120,16 @@ def sentence(runs: Runs) -> str:
     ahead = sum(erring["beats_baseline"]["first-slip"] for erring in able)
     text = f"Confidence alone beats the best guess in {ahead} of {len(able)} settings."
     if not able:
-        text = "No setting can tell where its model slips."
-    elif len(able) < len(own):
+        text = "No setting can tell where its model slips; each says why below."
+    elif len(able) == 1:
+        name = next(name for name in runs if name not in seeds and not runs[name]["limits"])
+        text = (
+            f"Only {label(name, runs)} can tell where its model slips, so no setting is shown to "
+            f"lead. There, confidence alone finds {percent(able[0]['first']['first-slip'])} "
+            f"of first "
+            f"slips, and {'beats' if ahead else 'is not shown to beat'} the best guess."
+        )
+    if able and len(able) < len(own):
         text += f" The data cannot tell for {len(own) - len(able)} more; each says why below."
     return text + (" Seeds are pooled." if seeds else "")
 
@@ -167,11 +175,11 @@ def as_csv(runs: Runs) -> str:
             row |= {key if part == "value" else f"{key}_{part}": value for part, value in parts}
         rows.append(row)
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerows(map(_inert, cells) for cells in (rows[0], *(row.values() for row in rows)))
+    writer.writerows(map(inert, cells) for cells in (rows[0], *(row.values() for row in rows)))
     return text.getvalue()
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     """A spreadsheet would run a text that starts like a formula."""
     if not isinstance(cell, str):
         return cell

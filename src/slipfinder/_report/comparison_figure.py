@@ -1,12 +1,15 @@
 """One figure across all settings: a row each, so that fifty stay readable."""
 
+import re
+from itertools import zip_longest
 from textwrap import shorten
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from slipfinder._evaluate.metrics import Metrics
 from slipfinder._report.comparison import MEASURES, Runs, estimates, label, leading
-from slipfinder._report.style import BLUE, GREEN, GREY, INK, ORANGE, images
+from slipfinder._report.style import BLUE, GREEN, GREY, INK, ORANGE, band, images
 
 _PANELS = {
     "First slips found": {
@@ -20,6 +23,8 @@ _PANELS = {
 
 def draw_comparison(runs: Runs) -> dict[str, bytes]:
     shown = leading(runs)
+    if curve := _checkpoints(shown):
+        return images(lambda figure: _curve(figure, *curve), (8.4, 3.8), ("svg", "pdf"), columns=3)
 
     def draw(figure: Figure) -> None:
         panels = figure.subplots(
@@ -50,3 +55,39 @@ def _dots(axes: Axes, runs: Runs, series: dict[str, tuple[str, str]]) -> None:
         for row, at in rows.items():
             if at["low"] is not None:
                 axes.plot([at["low"], at["high"]], [row, row], color=color, lw=1)
+
+
+def _checkpoints(runs: Runs) -> tuple[str, dict[int, Metrics]] | None:
+    """The swept key and each run by its number, if the runs' models differ only in one number."""
+    settings = [m.get("sweep", {}).get("settings", {}) for m in runs.values()]
+    if len(runs) < 2 or len({tuple(each) for each in settings}) > 1 or len(settings[0]) != 1:
+        return None
+    (key,) = settings[0]
+    pieces = [re.split(r"(\d+)", str(each[key])) for each in settings]
+    differing = [column for column in zip_longest(*pieces, fillvalue="") if len(set(column)) > 1]
+    if (
+        not key.startswith("model")
+        or len(differing) != 1
+        or not all(map(str.isdecimal, differing[0]))
+    ):
+        return None
+    return key, dict(
+        sorted(zip(map(int, differing[0]), runs.values(), strict=True), key=lambda at: at[0])
+    )
+
+
+def _curve(figure: Figure, key: str, runs: dict[int, Metrics]) -> None:
+    found = list(map(estimates, runs.values()))
+    for axes, (title, series) in zip(figure.subplots(1, 2), _PANELS.items(), strict=True):
+        for number, measure in enumerate(series):
+            if known := {
+                at: each[measure] for at, each in zip(runs, found, strict=True) if measure in each
+            }:
+                band(
+                    axes,
+                    known,
+                    list(known.values()),
+                    number if len(series) > 2 else 3 - number,
+                    MEASURES[measure],
+                )
+        axes.set(xlabel=f"Checkpoint, by the number in {key}", ylabel=title, ylim=(-0.03, 1.03))

@@ -54,6 +54,9 @@ def _findings(metrics: Metrics) -> list[Finding]:
         answers.insert(0, _unread(metrics))
     if metrics["saw_answer"]:
         answers.append(_told(metrics))
+    if silent := ", ".join(metrics["silent_checks"]):
+        said = f"These checks returned nothing for any step, so they add nothing here: {silent}."
+        answers.append(Finding("Did every check answer?", "No.", said))
     if metrics["recovered_counted"]:
         answers.append(_recovered(metrics))
     if limits := metrics["limits"]:
@@ -111,10 +114,14 @@ def _finds(question: str, metrics: Metrics) -> Finding:
     text += " The labels are estimates, from rollouts." if metrics["labels_are_estimates"] else ""
     bars = (
         _bar(f"{evidence.capitalize()} alone", found[method]),
-        _bar("The best guess", found[baseline]),
+        _bar(f"The best guess, {GUESSES[baseline]}", found[baseline]),
     )
     sentence = f"That is how often {evidence} points at the first wrong step, in chains that err."
-    sentence += _f1(metrics, method)
+    if f1 := _f1(metrics, method):
+        sentence += (
+            f"{f1} F1 is the harmonic mean of the shares of erring and of clean chains that it "
+            f"gets right."
+        )
     return Finding(question, lead, sentence, text, bars)
 
 
@@ -212,7 +219,10 @@ def _checks(metrics: Metrics) -> Finding:
         f"{checks['all']['tokens']:.0f} more tokens per chain. It says unclear on "
         f"{percent(1 - verdicts['answered']['value'])} of chains."
     )
-    bars = _bar("With checks", found["checked"]), _bar("Without them", found["calibrated"])
+    bars = (
+        _bar("Fitted, with checks", found["checked"]),
+        _bar("Fitted, without them", found["calibrated"]),
+    )
     sentence = "That is how often the first slip is found with further checks on each step."
     sentence += _f1(metrics, "checked")
     return Finding(

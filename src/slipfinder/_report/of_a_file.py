@@ -14,6 +14,7 @@ from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.formulas import own_residuals
 from slipfinder._localize.truth import Truth
 from slipfinder._report.explorer import chain_view, sample
+from slipfinder._report.method_table import write_methods
 from slipfinder._report.origin import Origin, code_table, copying
 from slipfinder._report.pages import RunResult, write_report
 from slipfinder._report.tables import Table
@@ -35,8 +36,11 @@ def evaluate(
     repair = RepairMetrics(oracle_repair=oracle, repair={}, repair_skipped=RECORDED)
     method = analysis.metrics["label_free"]
     suspects, verdicts = analysis.picks[method].tolist(), analysis.verdicts[method]
-    rows = sample(len(traces), 1)
-    chains = [chain_view(traces[i], signal, suspects[i], verdicts[i]) for i in rows]
+    rows, alone = sample(len(traces), 1), analysis.picks["first-slip"].tolist()
+    chains = [
+        chain_view(traces[i], signal, suspects[i], verdicts[i]) | {"by_confidence": alone[i]}
+        for i in rows
+    ]
     metrics: Any = {**analysis.metrics, **repair, "left_out": left_out}
     return RunResult(metrics, chains)
 
@@ -55,5 +59,6 @@ def save(
             scratch.write_bytes(image)
     manifest = Table("Artifact manifest", ["File", "SHA-256"], [source])
     commands = [*copying(files), command]
+    write_methods(folder, {name: result.metrics})
     write_report(folder, {name: result}, Origin([code_table(), manifest], commands))
     return folder / "report.html"

@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 
 from slipfinder._evaluate.metrics import Metrics
-from slipfinder._files import Json, printable, write_json, write_text
+from slipfinder._files import Json, clipped, printable, write_json, write_text
 from slipfinder._localize.locator import Location
 from slipfinder._report import comparison
 from slipfinder._report.explorer import located_view, sampling_note, within_budget
@@ -18,7 +18,7 @@ from slipfinder._report.findings import GENERAL_CAVEATS, caveats, findings
 from slipfinder._report.origin import Origin
 from slipfinder._report.sections import Section, sections
 from slipfinder._report.summary import summary
-from slipfinder._report.tables import beside_study
+from slipfinder._report.tables import beside_study, study_alone
 from slipfinder._report.words import by_signal, count
 from slipfinder._trace.trace import Trace
 
@@ -54,7 +54,11 @@ def environment() -> jinja2.Environment:
 
 
 def write_report(
-    folder: Path, runs: Mapping[str, RunResult], origin: Origin, notes: Sequence[str] = ()
+    folder: Path,
+    runs: Mapping[str, RunResult],
+    origin: Origin,
+    notes: Sequence[str] = (),
+    tasks: Sequence[str] = (),
 ) -> None:
     """The figures are already in `folder`."""
 
@@ -72,6 +76,8 @@ def write_report(
         "runs": [_view(name, runs, is_brief=len(own) > _MOST_DRAWN) for name in own],
         "folded": len(runs) > _MOST_OPEN or any("sweep" in each for each in metrics.values()),
         "compared": _compared(metrics),
+        "about": _about(metrics, tasks),
+        "has_methods": any(each["methods"] for each in metrics.values()),
         "caveats": [*notes, *GENERAL_CAVEATS],
         "origin": origin,
         "signal": next(iter(metrics.values()))["signal"],
@@ -116,7 +122,18 @@ def _compared(runs: Mapping[str, Metrics]) -> Json:
         "leads": [comparison.lead(name, runs) for name in runs if "lead" in runs[name]],
         "tables": [table.by_signal(signal) for table in tables if table.rows],
         "study": [beside_study(metrics, name) for name, metrics in able.items()],
+        "published": None if able else study_alone(),
     }
+
+
+def _about(runs: Mapping[str, Metrics], tasks: Sequence[str]) -> str:
+    models = list(dict.fromkeys(model for each in runs.values() for model in each["models"]))
+    named = {"Model": models, "Task": tasks}
+    return " ".join(
+        f"{kind}{'s' if names[1:] else ''}: {clipped(', '.join(names), 300)}."
+        for kind, names in named.items()
+        if names
+    )
 
 
 def _view(name: str, runs: Mapping[str, RunResult], is_brief: bool) -> Json:

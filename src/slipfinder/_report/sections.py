@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from slipfinder._evaluate.metrics import Metrics
-from slipfinder._report import findings, repair_text, tables, tested
+from slipfinder._report import findings, method_table, repair_text, tables, tested
 from slipfinder._report.tables import Table
 from slipfinder._report.words import by_signal
 
@@ -26,17 +26,33 @@ def sections(m: Metrics) -> list[Section]:
 
 
 def _sections(m: Metrics) -> list[Section]:
-    """The sections that the data can fill. A run that cannot answer shows the study's three."""
+    """The sections that the data can fill, and last why it cannot fill the others."""
+    errs, answers = bool(m["localization"]["all"]["n"]), not m["limits"]
     if m["misread_examples"]:
         how = "Each chain is shown up to its first wrong step."
-        return [Section("Example chains", None, how, "", [tables.misread(m)]), _trend(m)]
-    errs, answers = bool(m["localization"]["all"]["n"]), not m["limits"]
-    found = [_localization(m)] if errs else []
+        why = "The errors are no slips, so no other figure is drawn from them."
+        return [
+            Section("Example chains", None, how, "", [tables.misread(m)]),
+            _trend(m),
+            _absent([why]),
+        ]
+    found, absent = [], []
+    if errs:
+        compared = method_table.HOW_TO_READ, method_table.sentence(m), method_table.tables(m)
+        found += [Section("The methods side by side", None, *compared), _localization(m)]
+    else:
+        absent.append(
+            "No trace has a labelled error, so there is no first slip to find, and no dip."
+        )
     if m["check_names"] and not errs:
         how = "Each check gives a step a number, and sees no label."
         found.append(Section("Checks", None, how, "", [tables.named_checks(m)]))
     if m["has_confidence"]:
         found += [_trend(m), _dip(m)] if errs else [_trend(m)]
+    else:
+        absent.append(
+            "The traces have no confidence, so there is no trend by position, and no dip."
+        )
     if answers and m["checks"]:
         how = (
             "Each row is the localizer 'checked', fitted on other problems with only that "
@@ -44,10 +60,20 @@ def _sections(m: Metrics) -> list[Section]:
             "as 'below'."
         )
         found.append(Section("With checks", None, how, "", tables.checks(m)))
+    elif m["check_names"]:
+        absent.append(
+            "What each check adds is not measured, since that takes a fit on more errors."
+        )
+    else:
+        absent.append("The run names no checks, so what they add is not measured.")
     if answers:
         found += [_selective(m), _reliability(m)]
+    else:
+        absent.append("Since the run cannot tell, its verdicts and probabilities are not assessed.")
     if errs or m["repair"]:
         found.append(_repair(m))
+    else:
+        absent.append(f"Repair is not measured. {m['repair_skipped']}")
     if "tested" in m:
         how = (
             "The known answer is the test, so compare these only with each other. Each line grows "
@@ -58,7 +84,12 @@ def _sections(m: Metrics) -> list[Section]:
     if m["graded_examples"]:
         how = "The first few solutions that got each grade, with the answer that the grader read."
         found.append(Section("The grader at work", None, how, "", [tables.graded(m)]))
+    found += [_absent(absent)] if absent else []
     return [s._replace(tables=[table for table in s.tables if table.rows]) for s in found]
+
+
+def _absent(reasons: list[str]) -> Section:
+    return Section("What is not shown, and why", None, "", " ".join(reasons), [])
 
 
 def _trend(m: Metrics) -> Section:
@@ -123,4 +154,16 @@ def _repair(m: Metrics) -> Section:
             "place only above voting at the same cost. Policies that use labels cannot be deployed."
         )
         shown = [repair_text.comparison(m), tables.oracle(m)]
-    return Section("Repair", "repair", how, "", [repair_text.policies(m), *shown])
+    return Section("Repair", "repair", how, _below_the_model(m), [repair_text.policies(m), *shown])
+
+
+def _below_the_model(m: Metrics) -> str:
+    """Why a perfect solver can fix less than the model does, where that is so."""
+    oracle, policies = m["repair"].get("oracle"), m["repair"].values()
+    if not oracle or all(policy["accuracy"] <= oracle["accuracy"] for policy in policies):
+        return ""
+    return (
+        "The oracle lies below the model's own repair. It gets one try, from the step that the "
+        "study's method names, and fixes nothing where that is after the first slip. A policy can "
+        "question several steps."
+    )

@@ -230,3 +230,12 @@ def beside_study(m: Metrics, name: str) -> Table:
         rows.append([label, f"{published:g}", NONE if at.get(last) is None else f"{at[last]:.3f}"])
     caption = f"Run {name}, beside the study, which ran Qwen3.5-4B on these 600 chains"
     return Table(caption, ["Figure", "Eric Florenzano's", "Computed here"], rows)
+
+
+def study_alone() -> Table:
+    caption = "What the study published, for Qwen3.5-4B on its own 600 chains"
+    return Table(
+        caption,
+        ["Figure", "Eric Florenzano's"],
+        [[label, f"{figure:g}"] for label, _, figure in _PUBLISHED],
+    )

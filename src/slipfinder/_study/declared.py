@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field, PlainSerializer, SerializeAsAny
 
-from slipfinder._evaluate.settings import Analysis
+from slipfinder._evaluate.settings import Analysis, TableSettings
 from slipfinder._files import Json
 from slipfinder._models.base import Model, Prompt
 from slipfinder._models.cost import Meter
@@ -199,10 +199,13 @@ class Report(Stage):
             "reports/metrics.json",
             "reports/summary.json",
             *(f"reports/comparison.{kind}" for kind in ("csv", "svg", "pdf")),
+            *(f"reports/methods.{kind}" for kind in ("csv", "tex", "svg", "pdf")),
         ),
         ("traces", "localize", "repair", "figures"),
     )
     runs: list[str]
+    table: TableSettings = TableSettings()
+    tasks: list[str] = Field(default_factory=list)  # of all the runs, by name
     notes: list[str]  # where the plan departs from the params
     places: dict[str, Swept] = Field(default_factory=dict)
     given: Json = Field(default_factory=dict, exclude=True)  # all that matters of them is keyed

@@ -17,7 +17,7 @@ from pydantic import (
 
 from slipfinder._checks.settings import Checks
 from slipfinder._errors import SlipfinderError
-from slipfinder._evaluate.settings import Analysis
+from slipfinder._evaluate.settings import AnalysisParams
 from slipfinder._models.settings import Compute, ModelSettings, ServedSettings
 from slipfinder._plugins import Family
 from slipfinder._repair.names import RepairSettings
@@ -80,6 +80,7 @@ class Writing(Settings):
 
     max_tokens: Count = 512
     temperature: float = Field(default=0, ge=0, le=5)
+    top_p: float | None = Field(default=None, gt=0, le=1)
     thinking: bool = False
     seed: Whole = 0
 
@@ -100,7 +101,7 @@ class QuestionPrompt(Settings):
 
 class Labels(ByName):
     name: Annotated[Literal["exact", "rollouts", "none"], AnyCase]
-    samples: Annotated[Count, Field(le=1000)] = 8  # rollouts from one step, at most
+    samples: Annotated[Count, Field(le=1000)] = 8  # rollouts for each halving of the steps
     temperature: float = Field(default=0.7, ge=0.05, le=5)
 
 
@@ -113,6 +114,7 @@ class QuestionRun(Writing):
     dataset: str | None = None
     task: Plugin | None = None
     max_questions: Count | None = None  # the first so many of a file or a dataset
+    samples: Annotated[Count, Field(le=1000)] = 1  # solutions for each question
     depths: Depths = [3, 4, 5]
     chains_per_depth: Count = 100
     prompt: QuestionPrompt = QuestionPrompt()
@@ -131,6 +133,8 @@ class QuestionRun(Writing):
             raise ValueError(f"remove {min(unfit)}; the size of this run is set by {sizes}")
         if self.task and self.chains_per_depth * len(self.depths) > MOST_CHAINS:
             raise ValueError(f"lower chains_per_depth: a run holds at most {MOST_CHAINS:,} chains")
+        if self.samples > 1 and not self.temperature:
+            raise ValueError("greedy samples would all be alike; set a temperature, such as 0.7")
         if self.fields and not self.questions:
             raise ValueError("remove fields; it names the parts of a file of questions")
         if not self.task and self.prompt.examples and isinstance(self.prompt.examples, int):
@@ -197,7 +201,7 @@ class Params(Settings):
     version: Literal[1] = 1
     runs: dict[RunName, Run] = Field(min_length=1)
     decode: Decode = Decode()
-    analysis: Analysis = Analysis()
+    analysis: AnalysisParams = AnalysisParams()
     repair: RepairSettings = RepairSettings()
     compute: Compute = Compute()
     _given: dict[str, Any] = PrivateAttr(default_factory=dict)

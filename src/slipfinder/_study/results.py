@@ -1,5 +1,6 @@
 """`slipfinder.results`: a finished study as tidy tables. It reads those of any release."""
 
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,16 +35,20 @@ def results(folder: str | os.PathLike[str] = ".") -> Results:
     study = Study(Path(folder))
     report = study.record(REPORT)
     places, steps, traces, metrics = report["params"].get("places", {}), [], [], []
+    reported = _reported(study)
     swept = {key: None for place in places.values() for key in place["settings"]}
     for repair in study.needs(report, "repair"):
         (located,), place = study.needs(repair, "localize"), places.get(repair["name"], {})
         about = {"run": repair["name"], **swept, **place.get("settings", {})}
         stored = read_json(study.output(located)) | read_json(study.output(repair))["metrics"]
+        stored["methods"] = reported.get(repair["name"], {}).get("methods", [])
         rows = pd.DataFrame(_metrics(stored), columns=["metric", "method", "value", "low", "high"])
         metrics.append(_keyed(rows, about | {"pooled": bool(place.get("pools"))}))
         if not place.get("pools"):
             own = _steps(study, located)
-            traces.append(_keyed(_traces(own, read_table(study.output(located, 1))), about))
+            whole = _traces(own, read_table(study.output(located, 1)))
+            others = _other_columns(study, located)
+            traces.append(_keyed(whole.join(others, rsuffix="_of_question"), about))
             steps.append(_keyed(own.drop(columns=_OF_TRACE), about))
     frames = (pd.concat(each, ignore_index=True) for each in (steps, traces, metrics))
     return Results(*(frame.infer_objects() for frame in frames))
@@ -77,6 +82,17 @@ class Study:
 def _keyed(frame: pd.DataFrame, about: Json) -> pd.DataFrame:
     keys = pd.DataFrame({key: [value] * len(frame) for key, value in about.items()}, dtype=object)
     return pd.concat([keys, frame.drop(columns=list(about), errors="ignore")], axis=1)
+
+
+def _reported(study: Study) -> Json:
+    """The report's own metrics, whose table of methods has the user's signals too."""
+    path = study.folder / "reports/metrics.json"
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _other_columns(study: Study, located: Json) -> pd.DataFrame:
+    table = read_table(study.output(study.needs(located, "traces")[0]))
+    return pd.DataFrame([*map(json.loads, table[table["step"] == 1].get("columns", ()))])
 
 
 def _steps(study: Study, located: Json) -> pd.DataFrame:
@@ -136,6 +152,9 @@ def _metrics(stored: Json) -> Iterator[list[Any]]:
     for method, verdicts in (*stored["verdicts"].items(), *stored.get("answers", {}).items()):
         estimates = {k: v for k, v in verdicts.items() if isinstance(v, dict) and "value" in v}
         yield from (row(metric, method, found) for metric, found in estimates.items())
+    for at in stored["methods"]:
+        keys = "first_slips", "gain", "step_auroc", "f1", "tokens"
+        yield from (row(f"table_{key}", at["method"], at[key]) for key in keys if at[key])
     for policy, at in stored["repair"].items():
         for key in ("accuracy", "gain", "cost"):
             bounds = {"value": at[key], "low": at.get(f"{key}_low"), "high": at.get(f"{key}_high")}

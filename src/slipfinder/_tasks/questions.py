@@ -21,6 +21,7 @@ class Question:
     answer: str
     group: str = ""
     drawn: Json = field(default_factory=dict)  # all that a task gave, if one did
+    columns: Json = field(default_factory=dict)  # the other short values of its row in a file
 
 
 @dataclass(frozen=True)

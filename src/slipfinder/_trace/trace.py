@@ -28,6 +28,10 @@ class Token(NamedTuple):
     probability: float | None  # None where the source did not say
     alternatives: tuple[tuple[str, float], ...] = ()  # what else the model weighed, best first
 
+    @property
+    def logprob(self) -> float | None:
+        return None if self.probability is None else math.log(max(self.probability, 1e-300))
+
 
 class Finding(NamedTuple):
     """What one check found about one step."""
@@ -80,6 +84,7 @@ class Step:
     context: str = ""  # what others said since the step before; checks see it, and it is not blamed
     calls: tuple[str, ...] = ()  # the tools that it calls, by name
     source: Source | None = field(default=None, compare=False)
+    value_tokens: tuple[Token, ...] = ()  # on a scaffold: the model's own, among the allowed ones
 
     def signal(self, name: str) -> float | None:
         is_own = name == "confidence" or math.isnan(self.confidence)
@@ -158,6 +163,7 @@ class Trace:
     text: str = field(default="", compare=False)  # a response as it came, where that is known
     place: str = field(default="", compare=False)  # its file, and its line there
     passed: bool | None = None  # its known outcome, which no check is told
+    columns: Mapping[str, Any] = field(default_factory=dict)  # the others of its question's file
     record: Any = field(default=None, compare=False, repr=False)  # the input as it was
     # For a run: all that came before the step after so many, as OpenAI chat messages.
     history: Callable[[int], list[Json]] | None = field(default=None, compare=False, repr=False)

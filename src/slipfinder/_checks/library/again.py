@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -52,12 +52,16 @@ class Again:
         """How many samples of the step arrive at its last number."""
         if not (numbers := numbers_in(step.text)):
             return {}
-        prompt, stop = writer.prompt(step.steps[:-1]), writer.joint
-        requests = (
-            Generate(prompt, self.max_tokens, writer.temperature, seed, (stop,))
-            for seed in range(self.samples)
-        )
-        samples = yield from together([ask(step.model.generate, request) for request in requests])
-        stated = [found for sample in samples if (found := numbers_in(sample.text))]
+        stated = yield from results_of_samples(step, writer, self.samples, self.max_tokens)
         agree = sum(numbers[-1] in found for found in stated)
         return {"sampled": (agree + 0.5) / (len(stated) + 1)}  # few samples prove nothing
+
+
+def results_of_samples(
+    step: CheckedStep, writer: TextWriter, samples: int, max_tokens: int
+) -> Program[list[Any]]:
+    """Write the step again so many times. Give the numbers of each sample that has any."""
+    prompt, stop = writer.prompt(step.steps[:-1]), (writer.joint,)
+    requests = (Generate(prompt, max_tokens, writer.temperature, n, stop) for n in range(samples))
+    written = yield from together([ask(step.model.generate, request) for request in requests])
+    return [found for sample in written if (found := numbers_in(sample.text))]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._evaluate.bootstrap import Estimate, above_zero, below_zero, number
+from slipfinder._evaluate.bootstrap import Estimate, above_zero, below_zero, number, paired_change
 from slipfinder._evaluate.decisions.ranking import SAW_OUTCOME
-from slipfinder._evaluate.shares import Z, paired_change
+from slipfinder._evaluate.shares import Z
 from slipfinder._files import Json
 from slipfinder._formats.verdicts import Verdict
 from slipfinder._localize.rows import Values

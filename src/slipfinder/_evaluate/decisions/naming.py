@@ -57,7 +57,7 @@ def load_causes(path: Path) -> list[Cause]:
         raise SlipfinderError(f"{path}: not valid YAML: {error}") from None
     check_version(stored.get("version") if isinstance(stored, dict) else None, 1, path)
     try:
-        return validated(Causes, stored).causes
+        return list(validated(Causes, stored).causes)
     except SlipfinderError as error:
         raise SlipfinderError(f"{path}: {error}") from None
 
@@ -115,7 +115,7 @@ def propose(model: Model, verdicts: Sequence[Verdict]) -> list[Cause]:
     sample = Random(0).sample(lines, min(len(lines), _SAMPLE))
     said = run(_reply(model, _PROPOSE, sample, {"causes": {"type": "array", "items": one}}))
     try:
-        return validated(Causes, said).causes
+        return list(validated(Causes, said).causes)
     except SlipfinderError:
         raise SlipfinderError(
             "the model proposed no list of causes; use a stronger one, write the causes yourself "

@@ -6,9 +6,8 @@ from itertools import compress
 
 import numpy as np
 
-from slipfinder._evaluate.bootstrap import Estimate, number
+from slipfinder._evaluate.bootstrap import Estimate, clustered_share, number
 from slipfinder._evaluate.decisions.naming import OTHER, Cause
-from slipfinder._evaluate.shares import clustered_share
 from slipfinder._files import Json
 from slipfinder._formats.verdicts import Verdict
 from slipfinder._localize.rows import Flags

@@ -8,9 +8,10 @@ from typing import Any
 import torch
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._models.local.branch import BranchEngine
+from slipfinder._files import clipped
 from slipfinder._models.local.engine import Engine
-from slipfinder._models.local.tree import TreeEngine
+from slipfinder._models.local.layers import is_recurrent
+from slipfinder._models.local.slots import SlotEngine
 from slipfinder._models.local.trial import Trial
 
 log = logging.getLogger(__name__)
@@ -48,35 +49,39 @@ def keep_freed_memory() -> None:
 
 
 @torch.inference_mode()
-def choose_engine(model: Any, tokenizer: Any, budget: int) -> Engine:
-    """The first engine that agrees with plain forward passes."""
+def choose_engine(model: Any, tokenizer: Any, budget: int, kernels: str = "torch") -> Engine:
+    """The fast engine if it agrees with plain forward passes, and else the plain one."""
     pass_tokens = 8192 if model.device.type == "cuda" else 512  # a CPU wants to stay in its cache
     plain = Engine(model, budget, pass_tokens)
-    trial = Trial(plain, tokenizer)
-    attention = model.config._attn_implementation
-    faults = []
-    for kind in (TreeEngine, BranchEngine) if _attention_only(model) else (BranchEngine,):
+    trial, attention = Trial(plain, tokenizer), model.config._attn_implementation
+    fault = "it has layers of another kind"
+    if _has_known_layers(model):
         try:
-            engine = kind(model, budget, pass_tokens)
+            engine = SlotEngine(model, budget, pass_tokens, kernels)
             if (error := trial.error(engine)) <= trial.tolerance:
                 return engine
-            faults.append(f"'{kind.name}' is off by {error:.1%}, more than rounding explains")
+            fault = f"it is off by {error:.1%}, more than rounding explains"
         except SlipfinderError:
             raise
         except Exception as error:  # an unforeseen architecture can fail in any way
-            faults.append(f"'{kind.name}' fails with {type(error).__name__}")
-            log.debug("the %s engine does not fit: %r", kind.name, error)
+            fault = f"it fails with {type(error).__name__}: {clipped(str(error), 200)}"
         model.set_attn_implementation(attention)
+    if kernels == "triton":
+        raise SlipfinderError(
+            f"the kernels 'triton' do not work here ({fault}). They need Triton and a CUDA device; "
+            "set compute.kernels to torch"
+        )
     log.warning(
         "%s: no faster engine fits it (%s), so every prefix is read again. "
         "The results are the same, but slower.",
         type(model).__name__,
-        "; ".join(faults),
+        fault,
     )
     return plain
 
 
-def _attention_only(model: Any) -> bool:
+def _has_known_layers(model: Any) -> bool:
     kinds = set(getattr(model.config.get_text_config(), "layer_types", None) or ())
-    simple = kinds <= {"full_attention", "sliding_attention"}
-    return simple and model._supports_attention_backend
+    if any(map(is_recurrent, model.modules())):
+        return kinds == {"full_attention", "linear_attention"}
+    return kinds <= {"full_attention", "sliding_attention"} and model._supports_attention_backend

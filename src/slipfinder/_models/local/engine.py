@@ -44,7 +44,7 @@ class Logits(NamedTuple):
 class Engine:
     """Turns token sequences into logits. This one reads each sequence whole, every time."""
 
-    name = "reread"
+    name, kernels = "reread", "torch"
 
     def __init__(self, model: Any, budget: int, pass_tokens: int) -> None:
         self.model = model

@@ -12,17 +12,20 @@ from slipfinder._models.local.encoder import Encoder
 from slipfinder._models.local.engine import Tokens
 from slipfinder._models.local.memory import cache_budget, share
 from slipfinder._models.local.vocabulary import Vocabulary
+from slipfinder._models.settings import Compute
 from slipfinder._models.template import render
 
 
 class Loaded:
-    def __init__(self, model: Any, tokenizer: Any, memory_gb: float | None) -> None:
+    def __init__(self, model: Any, tokenizer: Any, compute: Compute) -> None:
         config = model.config.get_text_config()
         self.model, self.tokenizer = model.eval(), tokenizer
         self.context: int | None = getattr(config, "max_position_embeddings", None)
         self.vocabulary = Vocabulary(tokenizer, config.vocab_size)
-        self.engine = choose_engine(model, tokenizer, cache_budget(model, memory_gb))
-        if memory_gb is None:
+        self.engine = choose_engine(
+            model, tokenizer, cache_budget(model, compute.memory_gb), compute.kernels
+        )
+        if compute.memory_gb is None:
             share(self.engine)
         self.encoder = Encoder(tokenizer, self.vocabulary.texts, self.context)
         self.folder = Path(model.name_or_path)

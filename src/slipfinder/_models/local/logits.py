@@ -17,8 +17,8 @@ class Summary(NamedTuple):
     entropies: list[float]
 
 
-def summarize(logits: torch.Tensor) -> Summary:
-    """Each row's log-normalizer and entropy."""
+def _summed(logits: torch.Tensor) -> torch.Tensor:
+    """Each row's log-normalizer, and its entropy, on the logits' device."""
     parts = []
     for rows in _in_chunks(logits):
         peak = rows.amax(-1, keepdim=True)
@@ -27,10 +27,18 @@ def summarize(logits: torch.Tensor) -> Summary:
         total, weighted = weights.sum(-1), weights.mul_(shifted).sum(-1)
         parts.append((peak[:, 0], total, weighted))
     peak, total, weighted = map(torch.cat, zip(*parts, strict=True))
-    found = Summary(*torch.stack([peak + total.log(), total.log() - weighted / total]).tolist())
-    if any(value != value for value in found.normalizers):
+    return torch.stack([peak + total.log(), total.log() - weighted / total])
+
+
+def summarize(logits: torch.Tensor) -> Summary:
+    found = _summed(logits).cpu()
+    _refuse_nan(found[0])
+    return Summary(*found.tolist())
+
+
+def _refuse_nan(values: torch.Tensor) -> None:
+    if values.isnan().any():
         raise SlipfinderError("the model gave NaN logits; set its dtype to float32")
-    return found
 
 
 def highest(logits: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
@@ -46,7 +54,10 @@ def highest(logits: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tenso
 
 
 def sample(
-    logits: torch.Tensor, temperatures: Sequence[float], draws: Sequence[float]
+    logits: torch.Tensor,
+    temperatures: Sequence[float],
+    draws: Sequence[float],
+    top_p: Sequence[float] = (),
 ) -> torch.Tensor:
     """A token for each row, which depends on that row's draw alone. Temperature 0 is greedy."""
     if not any(temperatures):
@@ -56,25 +67,40 @@ def sample(
     chosen, start = [], 0
     for rows in _in_chunks(logits):
         own, start = slice(start, start + len(rows)), start + len(rows)
-        weights = (rows / heat[own].clamp(min=1e-6)).softmax(-1).cumsum(-1, dtype=exact)
+        weights = (rows / heat[own].clamp(min=1e-6)).softmax(-1)
+        if min(top_p[own], default=1) < 1:
+            weights = _nucleus(weights, weights.new_tensor(top_p[own])[:, None])
+        weights = weights.cumsum(-1, dtype=exact)
         chosen.append(torch.searchsorted(weights, drawn[own] * weights[:, -1:])[:, 0])
     sampled = torch.cat(chosen).clamp_(max=logits.shape[-1] - 1)  # only NaN gets past the end
     return sampled if all(temperatures) else sampled.where(heat[:, 0] > 0, logits.argmax(-1))
 
 
+def _nucleus(chances: torch.Tensor, top_p: torch.Tensor) -> torch.Tensor:
+    """Keep the fewest likeliest tokens that hold `top_p` (Holtzman et al., 2020)."""
+    ranked = chances.sort(-1, descending=True).values
+    is_in = (ranked.cumsum(-1) - ranked < top_p) | (top_p >= 1)
+    return chances.where(chances >= ranked.where(is_in, 1).amin(-1, keepdim=True), 0)
+
+
 def weighed(
-    logits: torch.Tensor, rows: Sequence[int], chosen: Sequence[int], texts: Sequence[str]
-) -> list[Token]:
-    """For each row and token id, that token with its probability and its likeliest rivals."""
+    logits: torch.Tensor, rows: Sequence[int], chosen: torch.Tensor, texts: Sequence[str]
+) -> list[tuple[int, Token]]:
+    """Each chosen token of those rows, with its probability and its rivals, in one transfer."""
     top_logits, top = highest(logits, _ALTERNATIVES + 1)
-    at, tokens = torch.tensor([rows, chosen], device=logits.device)
-    totals = torch.tensor(summarize(logits).normalizers, device=logits.device)[at, None]
-    logprobs = torch.cat([logits[at, tokens, None], top_logits[at]], 1) - totals
-    chances = logprobs.clamp_(max=0).cpu().double().exp().tolist()
+    at = torch.tensor(rows, device=logits.device)
+    logprobs = (
+        torch.cat([logits[at, chosen, None], top_logits[at]], 1) - _summed(logits)[0, at, None]
+    )
+    tokens = torch.cat([chosen[:, None], top[at]], 1).float()  # exact up to 2 ** 24
+    logprobs, tokens = torch.stack([logprobs.clamp_(max=0), tokens]).cpu()
+    _refuse_nan(logprobs)
     found = []
-    for own, (chance, *shares), ranked in zip(chosen, chances, top[at].tolist(), strict=True):
+    for (own, *ranked), (chance, *shares) in zip(
+        tokens.long().tolist(), logprobs.double().exp().tolist(), strict=True
+    ):
         others = [(texts[t], share) for t, share in zip(ranked, shares, strict=True) if t != own]
-        found.append(Token(texts[own], chance, tuple(others[:_ALTERNATIVES])))
+        found.append((own, Token(texts[own], chance, tuple(others[:_ALTERNATIVES]))))
     return found
 
 

@@ -50,7 +50,7 @@ class LocalModel(Loaded, Model):
         top_k: int = 20,
         all_logits: bool = False,
     ) -> None:
-        super().__init__(model, tokenizer, compute.memory_gb)
+        super().__init__(model, tokenizer, compute)
         self.restart(top_k, all_logits)
         self.batch_size = compute.batch_size
         self.parameters: int = model.num_parameters()
@@ -144,7 +144,7 @@ class LocalModel(Loaded, Model):
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
             "dtype": str(self.model.dtype).removeprefix("torch."),
             "engine": self.engine.name,
-            "kernels": _kernels(device),
+            "kernels": _kernels(device) + (["triton"] if self.engine.kernels == "triton" else []),
             "parameters": self.parameters,
             "tokens_computed": self.engine.computed,
         }
@@ -216,7 +216,7 @@ def load(settings: LocalSettings, compute: Compute, **stored: Any) -> LocalModel
             f"model '{name}' lacks {len(missing)} weights, such as {min(missing)}"
         )
     local = LocalModel(model, tokenizer, compute, **stored)
-    if local.engine.name == "tree":
+    if local.engine.name == "slots":
         pack(model)
     commit = folder.name if folder.parent.name == "snapshots" else None
     local.only_rates = has_head

@@ -32,5 +32,7 @@ def pack(model: Any) -> None:
         return
     for name in [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]:
         is_large = model.get_submodule(name).weight.numel() >= _LEAST_WEIGHTS
-        if is_large and name.endswith(("_proj", "lm_head")):  # one by one, to free the old weights
+        if is_large and name.endswith(
+            ("_proj", "_qkv", "proj_z", "lm_head")
+        ):  # one by one, to free the old weights
             model.set_submodule(name, PackedLinear(model.get_submodule(name)))

@@ -80,9 +80,10 @@ def _next_tokens(model: Loaded, going: list[_Writing]) -> list[tuple[_Writing, i
         is_in_order = rows == list(range(len(found.values)))  # and none is spare
         logits = (found.values if is_in_order else found.values[rows]).float()
         temperatures = [each.request.temperature for each in writings]
-        chosen = sample(logits, temperatures, [draws[index] for index in indexes]).tolist()
+        top_p = [each.request.top_p for each in writings]
+        chosen = sample(logits, temperatures, [draws[index] for index in indexes], top_p)
         tokens = weighed(logits, in_order, chosen, model.vocabulary.texts)
-        return list(zip(writings, chosen, tokens, strict=True))
+        return [(each, *pair) for each, pair in zip(writings, tokens, strict=True)]
 
     return list(chain.from_iterable(model.engine.read([each.next for each in going], choose)))
 
@@ -96,8 +97,9 @@ def score(model: Loaded, requests: Sequence[Score]) -> list[Passage]:
         places = [(index, position + 1) for index, position, _ in logits.places]
         given = [encoded[index][0][position] for index, position in places]
         rows = [row for _, _, row in logits.places]
-        tokens = weighed(logits.values.float(), rows, given, model.vocabulary.texts)
-        return dict(zip(places, tokens, strict=True))
+        chosen = torch.tensor(given, device=logits.values.device)
+        tokens = weighed(logits.values.float(), rows, chosen, model.vocabulary.texts)
+        return {place: token for place, (_, token) in zip(places, tokens, strict=True)}
 
     found: dict[tuple[int, int], Token] = {}
     for part in model.engine.read([Request(ids[:-1], len(texts)) for ids, texts in encoded], weigh):

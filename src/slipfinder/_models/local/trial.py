@@ -14,6 +14,7 @@ _TEXT = "The old man took the last boat home, and his dog ran down to meet him o
 _CALLS = (
     [(0, 1, 2, 3, 4), (0, 1, 2, 11, 12), (0, 1, 6)],
     [(0, 1, 2, 3, 4, 5, 6), (0, 1, 2, 3, 4, 11, 7), (0, 1, 6, 12)],
+    [(0, 1, 2, 3, 4, 5, 6, 7), (0, 1, 6, 12, 8)],  # one token each, as in writing
 )
 _LEAST_TOLERANCE = 1e-3  # which covers float32
 _MARGIN = 3  # over what rounding does
@@ -37,7 +38,7 @@ class Trial:
         found: dict[Tokens, torch.Tensor] = {}
         for call in self._calls:
             for places, values in engine.logits([Request(tokens) for tokens in call]):
-                found |= {call[index]: values[row].float() for index, _, row in places}
+                found |= {call[index]: values[row].float().clone() for index, _, row in places}
         engine.computed = 0
         logits = torch.stack([found[tokens] for tokens in sorted(found)])
         return logits - logits.mean(-1, keepdim=True)

@@ -197,8 +197,9 @@ class ServedModel(Model):
         return [unscaled(e, temperature) for e in entries] if self._scales_logprobs else entries
 
     def _passage(self, request: Generate) -> Passage:
-        prompt, limit, temperature, seed, stop, logprobs, schema = request
+        prompt, limit, temperature, seed, stop, logprobs, schema, top_p = request
         options: Json = {"max_tokens": limit, "temperature": temperature, "seed": seed}
+        options |= {"top_p": top_p} if top_p < 1 else {}
         options |= {"stop": list(stop)} if stop else {}
         if schema and self.endpoint.is_chat(prompt):
             form = {"name": "reply", "strict": True, "schema": json.loads(schema)}

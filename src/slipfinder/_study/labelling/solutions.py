@@ -42,4 +42,10 @@ class LabelledSolutions(Traces):
                     slips = Label.from_first_error(first, len(texts)).slips
                 source = "rollouts" if self.labels == "rollouts" else "rule"
                 label = Label(slips, bool(is_right), source, question.answer, read, is_ungraded)
-                yield replace(trace, group=question.group, model=self.model_name, label=label)
+                yield replace(
+                    trace,
+                    group=question.group,
+                    model=self.model_name,
+                    label=label,
+                    columns=question.columns,
+                )

@@ -57,6 +57,17 @@ def plugin_code(family: Family, *plugins: Plugin) -> Code:
     return Code(modules, tuple(data), tuple(sorted(packages)))
 
 
+def function_code(family: Family, names: Iterable[str]) -> Code:
+    """The code of these functions of the user's."""
+    modules = dict[str, str]()
+    for name in names:
+        if not callable(function := family.find(name)):
+            raise SlipfinderError(f"'{name}' is no function")
+        named = name.replace(":", ".").rpartition(".")[0]
+        modules |= _users(named) | _users(getattr(function, "__module__", None) or named)
+    return Code(modules)
+
+
 @contextmanager
 def _imports_by_name() -> Iterator[set[str]]:
     """What `import_module` gives meanwhile. One that is loaded already leaves no other sign."""

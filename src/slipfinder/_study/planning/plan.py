@@ -1,13 +1,16 @@
 """From params to jobs. Planning imports no torch and needs no network."""
 
 from importlib import import_module
+from pathlib import Path
 
 from slipfinder._errors import SlipfinderError, suggest
 from slipfinder._evaluate.policies import RECORDED
+from slipfinder._evaluate.settings import Analysis, TableSettings
 from slipfinder._localize.own import LOCALIZERS
+from slipfinder._localize.token_methods import SIGNALS
 from slipfinder._study import declared
 from slipfinder._study.job import AnyJob
-from slipfinder._study.lineage.plugin_code import Code, plugin_code
+from slipfinder._study.lineage.plugin_code import Code, function_code, plugin_code
 from slipfinder._study.params import FileRun, Params, QuestionRun, Run, TaskRun
 from slipfinder._study.planning.checks_and_redos import plan_check, plan_redo
 from slipfinder._study.planning.graph import Graph, RunSource, at
@@ -46,9 +49,16 @@ class Plan(Graph):
             results += [*own.upstream("traces"), own, repair, figures]
         self.run = ""
         report = declared.Report(
-            runs=list(params.runs), notes=self.notes, places=params.places, given=params.given
+            runs=list(params.runs),
+            table=TableSettings(signals=params.analysis.signals, by=params.analysis.by),
+            tasks=list(dict.fromkeys(map(_task_of, params.runs.values()))),
+            notes=self.notes,
+            places=params.places,
+            given=params.given,
         )
-        self.add("report", report, list(dict.fromkeys(results)))
+        with at("analysis.signals"):
+            signals = function_code(SIGNALS, params.analysis.signals)
+        self.add("report", report, list(dict.fromkeys(results)), signals)
         self.checksums.save()
         self.hashes.save()
 
@@ -104,5 +114,12 @@ class Plan(Graph):
         with at(f"runs.{name}.checks"):
             listed = self.params.runs[name].checks
             checks = [shard for check in listed for shard in plan_check(self, source, check)]
-        params = declared.Localize(**dict(analysis))
+        params = declared.Localize(**{key: getattr(analysis, key) for key in Analysis.model_fields})
         return self.add(name, params, [traces, *checks, residuals], own)
+
+
+def _task_of(run: Run) -> str:
+    """The name of a run's task, dataset or file."""
+    given = (getattr(run, key, None) for key in ("task", "dataset", "questions", "file"))
+    source = next(filter(None, given))
+    return Path(source).name if isinstance(source, str) else str(source.name)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._files import digest
 from slipfinder._study.datasets import DATASETS
 from slipfinder._study.declared import Rollouts
 from slipfinder._study.job import AnyJob
@@ -33,6 +34,7 @@ def plan(graph: Graph, name: str, run: QuestionRun) -> RunSource:
         grader = plugin_code(GRADERS, run.grader)
     writing = run.model_dump(include=set(Writing.model_fields))
     writing |= {} if run.temperature else {"seed": 0}  # which greedy text does not depend on
+    writing |= {} if run.temperature and run.top_p != 1 else {"top_p": None}
     model, labels = unpriced(run.model), _labels(run)
     generating, reading = Generating(model=model, **writing), StoredSolutions(split=run.split)
     parts, shards, references = [], [], dict[str, str]()
@@ -40,7 +42,7 @@ def plan(graph: Graph, name: str, run: QuestionRun) -> RunSource:
         needs = [questions, graph.add(questions.label, generating, [questions])]
         parts.append(Part(questions.label, needs, reading, answers))
         shards += needs
-        references |= answers
+        references |= answers | _other_columns(questions)
         if run.labels and labels == "rollouts":
             settings = run.labels.model_dump(exclude={"name"})
             rollouts = Rollouts(model=model, split=run.split, grader=run.grader, **settings)
@@ -69,9 +71,17 @@ def _labels(run: QuestionRun) -> str:
     return run.labels.name if run.labels else "exact" if can_label else "none"
 
 
+def _other_columns(shard: AnyJob) -> dict[str, str]:
+    """A checksum of the columns that only the analysis reads, if the questions have any."""
+    columns = [question.columns for question in shard.params.given.values()]
+    return {f"{shard.label}, other columns": digest(columns)} if any(columns) else {}
+
+
 def _questions(graph: Graph, run: QuestionRun) -> Iterator[tuple[AnyJob, dict[str, str]]]:
     """Each shard; for a user's file, with a checksum of what the model does not see of it."""
-    first = Questions(prompt=run.prompt, start=0, stop=0)
+    first = Questions(
+        prompt=run.prompt, start=0, stop=0, samples=run.samples if run.samples > 1 else None
+    )
 
     def shards(total: int, **settings: object) -> Iterator[Questions]:
         for start, stop in graph.shards(min(total, run.max_questions or total)):

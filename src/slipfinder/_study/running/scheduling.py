@@ -85,7 +85,10 @@ class Scheduler:
         def command(wildcards: Any) -> str:
             job = self._job(stage, wildcards)
             bundled = f" --slots {self._slots() or 0}" if len(self._bundle(job)) > 1 else ""
-            return f"{self.slipfinder()} _job {stage} {job.name} {job.key}{_scope(job)}{bundled}"
+            return (
+                f"{_own_threads()}{self.slipfinder()} _job {stage} {job.name} "
+                f"{job.key}{_scope(job)}{bundled}"
+            )
 
         return command
 
@@ -249,3 +252,10 @@ def _note(job: AnyJob, reason: str, newer_than: float) -> Path:
             for output in filter(Path.exists, (*job.outputs, job.record)):
                 os.utime(output, (0, path.stat().st_mtime - 1))  # it came from a fast clock
     return path
+
+
+def _own_threads() -> str:
+    """The user's OMP_NUM_THREADS as a command's prefix, since Snakemake overrides it in a job."""
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    libraries = ("OMP", "MKL", "OPENBLAS") if threads.isdecimal() else ()
+    return "".join(f"{library}_NUM_THREADS={threads} " for library in libraries)

@@ -24,6 +24,8 @@ _OF_STEP = ("text", "agent", "context", "lead")
 # Columns that earlier versions lack.
 _ADDED: Json = {
     "calls": "[]",
+    "value_tokens": "[]",
+    "columns": "{}",
     "source": "null",
     "passed": None,
     "reference": "",
@@ -69,6 +71,8 @@ def _row(trace: Trace, number: int) -> Json:
         "value": step.value,
         "weakest": step.weakest and json.dumps(step.weakest),
         "tokens": json.dumps(step.tokens),
+        "value_tokens": json.dumps(step.value_tokens),
+        "columns": json.dumps(trace.columns),
         "calls": json.dumps(step.calls),
         "source": json.dumps(step.source),
         "passed": trace.passed,
@@ -125,6 +129,7 @@ def _trace(rows: list[Json]) -> Trace:
     about = {key: first[key] for key in (*_ABOUT, *_FLAGS, "kind", "start", "passed")}
     about["reference"] = first["known"]
     about |= {key: tuple(json.loads(first[key])) for key in ("doubts", "notes")}
+    about["columns"] = json.loads(first["columns"])
     grading = first["reference"], first["answer_read"], first["ungraded"], first["blamed"]
     label = Label(slips, first["answer_correct"], first["label_source"], *grading)
     is_labelled = label.judges_steps or label.answer_correct is not None
@@ -143,6 +148,7 @@ def _step(row: Json) -> Step:
         signals=signals,
         weakest=weakest,
         tokens=tokens,
+        value_tokens=tuple(_token(*token) for token in json.loads(row["value_tokens"])),
         calls=tuple(json.loads(row["calls"])),
         source=Source(*source) if (source := json.loads(row["source"])) else None,
         **{key: row[key] for key in (*_OF_STEP, "allowed_mass", "value")},

@@ -2,11 +2,16 @@
 
 from typing import NamedTuple
 
+from slipfinder._evaluate.analyse import analyse
 from slipfinder._evaluate.paired import Outcomes, lead, paired
+from slipfinder._evaluate.settings import TableSettings
 from slipfinder._files import Json, atomic, read_json, write_text
+from slipfinder._localize.evidence import Evidence
+from slipfinder._localize.formulas import own_residuals
 from slipfinder._report import comparison
 from slipfinder._report.comparison_figure import draw_comparison
 from slipfinder._report.explorer import chain_view, sample
+from slipfinder._report.method_table import write_methods
 from slipfinder._report.pages import RunResult, write_report
 from slipfinder._study.declared import Report
 from slipfinder._study.job import AnyJob, Job
@@ -26,7 +31,10 @@ class _Run(NamedTuple):
 def run(job: Job[Report]) -> None:
     records = {need: read_json(need.record) for need in job.ancestors()}
     count = len(job.params.runs)
-    found = {each.name: _result(each, records, count) for each in job.upstream("repair")}
+    found = {
+        each.name: _result(each, records, count, job.params.table)
+        for each in job.upstream("repair")
+    }
     runs, places = {name: each.result for name, each in found.items()}, job.params.places
     analysis = job.upstream("localize")[0].params
     drawing = analysis.resamples, analysis.seed
@@ -42,31 +50,36 @@ def run(job: Job[Report]) -> None:
         difference = lead(found[first].label_free, found[second].label_free, *drawing)
         metrics[first]["lead"] = {"over": second, **difference}
     write_text(folder / "comparison.csv", comparison.as_csv(metrics))
+    write_methods(folder, metrics)
     for kind, image in draw_comparison(metrics).items():
         with atomic(folder / f"comparison.{kind}") as scratch:
             scratch.write_bytes(image)
-    write_report(folder, runs, origin_of(job, records), job.params.notes)
+    write_report(folder, runs, origin_of(job, records), job.params.notes, job.params.tasks)
 
 
-def _result(repair: AnyJob, records: dict[AnyJob, Json], runs: int) -> _Run:
+def _result(repair: AnyJob, records: dict[AnyJob, Json], runs: int, table: TableSettings) -> _Run:
     (located,), sources = repair.upstream("localize"), repair.upstream("traces")
     shards = (shard for each in sources for shard in each.needs if shard.params.models)
     ran = [records[shard]["ran"] | {"stage": shard.stage} for shard in shards]
     metrics = read_metrics(located, repair, sum(len(shard.get("left_out", ())) for shard in ran))
     traces, picks = list(checked_traces(located)), read_table(located.outputs[1])
-    method = metrics["label_free"]
+    if table.signals or table.by:  # these come only now, so that no repair depends on them
+        residual = own_residuals(Evidence.of(traces, metrics["signal"]))
+        again = analyse(traces, residual, located.params, asked=table).metrics
+        metrics["methods"], metrics["methods_by"] = again["methods"], table.by
+    method, alone = metrics["label_free"], picks["suspect_first-slip"].to_numpy()
     suspects, verdicts = picks[f"suspect_{method}"].to_numpy(), picks[f"verdict_{method}"]
     repairs, signal = read_json(repair.outputs[0])["chains"], metrics["signal"]
     rows = sample(len(traces), runs) if len(sources) == 1 else []  # a pool's are its seeds'
     chains = [
         chain_view(traces[i], signal, int(suspects[i]), verdicts[i])
-        | {"repair": repairs.get(traces[i].id)}
+        | {"repair": repairs.get(traces[i].id), "by_confidence": int(alone[i])}
         for i in rows
     ]
     later = [records[shard]["ran"] for shard in (*located.needs, *repair.needs)]
     metrics["refused"] = len({name for each in later for name in each.get("refused", ())})
     notes = dict.fromkeys(note for each in (*ran, *later) for note in each.get("caveats", ()))
-    by_confidence = Outcomes.of(traces, picks["suspect_first-slip"].to_numpy())
+    by_confidence = Outcomes.of(traces, alone)
     result = RunResult(metrics, chains, ran, list(notes))
     return _Run(result, by_confidence, Outcomes.of(traces, suspects))
 

@@ -37,6 +37,7 @@ _NO_PART = re.compile(  # of a question, by its name
     "solution|answer|rationale|expla|cot|reason|equation|formula|output|response|source|subject"
     "|categor|topic|domain|tags|meta|info|url|canary|comment|validator|writer|feedback|revision"
 )
+_SHORT = 200  # characters
 _LEAST_WORDS = 4  # of a text that could be part of a question
 _LEAST_ALWAYS_FIRST = 4  # questions; with fewer, it is likely chance
 _NO_VALUE = re.compile(r"NaN|nan|#(?:N/A|NAME\?|[A-Z]+!|DIV/0!)")
@@ -57,6 +58,7 @@ class _Row(NamedTuple):
     group: str
     choices: Choices | None
     unread: dict[str, str]
+    columns: Json
 
 
 def read_question_file(path: Path, fields: Fields | None = None, seed: int = 0) -> QuestionFile:
@@ -71,7 +73,7 @@ def read_question_file(path: Path, fields: Fields | None = None, seed: int = 0) 
     for number, row in enumerate(_with_choices_shown(rows, seed), 1):
         if (name := row.id or f"q{number}") in questions:
             raise SlipfinderError(f"{row.place}: the id '{name}' comes twice")
-        questions[name] = Question(row.text, row.answer, row.group)
+        questions[name] = Question(row.text, row.answer, row.group, columns=row.columns)
     return QuestionFile(
         questions, {key: field for row in rows for key, field in row.unread.items()}
     )
@@ -115,9 +117,21 @@ def _row(place: str, record: Any, fields: Fields) -> _Row:
     shown = " ".join([text, *(choices.texts if choices else ())])
     unread = {} if "context" in fields else _unread(record, shown, fields)
     name, group = _text(parts.get("id")), _text(parts.get("group"))
-    return _Row(
-        place, name, text, answer if choices else _reference(answer), group, choices, unread
-    )
+    answer = answer if choices else _reference(answer)
+    return _Row(place, name, text, answer, group, choices, unread, _other_columns(record, fields))
+
+
+def _other_columns(record: Json, fields: Fields) -> Json:
+    """The short values that are no part of the question or its answer, such as a subject."""
+    parts = {column for columns in _COLUMNS.values() for column in columns.split()}
+    others = {
+        k: v for k, v in record.items() if plain_key(k) not in parts and k not in fields.values()
+    }
+    return {
+        k: v
+        for k, v in others.items()
+        if isinstance(v, str | int | float) and len(str(v)) <= _SHORT
+    }
 
 
 def _parts(cells: Json) -> Json:

@@ -41,13 +41,16 @@ def value_signals(step: Step) -> Step:
         "entropy": math.exp(-entropy),
         "probability": min(probability, 1.0),
     }
-    weakest = _token(*min(tokens, key=lambda token: token[0])) if tokens else None
-    return replace(step, signals=signals, weakest=weakest, allowed_mass=min(allowed, 1.0))
+    own = tuple(_token(*token) for token in tokens)
+    weakest = min(own, key=lambda token: token.probability or 0, default=None)
+    return replace(
+        step, signals=signals, weakest=weakest, value_tokens=own, allowed_mass=min(allowed, 1.0)
+    )
 
 
 def _token(taken: float, choice: Choice, shares: list[float]) -> Token:
     texts = ["(end)" if piece == END else piece for piece in choice.options.pieces]
-    others = sorted(set(range(len(texts))) - {choice.taken}, key=lambda i: -shares[i])[:3]
+    others = sorted(set(range(len(texts))) - {choice.taken}, key=lambda i: -shares[i])[:5]
     return Token(texts[choice.taken], taken, tuple((texts[i], shares[i]) for i in others))
 
 

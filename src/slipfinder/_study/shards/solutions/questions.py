@@ -21,10 +21,22 @@ class Questions(Chains, Sourced):
     task: Plugin | None = None
     seed: int | None = None
     depth: int | None = None
+    samples: int | None = None  # of each question, if several
     given: dict[str, Question] = Field(default_factory=dict, exclude=True)  # keyed by `checksums`
 
     def asked(self) -> dict[str, Question]:
-        """The shard's questions with their answers, which only grading may see."""
+        """The shard's questions with their answers, which only grading may see.
+
+        Each comes once for each sample. They share their text, so they are held out together.
+        """
+        suffixes = ["", *(f"#{number}" for number in range(2, (self.samples or 1) + 1))]
+        distinct = self._distinct()
+        asked = {name + suffix: each for name, each in distinct.items() for suffix in suffixes}
+        if len(asked) < len(distinct) * len(suffixes):
+            raise SlipfinderError("a question's id ends in '#' and a number, as a sample's does")
+        return asked
+
+    def _distinct(self) -> dict[str, Question]:
         if self.task and self.depth:
             task, indices = FREE_TASKS.make(self.task.model_dump()), range(self.start, self.stop)
             return {f"d{self.depth}-{i}": drawn(task, self.seed, self.depth, i) for i in indices}

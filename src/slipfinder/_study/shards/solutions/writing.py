@@ -4,8 +4,9 @@ import zlib
 
 from slipfinder._errors import RefusedError, SlipfinderError, TooLongError
 from slipfinder._files import Json
-from slipfinder._models.base import Generate, Model, Passage, Prompt
+from slipfinder._models.base import NO_SWITCH, Generate, Model, Passage, Prompt
 from slipfinder._models.driver import Program, ask, run_all
+from slipfinder._models.settings import on_disk
 from slipfinder._progress import left_out
 from slipfinder._study.declared import Decode
 from slipfinder._study.job import AnyJob
@@ -38,7 +39,9 @@ class Generating(Decode, Writing):
         ends_at_a_gap = not asking.chat and answers and all("\n\n" not in each for each in answers)
         seed = seed_of(self.seed, name) if self.temperature else 0
         stop = ("\n\n",) if ends_at_a_gap else ()
-        return Generate(prompt, self.max_tokens, self.temperature, seed, stop)
+        return Generate(
+            prompt, self.max_tokens, self.temperature, seed, stop, top_p=self.top_p or 1
+        )
 
     def decode(self, job: AnyJob, model: Model) -> tuple[Prompt, Json]:
         asking, questions = read_questions(job.input("chains"))
@@ -47,11 +50,15 @@ class Generating(Decode, Writing):
         programs = [_written(model, request) for request in requests.values()]
         passages = run_all(programs, max(model.width(1), 64), job.label)
         refused = {name: p.refusal for name, p in zip(requests, passages, strict=True) if p.refusal}
-        facts = {"left_out": left_out(refused, len(requests))} if refused else {}
+        facts: Json = {"left_out": left_out(refused, len(requests))} if refused else {}
+        prompt = self.request(asking, "", "").prompt
+        is_alike = model.render(prompt) == model.render(prompt._replace(thinking=False))
+        if self.thinking and on_disk(self.model) and is_alike:
+            facts["caveats"] = [*model.describe().get("caveats", ()), NO_SWITCH]
         if any(each.text for each in passages) and not any(each.tokens for each in passages):
             raise SlipfinderError(f"model '{self.model.name}' gives no logprobs with its text")
         write_solutions(job.outputs[0], passages)
-        return self.request(asking, "", "").prompt, facts
+        return prompt, facts
 
     def first_prompt(self, job: AnyJob) -> tuple[Prompt, str]:
         shard = job.needs[0].params
@@ -59,4 +66,5 @@ class Generating(Decode, Writing):
         return self.request(shard.asking(), name, question.text).prompt, question.answer
 
     def rough_tokens(self, job: AnyJob) -> int:
-        return int(job.needs[0].params.stop - job.needs[0].params.start) * self.max_tokens
+        shard = job.needs[0].params
+        return int((shard.stop - shard.start) * (shard.samples or 1) * self.max_tokens)

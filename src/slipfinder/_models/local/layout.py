@@ -58,9 +58,9 @@ class _Keys(NamedTuple):
     visible: torch.Tensor  # by block, node and key
 
 
-class TreePass:
-    def __init__(self, pool: Any, nodes: Nodes) -> None:
-        self.pool, self.size, count = pool, _block_size(nodes), len(nodes.lengths)
+class Blocks:
+    def __init__(self, pool_rows: int, nodes: Nodes) -> None:
+        self._pool_rows, self.size, count = pool_rows, _block_size(nodes), len(nodes.lengths)
         index = np.arange(count + -count % self.size).reshape(-1, self.size)
         filled = np.minimum(index, count - 1)  # the last block repeats the last node
         starts, lengths = nodes.starts[filled], nodes.lengths[filled]
@@ -79,7 +79,7 @@ class TreePass:
         """Rows of a flattened pool, by block, head and key."""
         if heads not in self._rows:
             head = torch.arange(heads, device=self.slots.device)
-            self._rows[heads] = self._keys.slots[:, None] + head[:, None] * self.pool.slots
+            self._rows[heads] = self._keys.slots[:, None] + head[:, None] * self._pool_rows
         return self._rows[heads]
 
     def mask(self, window: int | None, dtype: torch.dtype) -> torch.Tensor:

@@ -1,0 +1,79 @@
+"""`bisect` on a small model's own wrong solutions, whose first slip is known by rule.
+
+python benchmarks/bisect_live.py [--solutions 40]
+"""
+
+import argparse
+from collections import Counter
+from itertools import count, islice
+from random import Random
+
+from slipfinder._localize.locator import Locator
+from slipfinder._models.base import Generate, Prompt
+from slipfinder._models.driver import run, together
+from slipfinder._models.models import for_one_call
+from slipfinder._models.settings import LocalSettings
+from slipfinder._repair.bisection.bisector import Bisector
+from slipfinder._repair.bisection.replayers import by_model
+from slipfinder._tasks.grading.answers import grade
+from slipfinder._tasks.stories.task import Stories
+from slipfinder._tasks.writers.text import steps_of
+from slipfinder._trace.text.steps import TextSettings
+from slipfinder._trace.trace import Trace
+
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
+TOKENS, AT_ONCE = 100, 32
+
+
+def wrong_solutions(model):
+    """Sampled as its replays are, each with its answer and its first slip."""
+    task = Stories()
+    worked = [task.draw(Random(f"example {n}"), 2) for n in range(3)]
+    shown = "".join(f"Question: {each['question']}\n{each['solution']}\n\n" for each in worked)
+    for start in count(0, AT_ONCE):
+        stories = [task.draw(Random(n), 2 + n % 2) for n in range(start, start + AT_ONCE)]
+        problems = [
+            f"{shown}Answer in the same form.\nQuestion: {each['question']}" for each in stories
+        ]
+        requests = [
+            Generate(Prompt.asking(text), TOKENS, 0.7, start + n) for n, text in enumerate(problems)
+        ]
+        for story, problem, passage in zip(
+            stories, problems, model.generate(requests), strict=True
+        ):
+            if passage.finished and grade(passage.text, str(story["answer"])) is False:
+                steps = steps_of(passage, TextSettings("lines"), story["question"])
+                first = task.first_error(story, [step.text for step in steps], False)
+                if first and len(steps) > 1:
+                    yield Trace("", steps, problem, kind="text"), str(story["answer"]), first
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--solutions", type=int, default=40)
+    model = for_one_call().get(LocalSettings(name=MODEL, dtype="float32"))
+    cases = list(islice(wrong_solutions(model), parser.parse_args().solutions))
+    print(f"Steps: {sorted(len(trace.steps) for trace, _, _ in cases)}", flush=True)
+    bisector, found = Bisector(Locator(), 64, 0, at_once=4), []
+
+    def search(trace, answer):
+        replay = by_model(trace, model, lambda text: bool(grade(text, answer)), TOKENS)
+        return bisector.bisect(trace, replay, surely_fails=True)
+
+    for start in range(0, len(cases), 10):
+        found += run(together([search(*case[:2]) for case in cases[start : start + 10]]))
+        pairs = [(each, case[2]) for each, case in zip(found, cases, strict=False)]
+        slips = Counter(each.suspect - first for each, first in pairs if each.verdict == "slip")
+        print(
+            f"Of {len(found)}: {dict(Counter(each.verdict for each in found))}. Slips by their "
+            f"distance from the first slip: {dict(slips)}. Confidence alone names it in "
+            f"{sum(each.located.suspect == first for each, first in pairs)}, and in "
+            f"{sum(each.located.suspect == first for each, first in pairs if each.verdict == 'slip')} of those. "
+            f"Replays {sum(each.replays for each in found)}, tokens written "
+            f"{sum(each.tokens for each in found)}.",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

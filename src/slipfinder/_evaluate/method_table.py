@@ -1,0 +1,104 @@
+"""One row of figures for each method, on the same traces and the same resamples."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from slipfinder._evaluate.bootstrap import Bootstrap
+from slipfinder._evaluate.named_methods import Method
+from slipfinder._evaluate.steps import auroc_estimate
+from slipfinder._evaluate.verdicts import f1_estimate, harmonic
+from slipfinder._files import Json
+from slipfinder._localize.rows import Flags, Indices, Values
+from slipfinder._localize.truth import Truth
+
+REFERENCE = "detrended"  # the study's method
+_THRESHOLDS = 50
+
+
+def method_table(
+    methods: Sequence[Method],
+    truth: Truth,
+    folds: Indices,
+    boot: Bootstrap,
+    parts: Mapping[str, Flags],
+) -> list[Json]:
+    """A method that gave no step a score has no row. `parts` break the table down."""
+    able = [each for each in methods if each.scores is None or not np.isnan(each.scores).all()]
+    hits = {each.name: _picks(each, truth) == truth.first for each in able}
+
+    def row(method: Method) -> Json:
+        own, right = hits[method.name], _right(method, truth, folds)
+        is_thresholded = right is not None and not method.judgement
+        labels = "fitted" if method.is_fitted else "threshold" if is_thresholded else "no"
+        auroc = (
+            None
+            if method.scores is None
+            else auroc_estimate(_filled(method.scores), truth.slips, truth.rows.trace, boot)
+        )
+        costs = np.zeros(len(own)) if method.tokens is None else method.tokens
+        everything = np.ones(len(own), bool)
+        return {
+            "method": method.name,
+            "first_slips": boot.mean(own, truth.erring),
+            "gain": boot.difference(own, hits[REFERENCE], truth.erring)
+            if REFERENCE in hits
+            else None,
+            "step_auroc": auroc,
+            "f1": None if right is None else f1_estimate(right, truth, boot),
+            "labels": labels,
+            "tokens": boot.estimate(boot.ratios(costs, everything), everything),
+            "source": method.source,
+            "note": method.note,
+            "by": {value: boot.mean(own, truth.erring & among) for value, among in parts.items()},
+        }
+
+    return list(map(row, able))
+
+
+def _filled(scores: Values) -> Values:
+    """A step with no score is one that the method has nothing against."""
+    return np.where(np.isnan(scores), np.inf, scores)
+
+
+def _picks(method: Method, truth: Truth) -> Indices:
+    return (
+        truth.rows.best(-_filled(np.asarray(method.scores)))
+        if method.picks is None
+        else method.picks
+    )
+
+
+def _right(method: Method, truth: Truth, folds: Indices) -> Flags | None:
+    """Whether each trace gets its first slip, or is rightly called clean."""
+    if not truth.clean.any() or not truth.erring.any():
+        return None
+    if judged := method.judgement:
+        named = (judged.verdicts == "slip") & (judged.suspects == truth.first)
+        return np.where(truth.erring, named, judged.verdicts == "clean")
+    if method.scores is None or len(set(folds)) < 2:
+        return None
+    return by_threshold(_filled(method.scores), truth, folds)
+
+
+def by_threshold(scores: Values, truth: Truth, folds: Indices) -> Flags:
+    """Name the first step at or under a threshold, which has the best F1 on the other folds."""
+    rows, right = truth.rows, np.zeros(len(folds), bool)
+    lowest = rows.min(scores)
+    for fold in np.unique(folds):
+        train = folds != fold
+        seen = lowest[train & np.isfinite(lowest)]
+        spread = (
+            np.quantile(seen, np.linspace(0, 1, _THRESHOLDS), method="lower") if len(seen) else []
+        )
+        named = [
+            rows.min(np.where(scores <= bar, rows.position, np.inf))
+            for bar in [-np.inf, *np.unique(spread)]
+        ]
+        each = np.nan_to_num(named, posinf=0) == truth.first
+        shares = (
+            each[:, among & train].sum(1) / max((among & train).sum(), 1)
+            for among in (truth.erring, truth.clean)
+        )
+        right[~train] = each[np.argmax(harmonic(*shares)), ~train]
+    return right

@@ -1,0 +1,100 @@
+"""The methods that a run's data allows, each under the name that its paper gave it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from slipfinder._evaluate.crossval import CrossValidation
+from slipfinder._localize import token_methods
+from slipfinder._localize.evidence import Checked, Evidence
+from slipfinder._localize.rows import Indices, Values
+from slipfinder._localize.token_methods import Signal, scored_tokens, step_scores
+from slipfinder._localize.verdict import Judgement
+from slipfinder._trace.trace import Trace
+
+_TOP_FEW = "Approximated from the top few logprobs"
+_OF_TOKENS: dict[str, tuple[Signal, str, str]] = {
+    "mean probability": (token_methods.mean_probability, "Malinin and Gales, 2021", ""),
+    "lowest probability": (token_methods.lowest_probability, "Manakul et al., 2023", ""),
+    "entropy": (token_methods.entropy, "Fomicheva et al., 2020", _TOP_FEW),
+    "margin": (token_methods.margin, "Wang and Zhou, 2024", ""),
+    "self-certainty": (token_methods.self_certainty, "Kang et al., 2025", _TOP_FEW),
+    "DeepConf": (
+        token_methods.group_confidence,
+        "Fu et al., 2025",
+        f"{_TOP_FEW}; a step is a group",
+    ),
+}
+_OF_CHECKS = {
+    "judge": ("P(True)", "Kadavath et al., 2022"),
+    "again": ("agreement among samples", "Wang et al., 2023"),
+    "semantic_entropy": ("semantic entropy", "Kuhn et al., 2023"),
+    "probe": ("probe", "Azaria and Mitchell, 2023"),
+    "verifier": ("reward model", "Lightman et al., 2024"),
+    "critic": ("critic", "Zheng et al., 2024"),
+}
+STUDY = "Florenzano, Small Model Experimentation"
+
+
+class Method(NamedTuple):
+    name: str
+    picks: Indices | None = None  # by default, the step with the lowest score
+    scores: Values | None = None  # of each step, rising with trust
+    judgement: Judgement | None = None  # without one, its verdicts come from a fitted threshold
+    is_fitted: bool = False  # on the labels of other problems
+    tokens: Values | None = None  # that each trace costs, beyond its own
+    source: str = ""
+    note: str = ""
+
+
+def of_baselines(picks: Mapping[str, Indices]) -> Iterator[Method]:
+    return (Method(name, own, is_fitted=name.endswith("prior")) for name, own in picks.items())
+
+
+def of_tokens(traces: Sequence[Trace], own: Mapping[str, Signal]) -> Iterator[Method]:
+    steps = [scored_tokens(step) for trace in traces for step in trace.steps]
+    has_alternatives = any(token.alternatives for tokens in steps for token in tokens)
+    for name, (signal, source, note) in _OF_TOKENS.items():
+        if any(steps) and (has_alternatives or name.endswith("probability")):
+            yield Method(name, scores=step_scores(name, signal, steps), source=source, note=note)
+    for name, signal in own.items():
+        yield Method(name, scores=step_scores(name, signal, steps), source="Your own")
+
+
+def tokens_of(evidence: Evidence, checks: Sequence[str]) -> Values:
+    each = [np.nan_to_num(evidence.checks[name].tokens) for name in checks]
+    return evidence.rows.sum(sum(each, np.zeros(len(evidence.confidence))))
+
+
+def of_checks(evidence: Evidence, validation: CrossValidation | None) -> Iterator[Method]:
+    for check, found in evidence.checks.items():
+        name, source = _OF_CHECKS.get(check, (check, ""))
+        is_fitted = bool(found.has_states.any())
+        scores = validation.held_out_numbers(check) if validation else found.best
+        yield Method(name, None, scores, None, is_fitted, tokens_of(evidence, [check]), source)
+
+
+def of_a_rule(
+    name: str, judgement: Judgement, is_fitted: bool, tokens: Values | None = None
+) -> Method:
+    return Method(
+        name, judgement.suspects, judgement.p_right, judgement, is_fitted, tokens, "slipfinder"
+    )
+
+
+def fused_with(validation: CrossValidation, signals: Sequence[Method]) -> Judgement:
+    """The calibrated fusion, with the user's signals as further evidence, each by its ranks."""
+    evidence, checks = validation.evidence, dict(validation.evidence.checks)
+    for method in signals:
+        scores = np.asarray(method.scores)
+        known = np.sort(scores[~np.isnan(scores)])
+        below = (np.searchsorted(known, scores) + np.searchsorted(known, scores, "right")) / 2
+        ranks = np.where(np.isnan(scores), np.nan, below / max(len(known), 1))
+        nothing = np.zeros(len(scores))
+        checks[method.name] = Checked(
+            {"rank": ranks}, nothing, np.full(len(scores), None), nothing > 0
+        )
+    settings = validation.kind, validation.truth, validation.folds, validation.coverage
+    return CrossValidation(replace(evidence, checks=checks), *settings).judged(checks)
