@@ -5,7 +5,8 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 .PHONY: run test test-slow lint setup
 
 run: $(VENV)/runnable
-	$(VENV)/bin/snakemake
+	@echo "Running the study in params.yaml. As shipped, it takes about 7 minutes on two cores."
+	@$(VENV)/bin/slipfinder _run
 	@echo "Report: $(CURDIR)/reports/report.html"
 
 test: setup

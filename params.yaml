@@ -14,7 +14,7 @@ runs:
       examples: 2
       chat: false
     depths: [4, 5, 6, 7]
-    chains_per_depth: 40
+    chains_per_depth: 20
     seed: 0
     checks: [reverse]
 

@@ -64,11 +64,11 @@ def main():
         found += run(together([search(*case[:2]) for case in cases[start : start + 10]]))
         pairs = [(each, case[2]) for each, case in zip(found, cases, strict=False)]
         slips = Counter(each.suspect - first for each, first in pairs if each.verdict == "slip")
+        guessed = [each.verdict for each, first in pairs if each.located.suspect == first]
         print(
             f"Of {len(found)}: {dict(Counter(each.verdict for each in found))}. Slips by their "
             f"distance from the first slip: {dict(slips)}. Confidence alone names it in "
-            f"{sum(each.located.suspect == first for each, first in pairs)}, and in "
-            f"{sum(each.located.suspect == first for each, first in pairs if each.verdict == 'slip')} of those. "
+            f"{len(guessed)}, and in {guessed.count('slip')} of those. "
             f"Replays {sum(each.replays for each in found)}, tokens written "
             f"{sum(each.tokens for each in found)}.",
             flush=True,

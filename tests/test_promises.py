@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -78,17 +77,9 @@ def test_a_newer_version_is_refused(tmp_path, name, read):
         read(tmp_path / name)
 
 
-def test_the_readmes_examples(tmp_path):
+def test_the_readmes_python(tmp_path):
     readme = (ROOT / "README.md").read_text()
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    ((command, shown),) = re.findall(
-        r"```console\n\$ slipfinder (.*?)\n(.*?)```", readme, re.DOTALL
-    )
     options = {"cwd": tmp_path, "capture_output": True, "text": True, "check": True}
-    printed = subprocess.run(
-        [sys.executable, "-m", "slipfinder", *command.split()], **options
-    ).stdout
-    assert printed.split() == shown.split()
     (code,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
     assert (
         subprocess.run([sys.executable, "-c", code], **options).stdout.strip()

@@ -131,7 +131,7 @@ def test_a_saved_probe_works_on_new_problems(tmp_path):
 def test_commands_take_checks(cli, write, tmp_path):
     chains, out = simulate(60, 0), tmp_path / "fit.json"
     rows = [
-        row | {"steps": [f"1 + 1 = {2 + wrong}" for wrong in chain.label.slips]}
+        row | {"steps": [f"{n} + 1 = {n + 1 + wrong}" for n, wrong in enumerate(chain.label.slips)]}
         for row, chain in zip(records(chains), chains, strict=True)
     ]
     file, check = write(rows), ("--check", "arithmetic")

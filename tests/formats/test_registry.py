@@ -65,6 +65,24 @@ def _run(turns):
     return {"messages": messages}
 
 
+def test_openhands_events_without_their_optional_keys():
+    said = {"source": "user", "llm_message": {"content": "Go."}}
+    acted = {"tool_name": "edit", "action": {"path": "a.py"}}
+    kinds = {
+        "MessageEvent": said,
+        "ActionEvent": acted,
+        "AgentErrorEvent": {"action_id": "1", "error": "No room."},
+    }
+    events = [{"kind": kind, "id": "1", "timestamp": "", **own} for kind, own in kinds.items()]
+    found = slipfinder.locate({"events": events}, checks=["arithmetic"])
+    assert (found.problem, found.steps[0].text, found.doubts) == (
+        "Go.",
+        'edit({"path": "a.py"})',
+        [],
+    )
+    assert "No room." in found.after
+
+
 def test_a_result_that_the_agent_made_up_is_part_of_its_step():
     run = _run(2)
     run["messages"][1]["content"] = "<tool_response>made up</tool_response> So it is 4."

@@ -111,7 +111,7 @@ def test_a_calibration_says_when_it_is_out_of_its_depth(calibration):
     with pytest.warns(SlipfinderWarning, match="another model"):
         found = slipfinder.locate(record, calibration=calibration)
     assert found.suspect == 31
-    assert "no chain of more than 5 steps" in found.notes[-1]
+    assert "no trace of more than 5 steps" in found.notes[-1]
 
 
 def test_calibrate_from_the_command_line(cli, write, tmp_path):

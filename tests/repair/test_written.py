@@ -77,7 +77,7 @@ def test_greedy_writing_is_transformers_own(smol):
 
 def test_more_drafts_than_the_cache_holds_cost_no_more_tokens(tiny_folder):
     roomy, tight = (load_local(str(tiny_folder), dtype="float32") for _ in range(2))
-    tight.engine._empty(slots=64)
+    tight.engine._empty(slots=64, state_slots=0)
     requests = [Generate(Prompt.plain("Step 1:"), 20, 1, seed) for seed in range(12)]
     drafts = [[passage.text for passage in model.generate(requests)] for model in (roomy, tight)]
     assert drafts[0] == drafts[1]

@@ -47,12 +47,12 @@ def test_the_report(page, cli, write, tmp_path):
     assert HOSTILE in page.inner_text(".answers h2")
     assert page.locator(".problem").first.inner_text() == HOSTILE
     assert (
-        page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 5
+        page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 6
     )
 
     page.focus("select[name=depth]")
     page.keyboard.press("ArrowDown")
-    assert page.inner_text("#count") == "Showing 10 of 30 matching chains."
+    assert page.inner_text("#count") == "Showing 10 of 30 matching traces."
     page.focus("#more")
     page.keyboard.press("Enter")
     assert page.locator(".chain").count() == 20
@@ -174,7 +174,7 @@ def test_the_keys_lose_no_label_and_the_unlabelled_can_be_listed(page, show):
         page.keyboard.press(key)
     assert list(saved(page).values()) == [None, 12, None, "-"]
     page.select_option("select[name=label]", "unlabelled")
-    assert page.inner_text("#count") == "Showing 1 of 1 matching chains."
+    assert page.inner_text("#count") == "Showing 1 of 1 matching traces."
 
 
 def test_a_phone_shows_the_answer_first_and_the_commands_can_be_copied(page, cli, write, tmp_path):
@@ -191,3 +191,82 @@ def test_a_phone_shows_the_answer_first_and_the_commands_can_be_copied(page, cli
     first, *_, last = page.evaluate("navigator.clipboard.readText()").splitlines()
     assert first.startswith("pip install")
     assert last.startswith("slipfinder evaluate")
+
+
+def test_a_key_acts_only_on_the_current_trace_in_view_and_can_be_undone(page, show):
+    show([trace(name, 60) for name in "abc"])
+    page.locator(".chain h3").first.click()
+    page.keyboard.press("2")
+    assert page.inner_text("#agreed") == "The judge agreed with 0 of 1, and was unclear on 1."
+    assert page.evaluate("document.activeElement.matches('.chain.current')")
+    page.locator(".chain").last.evaluate("(card) => card.scrollIntoView()")
+    page.keyboard.press("3")
+    assert "No trace in view is current" in page.inner_text("#said")
+    page.keyboard.press("j")
+    page.keyboard.press("c")
+    assert page.inner_text("#labelled") == "2 of 3 labelled."
+    page.keyboard.press("u")
+    assert list(saved(page).values()) == [2, "-", "-"]
+    assert "unlabelled (2)" in page.inner_text("select[name=label]")
+
+
+def test_a_very_long_trace_has_an_outline_and_links_and_a_lost_record_is_named(
+    page, cli, write, tmp_path
+):
+    rows = [
+        {"confidences": [*[1] * 14_999, 0.01, *[1] * 5000]},
+        trace("even", 80, confidences=[0.99] * 79 + [0.6]),
+        {"no": "work"},
+    ]
+    cli("locate", write(rows), "--html", tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    assert "could not be read or judged: 1" in page.locator(".missing").first.inner_text()
+    assert "more." in page.inner_text(".verdict.unclear")
+    assert page.locator(".step").count() == 200 + 80
+    page.get_by_text("Jump to the suspect").first.click()
+    expect(page.locator("#trace-1-step-15000")).to_be_in_viewport()
+    page.goto(f"{(tmp_path / 'page.html').as_uri()}#trace-1-step-7")
+    expect(page.locator("#trace-1-step-7")).to_be_in_viewport()
+    assert fits_a_phone(page)
+
+
+def run(number):
+    said = f"So {number} + 1 = {number + 1 + number % 2}."
+    turns = [
+        ("system", "A long policy. " * 400),
+        ("user", f"Add {number}."),
+        ("assistant", "Yes."),
+        ("user", "Go."),
+        ("assistant", said),
+    ]
+    return {
+        "id": number,
+        "passed": number % 2 == 0,
+        "messages": [{"role": role, "content": text} for role, text in turns],
+    }
+
+
+def test_it_holds_5000_runs_and_its_labels_calibrate_with_no_model(page, cli, write, tmp_path):
+    file = tmp_path / "page.html"
+    cli(
+        "locate",
+        write([*map(run, range(5000))]),
+        "--split",
+        "turns",
+        "--check",
+        "arithmetic",
+        "--html",
+        file,
+    )
+    assert file.read_text().count("A long policy. ") == 400
+    page.goto(file.as_uri())
+    assert page.inner_text("#count") == "Showing 10 of 5000 matching traces."
+    assert "failed (2500)" in page.inner_text("select[name=outcome]")
+    for key in "j2" * 8:
+        page.keyboard.press(key)
+    assert page.inner_text("#agreed") == "The judge agreed with 8 of 8."
+    with page.expect_download() as download:
+        page.click("#save")
+    lines = download.value.path().read_text().splitlines()[:20]
+    assert cli("calibrate", write("\n".join(lines)), "--out", tmp_path / "fit.json").status == 0
+    assert "arithmetic.holds" in (tmp_path / "fit.json").read_text()

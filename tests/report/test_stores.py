@@ -122,7 +122,8 @@ def phoenix(tmp_path):
     }
     with subprocess.Popen([os.environ["PHOENIX"], "serve"], env=env) as server:
         try:
-            soon(lambda: ask(f"http://127.0.0.1:{port}/healthz"))
+            soon(lambda: server.poll() is not None or ask(f"http://127.0.0.1:{port}/healthz"))
+            assert server.returncode is None, "Phoenix did not start"
             yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()

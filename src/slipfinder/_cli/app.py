@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -16,31 +17,40 @@ from slipfinder._cli.terminal import say, tell
 from slipfinder._errors import SlipfinderError, naming_what_to_install
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (
-    locate.locate,
-    bisect.bisect,
-    decide.causes,
-    decide.compare,
-    redo.repair,
-    annotate.annotate,
-    traces.evaluate,
-    traces.calibrate,
-    export.export,
-):
-    app.command(rich_help_panel="Traces")(command)
-for upkeep in (
-    study.init,
-    study.prompt,
-    study.status,
-    study.lineage,
-    study.verify,
-    study.restore,
-    study.prune,
-    study.keep,
-    study.upgrade,
-):
-    app.command(rich_help_panel="Studies")(upkeep)
-for hidden in (jobs.job, jobs.download, jobs.keys, jobs.check):
+# Each group's commands, with the example that ends each one's help.
+_COMMANDS: dict[str, dict[Callable[..., None], str]] = {
+    "Find the step": {
+        locate.locate: "log.jsonl --check arithmetic --html page.html",
+        bisect.bisect: "runs.jsonl --replay 'python replay.py'",
+        redo.repair: "wrong.jsonl --model MODEL --field answer=gold",
+    },
+    "Act on the verdicts": {
+        decide.causes: "located.jsonl --html causes.html",
+        decide.compare: "old.jsonl new.jsonl --fail-on worse",
+        annotate.annotate: "located.jsonl --to phoenix --url http://localhost:6006",
+        export.export: "bisected.jsonl --format pairs --out pairs.jsonl",
+    },
+    "Work with labels": {
+        traces.evaluate: "labels.jsonl --out report",
+        traces.calibrate: "labels.jsonl --out fit.json",
+    },
+    "Run a study": {
+        study.init: "my-study --preset smoke",
+        study.prompt: "",
+        study.status: "",
+        study.lineage: "reports/report.html",
+        study.verify: "",
+        study.restore: "",
+        study.prune: "--delete",
+        study.keep: "",
+        study.upgrade: "",
+    },
+}
+for group, commands in _COMMANDS.items():
+    for command, example in commands.items():
+        epilog = f"Example: slipfinder {command.__name__} {example}"
+        app.command(rich_help_panel=group, epilog=epilog)(command)
+for hidden in (jobs.run, jobs.job, jobs.download, jobs.keys, jobs.check):
     app.command(f"_{hidden.__name__}", hidden=True)(hidden)
 
 

@@ -34,7 +34,8 @@ class Batch:
     def __init__(self, files: list[Path], settings: TextSettings, scorer: Scorer) -> None:
         format_named(settings.format)  # so that a wrong name is refused once, and not for each file
         self.files, self.settings, self.scorer = files, settings, scorer
-        self.faults = self.read = 0
+        self.faults = self.read = self.skipped = 0
+        self.first_faults: list[str] = []
         self.unpaid: list[tuple[str, TokenLimitError]] = []
 
     def traces(self) -> Iterator[tuple[str, Trace]]:
@@ -54,6 +55,7 @@ class Batch:
         for path in self.files:
             for place, record in self._surviving(with_grades(read_file(path, self.settings))):
                 if isinstance(record, SkippedError):
+                    self.skipped += 1
                     tell(f"note: {record}; it is skipped")
                 elif isinstance(record, SlipfinderError):
                     self._fault(record)
@@ -103,6 +105,18 @@ class Batch:
         if self.faults:
             raise typer.Exit(2)
 
+    def missing(self) -> list[str]:
+        """A sentence for each kind of record that has no verdict."""
+        kinds = {
+            "Records that hold no model's work, and were skipped": self.skipped,
+            "Traces that still wait for a model": len(self.unpaid),
+            "Records that could not be read or judged": self.faults,
+        }
+        return [
+            *(f"{what}: {number:,}." for what, number in kinds.items() if number),
+            *self.first_faults,
+        ]
+
     def _surviving(self, records: Iterator[T]) -> Iterator[T]:
         try:
             yield from records
@@ -111,6 +125,7 @@ class Batch:
 
     def _fault(self, error: object) -> None:
         self.faults += 1
+        self.first_faults = [*self.first_faults, str(error)][:3]
         tell(f"error: {' '.join(str(error).splitlines())}")
 
 

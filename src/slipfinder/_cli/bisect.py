@@ -35,7 +35,7 @@ def bisect(
     seed: Annotated[int, Option(min=0)] = 0,
     calibration: options.Calibration = None,
     as_json: options.AsJson = False,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page.")] = None,
+    html: options.Html = None,
 ) -> None:
     """Prove which step decided a failure, by running it again from several steps."""
     from slipfinder._cli.batch import Batch

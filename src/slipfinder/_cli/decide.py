@@ -28,8 +28,12 @@ CausesFile = Annotated[
         "them. By default, NAME.causes.yaml beside the first input.",
     ),
 ]
-Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a page.")]
-Markdown = Annotated[bool, Option("--markdown", help="Print Markdown, as for a pull request.")]
+Markdown = Annotated[
+    bool,
+    Option(
+        "--markdown", help="Print Markdown, as for a pull request.", rich_help_panel=options.OUTPUT
+    ),
+]
 
 
 class Gate(StrEnum):
@@ -43,7 +47,7 @@ def causes(
     saved: CausesFile = None,
     as_json: options.AsJson = False,
     markdown: Markdown = False,
-    html: Html = None,
+    html: options.Html = None,
 ) -> None:
     """Group the reasons into causes, and rank those by the failures that they may explain."""
     from slipfinder._evaluate.decisions.ranking import ranked
@@ -64,7 +68,7 @@ def compare(
     saved: CausesFile = None,
     as_json: options.AsJson = False,
     markdown: Markdown = False,
-    html: Html = None,
+    html: options.Html = None,
     fail_on: Annotated[
         Gate | None, Option(case_sensitive=False, help="Exit with 1 if this is the verdict.")
     ] = None,

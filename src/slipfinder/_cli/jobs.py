@@ -70,3 +70,10 @@ def check(stage: str) -> None:
     if found := faults(plan.stage(stage), Freshness(plan.checksums)):
         raise SlipfinderError("\n".join(map(str, found)))
     make_folder(stage)
+
+
+def run() -> None:
+    """Run the study as `snakemake` does, behind one progress bar."""
+    from slipfinder._study.running.overview import run_with_one_bar
+
+    run_with_one_bar(load_plan())

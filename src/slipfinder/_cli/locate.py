@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from slipfinder._localize.locator import Location
     from slipfinder._trace.trace import Trace
 
-_IN_FULL, _IN_SUMMARY, _IN_PAGE = 3, 20, 1000  # traces
+_IN_FULL, _IN_SUMMARY, _IN_PAGE = 3, 20, 5000  # traces
 
 
 class Doubt(StrEnum):
@@ -33,13 +33,22 @@ def locate(
         list[Path] | None, Argument(metavar="FILE...", help="Logs or traces; - or none for stdin.")
     ] = None,
     method: Annotated[
-        str | None, Option(help="first-slip, calibrated, checked, detrended or raw.")
+        str | None,
+        Option(
+            help="first-slip, calibrated, checked, detrended or raw.",
+            rich_help_panel=options.EVIDENCE,
+        ),
     ] = None,
     calibration: options.Calibration = None,
     signal: options.Signal = None,
     as_json: options.AsJson = False,
     html: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write a page to explore and label.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Also write a page to explore and label.",
+            rich_help_panel=options.OUTPUT,
+        ),
     ] = None,
     fail_on: Annotated[
         Doubt | None,
@@ -47,6 +56,7 @@ def locate(
             case_sensitive=False,
             help="Exit with 1 if any trace has this verdict or a worse one, and else with 2 if "
             "any has a doubt.",
+            rich_help_panel=options.OUTPUT,
         ),
     ] = None,
 ) -> None:
@@ -87,7 +97,7 @@ def locate(
     if held and html:
         from slipfinder._report.pages import write_locations
 
-        write_locations(html, held, tally.verdicts)
+        write_locations(html, held, tally.verdicts, batch.missing())
         tell(f"Page: {html}")
     if fail_on and batch.unpaid:
         raise SlipfinderError(

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from slipfinder._models.models import Models
     from slipfinder._trace.text.steps import TextSettings
 
+EVIDENCE, OUTPUT = "Evidence", "Output"
 _TEXT, _MODEL, _COST = "Reading records", "Model", "Cost"
 
 Model = Annotated[
@@ -47,12 +48,18 @@ Dtype = Annotated[
     str | None, Option(help="auto, float32, bfloat16 or float16.", rich_help_panel=_MODEL)
 ]
 Problem = Annotated[
-    str | None, Option(help="The question, for records that lack it.", rich_help_panel=_MODEL)
+    str | None, Option(help="The question, for records that lack it.", rich_help_panel=_TEXT)
 ]
-Calibration = Annotated[Path | None, Option(metavar="FILE", help="From 'slipfinder calibrate'.")]
+Calibration = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="From 'slipfinder calibrate'.", rich_help_panel=EVIDENCE),
+]
 Signal = Annotated[
     str | None,
-    Option(help="For text: choices (default), result, new, numbers, signs, all, mean or min."),
+    Option(
+        help="For text: choices (default), result, new, numbers, signs, all, mean or min.",
+        rich_help_panel=EVIDENCE,
+    ),
 ]
 Split = Annotated[
     str, Option(help="auto, marks, list, paragraphs, lines or sentences.", rich_help_panel=_TEXT)
@@ -68,14 +75,18 @@ Thinking = Annotated[
         rich_help_panel=_TEXT,
     ),
 ]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.", rich_help_panel=OUTPUT)]
+Html = Annotated[
+    Path | None, Option(metavar="FILE", help="Also write a page.", rich_help_panel=OUTPUT)
+]
 Check = Annotated[
     list[str] | None,
     Option(
         "--check",
         metavar="NAME",
-        help="critic, opinion, scores, arithmetic, facts, again, judge, verifier, probe or "
-        "module:Class; or a mapping as in the params. Give it once for each check.",
+        help="critic, opinion, scores, arithmetic, facts, again, semantic_entropy, judge, "
+        "verifier, probe or module:Class; or a mapping as in the params. Give it once for each.",
+        rich_help_panel=EVIDENCE,
     ),
 ]
 Fields = Annotated[
@@ -98,7 +109,12 @@ FormatName = Annotated[
         rich_help_panel=_TEXT,
     ),
 ]
-Failed = Annotated[bool, Option("--failed", help="Every trace is known to have ended wrongly.")]
+Failed = Annotated[
+    bool,
+    Option(
+        "--failed", help="Every trace is known to have ended wrongly.", rich_help_panel=EVIDENCE
+    ),
+]
 NoCache = Annotated[
     bool, Option("--no-cache", help="Neither reuse replies nor keep them.", rich_help_panel=_COST)
 ]

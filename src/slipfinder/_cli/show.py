@@ -55,7 +55,7 @@ def verdict_line(location: Location) -> str:
         chance = f"p_first_slip {suspect.p_first_slip:.2f}"
         return f"slip: redo from step {location.suspect}{whose} ({chance})"
     others = [str(step) for step in location.candidates if step != location.suspect]
-    rivals = ", ".join(others[:6]) + (", ..." if len(others) > 6 else "")
+    rivals = ", ".join(others[:6]) + (f" and {len(others) - 6:,} more" if len(others) > 6 else "")
     return f"unclear: step {location.suspect} is the best guess" + (
         f"; also {rivals}" if others else ""
     )

@@ -38,14 +38,14 @@ def limits(traces: Sequence[Trace]) -> Limits:
     if misread := systematic_error(traces, LEAST_ERRING_CHAINS, errors <= MOST_STEP_ERRORS):
         found["systematic_error"] = (
             f"The prompt or the rule is misread: {misread['pattern']}. Such errors are not "
-            "slips, so no conclusion is drawn. Read the example chains, and reword the prompt or "
+            "slips, so no conclusion is drawn. Read the example traces, and reword the prompt or "
             "add a worked example; in a study, 'slipfinder prompt' shows it."
         )
     if len(erring) < LEAST_ERRING_CHAINS or len(set(erring)) < LEAST_PROBLEMS:
         advice = _for_more_labels(traces) or _for_more_errors(traces, erring)
         found["too_few_errors"] = (
-            f"There are too few errors: {len(erring)} of {len(traces)} chains err, in "
-            f"{len(set(erring))} problems. It takes {LEAST_ERRING_CHAINS} erring chains, in "
+            f"There are too few errors: {len(erring)} of {len(traces)} traces err, in "
+            f"{len(set(erring))} problems. It takes {LEAST_ERRING_CHAINS} erring traces, in "
             f"{LEAST_PROBLEMS} problems. {advice}"
         )
     if errors > MOST_STEP_ERRORS:

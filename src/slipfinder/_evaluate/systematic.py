@@ -22,7 +22,7 @@ class Systematic(TypedDict):
 
 
 def systematic_error(traces: Sequence[Trace], least: int, by_position: bool) -> Systematic | None:
-    """What nearly every first slip has in common, if at least `least` chains show it."""
+    """What nearly every first slip has in common, if at least `least` traces show it."""
     erring = [(t, t.label.first_error) for t in traces if t.label and t.label.first_error]
     longer = [(trace, first) for trace, first in erring if len(trace.steps) > 1]
     patterns = {"repeat the value before": ([pair for pair in erring if _repeats(*pair)], erring)}

@@ -106,9 +106,14 @@ def _turns(messages: list[Message], task: list[Message]) -> tuple[list[_Turn], l
 
 def told(message: Message) -> list[str]:
     """What a message that is no step says, for a context. Users can call tools too."""
-    words = [message.text("thinking"), message.text(), *map(_written, message.of_kind("call"))]
-    text = "\n".join(filter(None, words))
+    text = words_of(message)
     return [f"{message.name or message.role}: {text}"] if text else []
+
+
+def words_of(message: Message) -> str:
+    """Its thinking, its text and its calls."""
+    words = [message.text("thinking"), message.text(), *map(_written, message.of_kind("call"))]
+    return "\n".join(filter(None, words))
 
 
 def _is_work(part: Part) -> bool:

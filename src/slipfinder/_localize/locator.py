@@ -202,7 +202,7 @@ class Locator:
                 )
                 for step, value, p, weakest in rows
             ],
-            method=self.method,
+            method="checked" if trace.was_checked and self.method == "first-slip" else self.method,
             calibrated=bool(self.calibration),
             notes=[*doubts, *unknown, *trace.notes, *_notes(trace), *misfits],
             signal=meant(signal, [trace]),
@@ -261,5 +261,5 @@ class Locator:
         if fitted and trace.kind == "text" and "surprise" not in fitted.weights:
             found.append("The calibration was fitted on plain confidences, not on free text.")
         if fitted and len(trace.steps) > fitted.longest:
-            found.append(f"The calibration saw no chain of more than {fitted.longest} steps.")
+            found.append(f"The calibration saw no trace of more than {fitted.longest} steps.")
         return found

@@ -66,6 +66,8 @@ class Scorer:
 
         That sees no context, so for a run it is a last resort.
         """
+        if trace.was_checked and self.settings is None:
+            return False
         return trace.kind == "unscored" and not (trace.is_run and self.takes_bare_text)
 
     def asks_a_model(self, trace: Trace) -> bool:
@@ -86,6 +88,8 @@ class Scorer:
 
     def each(self, traces: Sequence[Trace]) -> list[Scored]:
         """Score and check traces in batches. One that a model refuses comes as its error."""
+        if self.checks:  # which take the place of those that a record holds
+            traces = list(map(_unchecked, traces))
         return self.checked(self._scored(traces), self.checkers)
 
     def each_apart(self, traces: Sequence[Trace]) -> list[Scored]:
@@ -188,3 +192,11 @@ def _lacks_confidences(trace: Trace, is_alone: bool) -> str:
     )
     named = "" if is_alone else f"{trace.id}: "
     return f"{named}{lack}; or name a model to score its text, with --model, or give a --check"
+
+
+def _unchecked(trace: Trace) -> Trace:
+    if not trace.was_checked:
+        return trace
+    return replace(
+        trace, steps=tuple(replace(step, checks={}) for step in trace.steps), was_checked=False
+    )

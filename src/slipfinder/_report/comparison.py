@@ -91,7 +91,7 @@ def table(runs: Runs) -> Table:
         ]
         for name, each in found.items()
     ]
-    header = ["Run", *(MEASURES[key] for key in keys), "Erring chains"]
+    header = ["Run", *(MEASURES[key] for key in keys), "Erring traces"]
     return Table("First slips found, and final accuracy", header, rows)
 
 

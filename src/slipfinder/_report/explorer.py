@@ -1,9 +1,11 @@
-"""The chains that a page embeds, within a budget that keeps it small and quick."""
+"""The traces that a page embeds, within a budget that keeps it small and quick."""
 
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from random import Random
+from typing import Any
 
 from slipfinder._files import Json, digest
 from slipfinder._localize.evidence import doubts_of
@@ -14,6 +16,8 @@ from slipfinder._trace.trace import Step, Token, Trace
 
 _MOST_CHAINS = 4000
 _MOST_BYTES = 5_000_000
+_MOST_OWN_BYTES = 150_000_000  # of a user's own traces, which are all wanted
+_SHARED = 40  # characters, from which a text is stored once
 
 
 def _token(token: Token) -> list[object]:
@@ -33,7 +37,7 @@ def chain_view(trace: Trace, signal: str, suspect: int, verdict: str) -> Json:
         "id": trace.id,
         "problem": trace.problem,
         "suspect": suspect,
-        "why": {key: getattr(why, key) for key in ("reason", "category", "quote")},
+        "why": {key: getattr(why, key) for key in ("reason", "category", "quote", "blame", "fix")},
         "tokens": sum(found.tokens for step in trace.steps for found in step.checks.values()),
         "verdict": verdict,
         "notes": [*doubts_of(trace), *trace.notes],
@@ -57,6 +61,7 @@ def _step_view(step: Step, signal: str, weakest: Token | None) -> Json:
         "agent": step.agent,
         "context": step.context,
         "source": str(step.source or ""),
+        "recovered": any(found.recovered for found in step.checks.values()),
         "checks": {name: round(value, 3) for name, value in check_numbers(step).items()},
     }
 
@@ -66,9 +71,6 @@ def located_view(trace: Trace, at: Location) -> Json:
     record = at.to_dict()
     for step in record["steps"]:
         step["weakest"] = None
-        if "context" in step:
-            step["context"] = ""  # the page holds it once, and puts it back when it saves
-    record |= {"tools": "", "after": ""}
     steps = [(step.text, round(step.confidence, 6)) for step in at.steps]
     around = [trace.problem, [(step.agent, step.context) for step in trace.steps]]
     # With the log's own label in the key, only one that was made in sight of it can replace it.
@@ -76,12 +78,13 @@ def located_view(trace: Trace, at: Location) -> Json:
     keys = {"key": [at.id, steps, around, own], "older_key": [at.id, steps]}
     view = chain_view(trace, at.signal, at.suspect, at.verdict)
     notes = [*at.notes, *(f"Left out: {part}" for part in at.left_out)]
-    more = {"notes": notes, "candidates": at.candidates, "source": trace.place}
+    more: Json = {"notes": notes, "candidates": at.candidates, "source": trace.place}
+    more |= {"passed": at.passed, "tool": next(iter(trace.steps[at.suspect - 1].calls), None)}
     return view | more | {"record": record} | {name: digest(of)[:24] for name, of in keys.items()}
 
 
 def sample(total: int, runs: int) -> list[int]:
-    """Which of a run's chains to show. The order is random, so any first part is a fair draw."""
+    """Which of a run's traces to show. The order is random, so any first part is a fair draw."""
     return Random(0).sample(range(total), min(total, max(1, _MOST_CHAINS // runs)))
 
 
@@ -95,12 +98,36 @@ def within_budget(views: Iterable[Json], parts: int = 1) -> list[Json]:
     return kept
 
 
+def packed(views: Iterable[Json]) -> tuple[list[Json], list[str]]:
+    """The views that fit a page, with each long text replaced by its place in a list of texts."""
+    places: dict[str, int] = {}
+
+    def pack(value: Any) -> Any:
+        if isinstance(value, str) and len(value) >= _SHARED:
+            return {"$text": places.setdefault(value, len(places))}
+        if isinstance(value, Mapping):
+            return {key: pack(inner) for key, inner in value.items()}
+        return list(map(pack, value)) if isinstance(value, list | tuple) else value
+
+    kept, room = [], _MOST_OWN_BYTES
+    for view in views:
+        known, own = len(places), pack(view)
+        added = list(islice(reversed(places), len(places) - known))
+        if (size := len(json.dumps([own, added]))) <= room:
+            kept.append(own)
+            room -= size
+        else:
+            for text in added:
+                del places[text]
+    return kept, list(places)
+
+
 def sampling_note(shown: Mapping[str, Sequence[Json]], totals: Mapping[str, int]) -> str:
     parts = [
-        f"{len(views):,} of the {count(totals[run], 'chain')} of {run}"
+        f"{len(views):,} of the {count(totals[run], 'trace')} of {run}"
         for run, views in shown.items()
         if len(views) < totals[run]
     ]
     if not parts:
-        return "Every chain is here."
+        return "Every trace is here."
     return f"This page holds a random sample: {'; '.join(parts)}. The figures use them all."

@@ -28,7 +28,7 @@ def trend(axes: Axes, metrics: Metrics) -> None:
 def localization(axes: Axes, metrics: Metrics) -> None:
     erring: Any = metrics["localization"]["all"]  # with erring chains, no figure is None
     if not erring["n"]:
-        return nothing(axes, "No chain has a labelled error.")
+        return nothing(axes, "No trace has a labelled error.")
     ranked = sorted(erring["intervals"].items(), key=lambda item: item[1]["value"])
     looks = {
         "With checks": (BLUE, BLUE, ""),
@@ -46,13 +46,13 @@ def localization(axes: Axes, metrics: Metrics) -> None:
             axes.plot([at["low"], at["high"]], [row, row], color=INK, lw=1.2, marker="|")
         axes.text(max(at["value"], at["high"] or 0) + 0.02, row, f"{at['value']:.2f}", va="center")
     axes.set_yticks(range(len(ranked)), [name for name, _ in ranked])
-    axes.set(xlabel=f"First slip found, of {erring['n']:,} erring chains", xlim=(0, 1.1))
+    axes.set(xlabel=f"First slip found, of {erring['n']:,} erring traces", xlim=(0, 1.1))
     axes.grid(False, axis="y")
 
 
 def dip(axes: Axes, metrics: Metrics) -> None:
     if not metrics["dip"]:
-        return nothing(axes, "Too few chains err to draw the curve.")
+        return nothing(axes, "Too few traces err to draw the curve.")
     offsets, at = list(map(int, metrics["dip"])), list(metrics["dip"].values())
     low, high = ([offset[key] for offset in at] for key in ("null_low", "null_high"))
     axes.fill_between(
@@ -70,7 +70,7 @@ def selective(axes: Axes, metrics: Metrics) -> None:
     for series, (name, verdicts) in enumerate(metrics["verdicts"].items()):
         curve = list(verdicts["selective"].values())
         band(axes, [at["answered"] for at in curve], curve, series, name)
-    axes.set(xlabel="Share of chains answered, surest first", ylabel="Answers right")
+    axes.set(xlabel="Share of traces answered, surest first", ylabel="Answers right")
     axes.set(xlim=(0, 1.02), ylim=(-0.02, 1.02))
 
 

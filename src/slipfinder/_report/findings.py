@@ -100,7 +100,7 @@ def _finds(question: str, metrics: Metrics) -> Finding:
         lead, verb = "Not shown.", "is not clearly ahead of"
     text = (
         f"With no labels, {evidence} finds it in {share(found[method])} of "
-        f"{count(erring['n'], 'erring chain')}. That {verb} the best guess, {GUESSES[baseline]}, "
+        f"{count(erring['n'], 'erring trace')}. That {verb} the best guess, {GUESSES[baseline]}, "
         f"at {percent(erring['first'][baseline])}: {points(gain)}."
     )
     if "calibrated" in beats and metrics["has_confidence"] and not metrics["calibration"]:
@@ -116,10 +116,10 @@ def _finds(question: str, metrics: Metrics) -> Finding:
         _bar(f"{evidence.capitalize()} alone", found[method]),
         _bar(f"The best guess, {GUESSES[baseline]}", found[baseline]),
     )
-    sentence = f"That is how often {evidence} points at the first wrong step, in chains that err."
+    sentence = f"That is how often {evidence} points at the first wrong step, in traces that err."
     if f1 := _f1(metrics, method):
         sentence += (
-            f"{f1} F1 is the harmonic mean of the shares of erring and of clean chains that it "
+            f"{f1} F1 is the harmonic mean of the shares of erring and of clean traces that it "
             f"gets right."
         )
     return Finding(question, lead, sentence, text, bars)
@@ -127,7 +127,7 @@ def _finds(question: str, metrics: Metrics) -> Finding:
 
 def _f1(metrics: Metrics, method: str) -> str:
     f1 = metrics["verdicts"][method]["f1"]
-    return "" if f1["value"] is None else f" Counting clean chains too, its F1 is {ranged(f1)}."
+    return "" if f1["value"] is None else f" Counting clean traces too, its F1 is {ranged(f1)}."
 
 
 def _own(name: str, metrics: Metrics) -> Finding:
@@ -216,8 +216,8 @@ def _checks(metrics: Metrics) -> Finding:
     text = (
         f"Fitted on other problems, {prior} with the checks ({', '.join(checks['each'])}) finds "
         f"{share(found['checked'])}: {points(gain)} on fitted {prior} alone, for "
-        f"{checks['all']['tokens']:.0f} more tokens per chain. It says unclear on "
-        f"{percent(1 - verdicts['answered']['value'])} of chains."
+        f"{checks['all']['tokens']:.0f} more tokens per trace. It says unclear on "
+        f"{percent(1 - verdicts['answered']['value'])} of traces."
     )
     bars = (
         _bar("Fitted, with checks", found["checked"]),
@@ -236,9 +236,9 @@ def _trust(metrics: Metrics) -> Finding:
     plain, subsets = metrics["verdicts"][method], metrics["localization"]
     right, unclear = plain["right_when_answered"], 1 - plain["answered"]["value"]
     if right["value"] is None:
-        return Finding(question, "It gives none.", "It says unclear on every chain.")
+        return Finding(question, "It gives none.", "It says unclear on every trace.")
     text = (
-        f"It says unclear on {percent(unclear)} of chains. Its other verdicts are right "
+        f"It says unclear on {percent(unclear)} of traces. Its other verdicts are right "
         f"{share(right)} of the time. It calls {percent(plain['missed']['value'])} of erring "
         "chains clean"
     )
@@ -248,7 +248,7 @@ def _trust(metrics: Metrics) -> Finding:
         single, multi = (percent(subsets[k]["first"][method]) for k in ("single", "multi"))
         text += f" It finds {single} of lone slips, and the first of several in {multi}."
     lead = "No." if right["value"] < 0.5 else "In part." if right["value"] < 0.8 else "Mostly."
-    bars = _bar("Right when it decides", right), Bar("Chains that it decides", 1 - unclear)
+    bars = _bar("Right when it decides", right), Bar("Traces that it decides", 1 - unclear)
     sentence = f"That is how often {evidence} alone is right, when it names a step or says clean."
     return Finding(question, lead, sentence, text, bars)
 
@@ -272,7 +272,7 @@ def trend_sentence(metrics: Metrics) -> str:
 def dip_sentence(metrics: Metrics) -> str:
     dip: Json = metrics["dip"]
     if "0" not in dip:
-        return "Too few chains err to draw the curve."
+        return "Too few traces err to draw the curve."
     at, lowest = dip["0"], min(dip, key=lambda offset: dip[offset]["value"])
     real = below_zero(at) and at["value"] < at["null_low"]
     where = "at the first slip" if lowest == "0" else f"at offset {lowest}, not at the first slip"
@@ -315,7 +315,7 @@ def caveats(metrics: Metrics, ran: list[Json]) -> list[str]:
         )
     if metrics["problems"] < metrics["chains"]:
         found.append(
-            "Its {chains:,} chains are {prompts:,} distinct prompts and {problems:,} problems, "
+            "Its {chains:,} traces are {prompts:,} distinct prompts and {problems:,} problems, "
             "so it holds less evidence than its size suggests.".format(**metrics)
         )
     erring = metrics["localization"]["all"]
@@ -342,14 +342,14 @@ def caveats(metrics: Metrics, ran: list[Json]) -> list[str]:
     if any(shard.get("dtype") in ("bfloat16", "float16") for shard in ran):
         found.append("It ran in half precision, where rounding moves confidences and near-ties.")
     if (redo := metrics["repair"].get("greedy-redo")) and (flips := redo["fixed"] + redo["broken"]):
-        found.append(f"Rounding alone made a greedy redo fix or break {count(flips, 'chain')}.")
+        found.append(f"Rounding alone made a greedy redo fix or break {count(flips, 'trace')}.")
     return found
 
 
 GENERAL_CAVEATS = (
-    "Whether a chain has one slip or several is known only from labels. A user has the column for "
-    "all erring chains, and has clean chains to tell apart too.",
-    "The oracle repairs with a perfect solver. With the same solver, a restart fixes every chain.",
+    "Whether a trace has one slip or several is known only from labels. A user has the column for "
+    "all erring traces, and has clean traces to tell apart too.",
+    "The oracle repairs with a perfect solver. With the same solver, a restart fixes every trace.",
     "Intervals are 95%, from a bootstrap over whole problems. They are not corrected for the "
     "number of comparisons, and they hold each fitted model fixed.",
     "A calibration holds for the model and the kind of problem that it was fitted on.",

@@ -13,7 +13,7 @@ from slipfinder._evaluate.metrics import Metrics
 from slipfinder._files import Json, clipped, printable, write_json, write_text
 from slipfinder._localize.locator import Location
 from slipfinder._report import comparison
-from slipfinder._report.explorer import located_view, sampling_note, within_budget
+from slipfinder._report.explorer import located_view, packed, sampling_note, within_budget
 from slipfinder._report.findings import GENERAL_CAVEATS, caveats, findings
 from slipfinder._report.origin import Origin
 from slipfinder._report.sections import Section, sections
@@ -93,24 +93,25 @@ def write_report(
 
 
 def write_locations(
-    path: Path, located: Sequence[tuple[Trace, Location]], verdicts: Counter[str]
+    path: Path,
+    located: Sequence[tuple[Trace, Location]],
+    verdicts: Counter[str],
+    missing: Sequence[str] = (),
 ) -> None:
     """The explorer alone, for a user's own traces, with the means to label them."""
-    chains = within_budget(located_view(*pair) for pair in located)
+    chains, texts = packed(located_view(*pair) for pair in located)
     counts = ", ".join(f"{verdicts[name]:,} {name}" for name in ("slip", "unclear", "clean"))
-    note = "The most doubtful come first."
     if len(chains) < verdicts.total():
-        note = (
-            f"To stay small, this page holds {len(chains):,} of them, the most doubtful first. "
-            "Those are no fair sample to calibrate on."
-        )
-    if not located[0][1].calibrated:
-        note += " Verdicts are uncalibrated."
-    summary = f"{count(verdicts.total(), 'trace')}: {counts}."
+        held = f"This page holds only {len(chains):,} of them, the most doubtful that fit."
+        missing = [f"{held} Those are no fair sample to calibrate on.", *missing]
+    content = {
+        "summary": f"{count(verdicts.total(), 'trace')}: {counts}.",
+        "missing": missing,
+        "is_calibrated": located[0][1].calibrated,
+        "signal": located[0][1].signal,
+    }
     page = environment().get_template("locate.html.j2")
-    write_text(
-        path, page.render(chains=chains, signal=located[0][1].signal, summary=summary, note=note)
-    )
+    write_text(path, page.render(content, chains=chains, texts=texts))
 
 
 def _compared(runs: Mapping[str, Metrics]) -> Json:
@@ -148,7 +149,7 @@ def _view(name: str, runs: Mapping[str, RunResult], is_brief: bool) -> Json:
     return {
         "name": name,
         "title": comparison.label(name, metrics),
-        "about": ", ".join([*run.metrics["models"], count(run.metrics["chains"], "chain")]),
+        "about": ", ".join([*run.metrics["models"], count(run.metrics["chains"], "trace")]),
         "findings": findings(run.metrics),
         "limited": bool(run.metrics["limits"]),
         "sections": parts,

@@ -38,7 +38,7 @@ def repair(axes: Axes, metrics: Metrics) -> None:
         axes.plot(*spot, linestyle="", label=None if look in labelled else look, **_LOOKS[look])
         names.append(axes.annotate(name, spot, (5, 2), textcoords="offset points", size=8.5))
         labelled.add(look)
-    axes.set(xlabel="Cost per chain, in tokens of the model", ylabel="Final accuracy")
+    axes.set(xlabel="Cost per trace, in tokens of the model", ylabel="Final accuracy")
     low, high = axes.get_xlim()
     axes.set_xlim(right=high + 0.18 * (high - low))  # room for the last name
     _spread(axes, names)

@@ -20,7 +20,7 @@ def answer(metrics: Metrics) -> Finding:
     gain, voting = estimate(ours, "gain"), ours["over_voting"]
     text = (
         f"The {name} policy takes final accuracy from {percent(none['accuracy'])} to "
-        f"{percent(ours['accuracy'])}: {points(gain)}. It fixes {count(ours['fixed'], 'chain')} "
+        f"{percent(ours['accuracy'])}: {points(gain)}. It fixes {count(ours['fixed'], 'trace')} "
         f"and breaks {ours['broken']:,}"
     )
     # A server that does not count its tokens gives no cost.
@@ -45,7 +45,7 @@ def _unmeasured(metrics: Metrics) -> Finding:
         return Finding(_QUESTION, "Not measured.", why)
     text = (
         f"From the suspect step on, a perfect solver would fix {percent(oracle['fixed'])} of "
-        f"erring chains in {oracle['steps']:.1f} steps. From the start, it fixes all in "
+        f"erring traces in {oracle['steps']:.1f} steps. From the start, it fixes all in "
         f"{oracle['restart_steps']:.1f}."
     )
     return Finding(_QUESTION, "Not measured with the model.", why, text)
@@ -59,7 +59,7 @@ def _against_voting(ours: Json, policies: Json) -> str:
     best = max(votes, key=lambda at: at["accuracy"])
     return (
         f"No vote cost as much; the best reaches {percent(best['accuracy'])} with "
-        f"{best['cost']:.0f} tokens per chain, against {ours['cost']:.0f}."
+        f"{best['cost']:.0f} tokens per trace, against {ours['cost']:.0f}."
     )
 
 
@@ -96,7 +96,7 @@ def comparison(metrics: Metrics) -> Table:
     ]
     header = ["Policy", "Accuracy", "Gain", "Fixed", "Broken", "Steps checked", "Steps redone"]
     header += ["Tokens by model", "Cost", "Over voting"]
-    return Table("With the real model; steps redone, tokens and cost are per chain", header, rows)
+    return Table("With the real model; steps redone, tokens and cost are per trace", header, rows)
 
 
 def equal_tokens(metrics: Metrics) -> list[Table]:

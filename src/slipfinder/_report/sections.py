@@ -29,10 +29,10 @@ def _sections(m: Metrics) -> list[Section]:
     """The sections that the data can fill, and last why it cannot fill the others."""
     errs, answers = bool(m["localization"]["all"]["n"]), not m["limits"]
     if m["misread_examples"]:
-        how = "Each chain is shown up to its first wrong step."
+        how = "Each trace is shown up to its first wrong step."
         why = "The errors are no slips, so no other figure is drawn from them."
         return [
-            Section("Example chains", None, how, "", [tables.misread(m)]),
+            Section("Example traces", None, how, "", [tables.misread(m)]),
             _trend(m),
             _absent([why]),
         ]
@@ -104,7 +104,7 @@ def _trend(m: Metrics) -> Section:
 
 def _localization(m: Metrics) -> Section:
     how = (
-        "Each method names one step per chain. Light bars use confidence alone, a dark one uses "
+        "Each method names one step per trace. Light bars use confidence alone, a dark one uses "
         "checks too, and hatched bars guess. Whiskers are 95% intervals; the paired differences "
         "decide who is ahead."
     )
@@ -113,7 +113,7 @@ def _localization(m: Metrics) -> Section:
 
 def _dip(m: Metrics) -> Section:
     how = (
-        "Chains are lined up at their first slip. If confidence notices the slip, the curve falls "
+        "Traces are lined up at their first slip. If confidence notices the slip, the curve falls "
         "at 0, out of the hatched band that shuffled confidences give."
     )
     figure = "dip" if m["dip"] else None
@@ -122,7 +122,7 @@ def _dip(m: Metrics) -> Section:
 
 def _selective(m: Metrics) -> Section:
     how = (
-        "Clean chains count here: an answer is a step, or that the chain is clean. A curve that "
+        "Clean traces count here: an answer is a step, or that the trace is clean. A curve that "
         "rises to the left means that the localizer knows when it is guessing."
     )
     return Section("Knowing when to decline", "selective", how, "", tables.selective(m))
@@ -138,7 +138,7 @@ def _reliability(m: Metrics) -> Section:
 
 def _repair(m: Metrics) -> Section:
     how = (
-        "The oracle redoes a chain from the suspect step with a perfect solver. That fixes it "
+        "The oracle redoes a trace from the suspect step with a perfect solver. That fixes it "
         "when the suspect is at or before the first slip."
     )
     if not m["repair"]:

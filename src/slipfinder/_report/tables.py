@@ -36,7 +36,7 @@ def named_checks(m: Metrics) -> Table:
 
 def misread(m: Metrics) -> Table:
     rows = [[at["id"], at["problem"], " / ".join(at["steps"])] for at in m["misread_examples"]]
-    return Table("What the model wrote", ["Chain", "Question", "Steps"], rows, is_prose=True)
+    return Table("What the model wrote", ["Trace", "Question", "Steps"], rows, is_prose=True)
 
 
 def graded(m: Metrics) -> Table:
@@ -58,7 +58,7 @@ def trend(m: Metrics) -> list[Table]:
         for step, at in m["positions"].items()
     ]
     return [
-        Table("By position", ["Step", "Chains", "Mean confidence", "Share wrong", "AUROC"], rows)
+        Table("By position", ["Step", "Traces", "Mean confidence", "Share wrong", "AUROC"], rows)
     ]
 
 
@@ -81,7 +81,7 @@ def localization(m: Metrics) -> list[Table]:
         named_checks(m),
         Table("First slip found", ["Method", *subsets], first),
         Table(
-            "Paired differences, on all erring chains",
+            "Paired differences, on all erring traces",
             ["Localizer", baseline, "Found when shuffled", "Gain on shuffled", "Any slip found"],
             gains,
         ),
@@ -108,7 +108,7 @@ def checks(m: Metrics) -> list[Table]:
     def cells(spent: Spent) -> list[str]:
         return [percent(spent["share_of_steps"]), f"{spent['tokens']:.0f}", ranged(spent["found"])]
 
-    header, budget = ["Steps checked", "Tokens per chain", "First slip found"], []
+    header, budget = ["Steps checked", "Tokens per trace", "First slip found"], []
     for key, spent in found["least_sure"].items():
         budget.append([f"Confidence under {found['below'][key]:.3f}", *cells(spent)])
         budget += [["At random", *cells(found["at_random"][key])]] if found["at_random"] else []
@@ -143,14 +143,14 @@ def selective(m: Metrics) -> list[Table]:
     labels = {
         "answered": "Answered (not unclear)",
         "right_when_answered": "Right when answered",
-        "right_on_erring": "Erring chains: slip, at the right step",
-        "missed": "Erring chains called clean",
-        "right_on_clean": "Clean chains called clean",
-        "false_alarms": "Clean chains called slip (false alarms)",
+        "right_on_erring": "Erring traces: slip, at the right step",
+        "missed": "Erring traces called clean",
+        "right_on_clean": "Clean traces called clean",
+        "false_alarms": "Clean traces called slip (false alarms)",
         "f1": "F1, with unclear as wrong",
         "f1_always_answering": "F1, with unclear read as slip",
         "set_coverage": f"Candidates hold the first slip (aim: {decimal(m['coverage'])})",
-        "set_size": "Candidates per erring chain",
+        "set_size": "Candidates per erring trace",
     }
     summary = [
         [label, *(ranged(v[key]) for v in verdicts.values())] for key, label in labels.items()
@@ -171,9 +171,9 @@ def selective(m: Metrics) -> list[Table]:
     return [
         Table("Verdicts", ["Measure", *verdicts], summary),
         Table(
-            "False alarms by length", ["Steps", "Clean chains", "prod(c) < 0.5", *verdicts], lengths
+            "False alarms by length", ["Steps", "Clean traces", "prod(c) < 0.5", *verdicts], lengths
         ),
-        Table("Accuracy on the surest chains", ["Share answered", *verdicts], curve),
+        Table("Accuracy on the surest traces", ["Share answered", *verdicts], curve),
     ]
 
 
@@ -195,7 +195,7 @@ def oracle(m: Metrics) -> Table:
         for name, at in m["oracle_repair"][subset].items()
         if subset != "multi" and at["fixed"] is not None
     ]
-    header = ["Localizer", "Chains", "Fixed", "Steps redone", "Steps in a restart"]
+    header = ["Localizer", "Traces", "Fixed", "Steps redone", "Steps in a restart"]
     return Table("With a perfect solver (an upper bound that uses labels)", header, rows)
 
 
@@ -228,12 +228,12 @@ def beside_study(m: Metrics, name: str) -> Table:
         for key in parents:
             at = at[key]
         rows.append([label, f"{published:g}", NONE if at.get(last) is None else f"{at[last]:.3f}"])
-    caption = f"Run {name}, beside the study, which ran Qwen3.5-4B on these 600 chains"
+    caption = f"Run {name}, beside the study, which ran Qwen3.5-4B on these 600 traces"
     return Table(caption, ["Figure", "Eric Florenzano's", "Computed here"], rows)
 
 
 def study_alone() -> Table:
-    caption = "What the study published, for Qwen3.5-4B on its own 600 chains"
+    caption = "What the study published, for Qwen3.5-4B on its own 600 traces"
     return Table(
         caption,
         ["Figure", "Eric Florenzano's"],

@@ -48,7 +48,12 @@ def results(folder: str | os.PathLike[str] = ".") -> Results:
             own = _steps(study, located)
             whole = _traces(own, read_table(study.output(located, 1)))
             others = _other_columns(study, located)
-            traces.append(_keyed(whole.join(others, rsuffix="_of_question"), about))
+            traces.append(
+                _keyed(
+                    whole.join(others.rename(columns={key: f"question_{key}" for key in whole})),
+                    about,
+                )
+            )
             steps.append(_keyed(own.drop(columns=_OF_TRACE), about))
     frames = (pd.concat(each, ignore_index=True) for each in (steps, traces, metrics))
     return Results(*(frame.infer_objects() for frame in frames))

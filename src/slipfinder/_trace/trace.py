@@ -153,6 +153,7 @@ class Trace:
     after: str = ""  # what others said after the last step, such as a tool's last result
     cut_off: bool = False  # by its length limit
     is_graded: bool = False  # against the known answer
+    was_checked: bool = False  # its record holds what checks said, so no model is needed
     failed: bool = False  # the user says that it ended wrongly, or asked for it to be graded
     reference: str = ""  # a known answer or solution, for the checks that are told to look
     answer: str = ""  # the known answer, only where the user has asked for grading by it

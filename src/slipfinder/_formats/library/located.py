@@ -4,12 +4,16 @@ With its signals, a step is what it was in the log.
 """
 
 import math
+import re
 from dataclasses import replace
 
+from slipfinder._files import Json
 from slipfinder._formats.conversation import Conversation, Record
 from slipfinder._formats.format import Format, has
 from slipfinder._formats.plain import confidence, of_confidences, steps_in, text_of
-from slipfinder._trace.trace import CUT_OFF, Kind, Source, Step, Trace
+from slipfinder._trace.trace import CUT_OFF, Finding, Kind, Source, Step, Trace
+
+_COLUMN = re.compile(r"((?:[\w.]+:)?\w+)\.(.+)")  # a check, which may be a module's, and its number
 
 
 def _read(record: Record) -> list[Conversation]:
@@ -29,7 +33,32 @@ def _read(record: Record) -> list[Conversation]:
         after=text_of(record, "after"),
         cut_off=CUT_OFF in doubts,
     )
+    if record.get("method") == "checked":
+        steps = tuple(
+            replace(step, checks=_findings(record, n)) for n, step in enumerate(trace.steps, 1)
+        )
+        trace = replace(trace, steps=steps, was_checked=True)
     return [Conversation(trace=trace, passed=record.get("passed"))]
+
+
+def _findings(record: Record, number: int) -> dict[str, Finding]:
+    """What each check said of a step. A probe's numbers came from a fit, and are left out."""
+    numbers: dict[str, dict[str, float]] = {}
+    for column, value in record["steps"][number - 1].get("checks", {}).items():
+        if (parts := _COLUMN.fullmatch(column)) and parts[1] != "probe":
+            numbers.setdefault(parts[1], {})[parts[2]] = confidence(value, number)
+    flags: Json = {
+        "saw_answer": bool(record.get("saw_answer")),
+        "recovered": number in record.get("recovered", ()),
+    }
+    findings = {name: Finding(own)._replace(**flags) for name, own in numbers.items()}
+    if findings and number == record["suspect"]:
+        name = min(numbers, key=lambda name: max(numbers[name].values()))
+        why: Json = {
+            key: text_of(record, key) for key in ("reason", "category", "quote", "blame", "fix")
+        }
+        findings[name] = findings[name]._replace(**why)
+    return findings
 
 
 def _step(step: Step, given: Record, number: int, has_signals: bool) -> Step:

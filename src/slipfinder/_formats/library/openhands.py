@@ -66,23 +66,26 @@ def _history(events: list[Any]) -> list[Conversation]:
 
 
 def _is_of_sdk(event: Record) -> bool:
-    return holds(event, "kind", "source", "id") and str(event["kind"]).endswith("Event")
+    is_stamped = holds(event, "kind", "id") and bool(event.keys() & {"source", "timestamp"})
+    return is_stamped and str(event["kind"]).endswith("Event")
 
 
 def _of_sdk(event: Any, index: int) -> Message:
     kind = event.get("kind") if isinstance(event, Mapping) else None
     if kind == "MessageEvent":
-        return message_of(event["llm_message"], index)
+        return message_of({"role": event.get("source"), **event["llm_message"]}, index)
     if kind == "SystemPromptEvent":
         return message_of({"role": "system", "content": event["system_prompt"]}, index)
     if kind == "ActionEvent":
         own = {"content": event.get("thought"), "reasoning_content": event.get("reasoning_content")}
         turn = {"role": "assistant", "id": event.get("llm_response_id"), **own}
-        return message_of(turn | {"tool_calls": [event["tool_call"]]}, index)
-    if holds(event, "tool_call_id"):  # an observation, an error or a user's rejection
+        call = {"id": event.get("tool_call_id"), "name": event.get("tool_name")}
+        call |= event.get("tool_call") or {"arguments": event.get("action")}
+        return message_of(turn | {"tool_calls": [call]}, index)
+    if kind and event.keys() & {"tool_call_id", "action_id"}:  # a result, an error or a rejection
         seen = either(event, "observation", "error", "rejection_reason")
         own = {"content": seen.get("content") or seen if isinstance(seen, Mapping) else seen}
-        return message_of({"role": "tool", "tool_call_id": event["tool_call_id"], **own}, index)
+        return message_of({"role": "tool", "tool_call_id": event.get("tool_call_id"), **own}, index)
     if kind == "ConversationStateUpdateEvent":
         return aside(f"an entry of the kind '{kind}'")
     return message_of({"type": kind, "event": event} if kind else event, index)

@@ -8,7 +8,6 @@ from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json, digest
 from slipfinder._formats.messages import messages_of
 from slipfinder._formats.parts import flat
-from slipfinder._formats.turns import told
 from slipfinder._localize.evidence import doubts_of
 from slipfinder._localize.locator import Location, Locator
 from slipfinder._localize.replays import ReplaySearch
@@ -17,6 +16,7 @@ from slipfinder._models.driver import Program
 from slipfinder._repair.bisection.replayers import Replay, messages_before
 from slipfinder._repair.bisection.result import BisectedStep, Bisection, PassingReplay
 from slipfinder._repair.guided.repairer import Test, refuse_without_a_problem, test_of
+from slipfinder._trace.signals.facts import words_of
 from slipfinder._trace.trace import Trace, joined
 
 MOST_BISECTED = 10_000  # steps
@@ -102,7 +102,7 @@ def _repair(trace: Trace, keep: int, messages: list[Json], suspect: int) -> Pass
     chosen = messages[len(prompt) :]
     if trace.is_run:
         turns = [each for each in messages_of(chosen) if each.role == "agent"]
-        step = "\n".join(told(turns[suspect - keep - 1])) if suspect - keep <= len(turns) else ""
+        step = words_of(turns[suspect - keep - 1]) if suspect - keep <= len(turns) else ""
     else:
         step = flat(messages[-1].get("content")).removeprefix(joined(trace.steps[:keep])).strip()
     return PassingReplay(keep, step, prompt, chosen, failure[len(prompt) :])

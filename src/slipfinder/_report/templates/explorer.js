@@ -1,7 +1,10 @@
 "use strict";
 // A model's text only ever enters the page through `append`, which makes text nodes of strings.
 const byId = (id) => document.getElementById(id);
-const chains = JSON.parse(byId("chain-data").textContent);
+const texts = JSON.parse(byId("text-data").textContent); // each long one, once
+const chains = JSON.parse(byId("chain-data").textContent, (_, value) => texts[value?.$text] ?? value);
+const MOST_DRAWN = 200; // steps of a trace, at first
+const OUTLINED = 8; // steps, past which a trace has an outline
 const PAGE = 10;
 const FOLDED = 300; // characters
 
@@ -22,9 +25,9 @@ function slipCount(chain) {
   return slips > 1 ? "2 or more" : String(slips);
 }
 
-function outcome(chain) {
+function outcome(chain, suspect) {
   if (!firstSlip(chain)) return "no slip";
-  return chain.suspect === firstSlip(chain) ? "hit" : "miss";
+  return suspect === firstSlip(chain) ? "hit" : "miss";
 }
 
 const MEANINGS = { __proto__: null, hit: "suspect is the first slip", miss: "suspect is another step" };
@@ -32,10 +35,14 @@ const FACETS = {
   Run: (chain) => chain.run,
   Depth: (chain) => String(chain.steps.length),
   Slips: (chain) => chain.labelled && slipCount(chain),
-  Result: (chain) => chain.labelled && outcome(chain),
+  Result: (chain) => chain.labelled && outcome(chain, chain.suspect),
+  "Confidence alone": (chain) => chain.labelled && chain.by_confidence && outcome(chain, chain.by_confidence),
+  Outcome: (chain) => typeof chain.passed === "boolean" && (chain.passed ? "passed" : "failed"),
   Verdict: (chain) => chain.verdict,
   Agent: (chain) => chain.verdict !== "clean" && chain.steps[chain.suspect - 1].agent,
   Category: (chain) => chain.why.category,
+  Cause: (chain) => chain.why.category && chain.tool && `${chain.why.category}, calling ${chain.tool}`,
+  Blame: (chain) => chain.why.blame,
   Answer: (chain) => chain.right !== null && (chain.right ? "right" : "wrong"),
   Ending: (chain) => (chain.cut_off ? "cut off" : "whole"),
   Repair: (chain) => (chain.repair ? "changed" : "left alone"),
@@ -63,7 +70,8 @@ function whyView({ why, tokens }) {
   const quote = why.quote && make("q", "", why.quote);
   const said = (why.reason || why.category) && [make("b", "", `Why${kind}: `), quote, " ", why.reason, " "];
   const cost = tokens > 0 && make("span", "muted", `The checks cost ${tokens.toLocaleString("en")} tokens.`);
-  return (said || cost) && make("p", "why", ...(said || []), cost);
+  const advice = [why.blame && `Blame: ${why.blame}. `, why.fix && `Fix: ${why.fix} `];
+  return (said || cost) && make("p", "why", ...(said || []), ...advice, cost);
 }
 
 function stepView(chain, step, number) {
@@ -73,7 +81,8 @@ function stepView(chain, step, number) {
   const tags = make(
     "span",
     "tags",
-    number === chain.suspect && make("b", "tag suspect", suspect ? "▶ suspect" : "likeliest"),
+    number === chain.suspect && make("b", "tag suspect", suspect ? "▶ suspect" : "most doubtful, but called clean"),
+    step.recovered && make("b", "tag", "wrong, and put right later"),
     step.slip && make("b", "tag slip", number === firstSlip(chain) ? "✕ first slip" : "✕ slip"),
   );
   const tokens = step.tokens.map((token, index) => tokenView(token, suspect && index === step.marked));
@@ -82,8 +91,9 @@ function stepView(chain, step, number) {
   const source = step.source && make("span", "checks source muted", `Source: ${step.source}`);
   const speaker = step.agent && make("b", "speaker", step.agent);
   const body = make("span", "body", speaker, make("span", "text", ...quoted(chain, step, number), ...tokens), tags, checks, source);
-  const row = [make("span", "number", String(number)), meter, body];
-  if (!step.weakest) return make("div", "step", make("div", "row", ...row));
+  const row = [link(chain, number, "number"), meter, body];
+  const id = stepId(chain, number);
+  if (!step.weakest) return Object.assign(make("div", "step", make("div", "row", ...row)), { id });
   const doubtful = step.tokens.filter((t, index) => t[0].trim() && t[1] < 0.85 && index !== step.marked);
   const details = make(
     "details",
@@ -92,8 +102,33 @@ function stepView(chain, step, number) {
     make("p", "weighed", `Weakest token ${weighed(step.weakest)}`),
     ...doubtful.map((token) => make("p", "weighed other", weighed(token))),
   );
-  details.open = suspect;
-  return details;
+  return Object.assign(details, { id, open: suspect });
+}
+
+const indexes = new Map(chains.map((chain, index) => [chain, index]));
+const stepId = (chain, number) => `trace-${indexes.get(chain) + 1}-step-${number}`;
+
+function link(chain, number, className, text = String(number)) {
+  return Object.assign(make("a", className, text), { href: `#${stepId(chain, number)}` });
+}
+
+// A long trace is drawn only around one step, with buttons for the steps before and after.
+function stepsView(chain, around = chain.suspect) {
+  const total = chain.steps.length;
+  const first = Math.max(1, Math.min(around - MOST_DRAWN / 2, total - MOST_DRAWN + 1));
+  const last = Math.min(total, first + MOST_DRAWN - 1);
+  const numbers = Array.from({ length: last - first + 1 }, (_, at) => first + at);
+  const marks = numbers.map((number) => link(chain, number, number === chain.suspect ? "marked" : ""));
+  const outline = make("nav", "outline", link(chain, chain.suspect, "marked", "Jump to the suspect"), ...marks);
+  outline.setAttribute("aria-label", "Steps");
+  return make(
+    "div",
+    "steps",
+    total > OUTLINED && outline,
+    first > 1 && link(chain, first - 1, "", `Steps 1 to ${first - 1} come before`),
+    ...numbers.flatMap((n) => [contextView(chain, chain.steps[n - 1], n), stepView(chain, chain.steps[n - 1], n)]),
+    last < total && link(chain, last + 1, "", `Steps ${last + 1} to ${total} come after`),
+  );
 }
 
 // What others said before a turn. It is folded if it is long, unless the suspect answers it.
@@ -106,20 +141,24 @@ function contextView(chain, { context }, number) {
   return details;
 }
 
+// A change has the model write the later steps again, so those may then differ from the card's.
 function repairView({ changes, values, correct }) {
-  const made = changes.map(([step, old, now]) => `step ${step} from ${old} to ${now}`).join(", ");
+  const [[step, old, now], ...later] = changes;
+  const more = later.map(([at, was, is]) => ` Going on from there, the model wrote ${was} at step ${at}, which was changed to ${is}.`);
+  const made = `step ${step} from ${old} to ${now}.${more.join("")}`;
   const ending = `The answer became ${values.at(-1)}, which is ${correct ? "right" : "wrong"}.`;
-  return make("p", "repair", make("b", "", "Repair "), `changed ${made}. ${ending}`);
+  return make("p", "repair", make("b", "", "Repair "), `changed ${made} ${ending}`);
 }
 
 function verdictView(chain) {
-  const others = (chain.candidates ?? []).filter((step) => step !== chain.suspect).slice(0, 6);
+  const others = (chain.candidates ?? []).filter((step) => step !== chain.suspect);
+  const listed = others.slice(0, 6).join(", ") + (others.length > 6 ? `, or one of ${others.length - 6} more` : "");
   const said = {
     clean: "Called clean.",
     slip: `Called a slip at step ${chain.suspect}.`,
     unclear: `Unclear: step ${chain.suspect} is only the best guess, so do not rely on it.`,
   }[chain.verdict];
-  const rivals = chain.verdict === "unclear" && others.length > 0 && ` It could also be ${others.join(", ")}.`;
+  const rivals = chain.verdict === "unclear" && others.length > 0 && ` It could also be ${listed}.`;
   const truth = firstSlip(chain) ? ` By its label, step ${firstSlip(chain)} slips first.` : " By its label, no step slips.";
   return make("p", `verdict ${chain.verdict}`, said, rivals, chain.labelled && truth);
 }
@@ -128,7 +167,7 @@ let footerOf = () => null;
 
 function chainView(chain) {
   const where = chain.run ?? (chain.source !== chain.id && chain.source);
-  return make(
+  const card = make(
     "article",
     "chain",
     make("h3", "", chain.id, " ", make("span", "muted", where)),
@@ -136,12 +175,15 @@ function chainView(chain) {
     whyView(chain),
     chain.problem && make("p", "problem muted", chain.problem),
     contextView(chain, { context: chain.tools && `Tools: ${chain.tools}` }, 0),
-    ...chain.steps.flatMap((step, index) => [contextView(chain, step, index + 1), stepView(chain, step, index + 1)]),
+    stepsView(chain),
     contextView(chain, { context: chain.after }, 0),
     chain.repair && repairView(chain.repair),
     ...chain.notes.map((note) => make("p", "repair", note)),
     footerOf(chain),
   );
+  card.tabIndex = -1;
+  card.dataset.index = indexes.get(chain);
+  return card;
 }
 
 const selects = [];
@@ -153,11 +195,21 @@ function addFilter(name, facet, values) {
   selects.push({ select, facet });
 }
 
+function countOptions() {
+  for (const { select, facet } of selects) {
+    const counts = Map.groupBy(chains, facet);
+    for (const option of [...select.options].slice(1)) {
+      option.text = `${MEANINGS[option.value] ?? option.value} (${counts.get(option.value)?.length ?? 0})`;
+    }
+  }
+}
+
 for (const [name, facet] of Object.entries(FACETS)) {
   const values = [...new Set(chains.map(facet))].filter(Boolean);
   if (name !== "Run") values.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  if (values.length > 1 || (name === "Category" && values.length > 0)) addFilter(name, facet, values);
+  if (values.length > 1 || (["Category", "Cause"].includes(name) && values.length > 0)) addFilter(name, facet, values);
 }
+countOptions();
 
 let matching = [];
 let listed = null; // the query that the list shows
@@ -166,7 +218,7 @@ function showMore() {
   const shown = byId("chains").children.length;
   byId("chains").append(...matching.slice(shown, shown + PAGE).map(chainView));
   const now = byId("chains").children.length;
-  byId("count").textContent = `Showing ${now} of ${matching.length} matching chains.`;
+  byId("count").textContent = `Showing ${now} of ${matching.length} matching traces.`;
   byId("more").hidden = now === matching.length;
 }
 
@@ -180,8 +232,26 @@ function filter() {
   const chosen = selects.filter(({ select }) => select.value);
   matching = chains.filter((chain) => chosen.every((c) => c.facet(chain) === c.select.value));
   listed = location.search;
+  const hadFocus = byId("chains").contains(document.activeElement);
   byId("chains").replaceChildren();
   showMore();
+  if (hadFocus) (byId("chains").firstElementChild ?? selects[0].select).focus();
+}
+
+// Draw the step that the address names. A trace that is far down the list is brought to its top.
+function followLink() {
+  const [, index, number] = (location.hash.match(/^#trace-(\d+)-step-(\d+)$/) ?? []).map(Number);
+  const chain = chains[index - 1];
+  if (!chain?.steps[number - 1]) return;
+  const cardOf = () => byId("chains").querySelector(`[data-index="${index - 1}"]`);
+  if (!cardOf()) {
+    matching = [chain, ...matching.filter((other) => other !== chain)];
+    byId("chains").replaceChildren();
+    showMore();
+  }
+  if (!byId(stepId(chain, number))) cardOf().querySelector(".steps").replaceWith(stepsView(chain, number));
+  cardOf().focus({ preventScroll: true });
+  byId(stepId(chain, number)).scrollIntoView();
 }
 
 byId("filters").addEventListener("change", () => {
@@ -191,5 +261,11 @@ byId("filters").addEventListener("change", () => {
   filter();
 });
 addEventListener("popstate", () => listed !== location.search && filter());
-byId("more").addEventListener("click", showMore);
+addEventListener("hashchange", followLink);
+byId("chains").addEventListener("click", ({ target }) => target.hash === location.hash && setTimeout(followLink));
+byId("more").addEventListener("click", () => {
+  const last = byId("chains").lastElementChild;
+  showMore();
+  last.nextElementSibling.focus();
+});
 byId("opens").hidden = !chains.some((chain) => chain.steps.some((step) => step.weakest));

@@ -27,16 +27,38 @@ function store(chain, value) {
   }
 }
 
-function setLabel(chain, value) {
+const changes = []; // each a trace, with the label that it had
+const say = (text) => (byId("said").textContent = text);
+const named = (label) => (label === "0" ? "clean" : label ? `step ${label}` : "no label");
+
+function setLabel(chain, value, isNewChange = true) {
+  if (isNewChange) changes.push([chain, labelOf(chain)]);
   store(chain, value);
+  say(`${chain.id}: ${named(value)}.`);
   showLabels();
 }
 
-const chainIn = (card) => chains[card.querySelector(".labels").dataset.index];
+function undo() {
+  if (changes.length > 0) setLabel(...changes.pop(), false);
+}
+
+const chainIn = (card) => chains[card.dataset.index];
+
+function agreement() {
+  const labelled = chains.filter(labelOf);
+  const decided = labelled.filter((chain) => chain.verdict !== "unclear");
+  const agreed = decided.filter((chain) => Number(labelOf(chain)) === (chain.verdict === "slip" ? chain.suspect : 0));
+  const unclear = labelled.length - decided.length;
+  if (labelled.length === 0) return "";
+  return `The judge agreed with ${agreed.length} of ${labelled.length}${unclear ? `, and was unclear on ${unclear}` : ""}.`;
+}
 
 function showLabel(fieldset, chain) {
   const label = labelOf(chain);
-  for (const input of fieldset.querySelectorAll("input")) input.checked = input.value === label;
+  for (const input of fieldset.querySelectorAll("input")) {
+    if (input.type === "radio") input.checked = input.value === label;
+    else input.value = label === "0" ? "" : label;
+  }
   fieldset.querySelector("button").disabled = !label;
   fieldset.querySelector(".changed").hidden = !isChanged(chain);
 }
@@ -49,7 +71,9 @@ function showLabels() {
     unkept.size > 0 && "This browser stores nothing, so save before you reload.",
   ];
   byId("labelled").textContent = notes.filter(Boolean).join(" ");
+  byId("agreed").textContent = agreement();
   byId("save").disabled = !count;
+  countOptions();
   byId("older").hidden = !older;
   byId("older").textContent = `Take ${older} from an older page`;
   for (const card of byId("chains").children) showLabel(card.querySelector(".labels"), chainIn(card));
@@ -57,12 +81,18 @@ function showLabels() {
 
 footerOf = (chain) => {
   const index = chains.indexOf(chain);
-  const steps = chain.steps.map((_, at) => [String(at + 1), String(at + 1)]);
+  const isLong = chain.steps.length > MOST_DRAWN;
+  const steps = isLong ? [] : chain.steps.map((_, at) => [String(at + 1), String(at + 1)]);
   const choices = [...steps, ["0", "clean"]].map(([value, text]) => {
     const input = Object.assign(make("input"), { type: "radio", name: `label-${index}`, value, autocomplete: "off" });
     input.addEventListener("change", () => setLabel(chain, value));
     return make("label", "", input, text);
   });
+  if (isLong) {
+    const input = Object.assign(make("input"), { type: "number", min: 1, max: chain.steps.length });
+    input.addEventListener("change", () => input.reportValidity() && setLabel(chain, input.value && String(input.valueAsNumber)));
+    choices.unshift(make("label", "", "Step ", input));
+  }
   const clear = Object.assign(make("button", "", "Remove label"), { type: "button" });
   clear.addEventListener("click", () => {
     fieldset.focus();
@@ -71,16 +101,28 @@ footerOf = (chain) => {
   const changed = make("span", "changed notice", `The log's own label is ${firstSlip(chain) || "clean"}.`);
   const fieldset = make("fieldset", "labels", make("legend", "", "First wrong step"), ...choices, clear, changed);
   fieldset.tabIndex = -1;
-  fieldset.dataset.index = index;
+
   showLabel(fieldset, chain);
   return fieldset;
 };
 
+function isInView(card) {
+  const { top, bottom, height } = card.getBoundingClientRect();
+  const seen = Math.min(bottom, innerHeight) - Math.max(top, document.querySelector(".saving").getBoundingClientRect().bottom);
+  return seen >= Math.min(height, innerHeight) / 3;
+}
+
+function makeCurrent(card) {
+  document.querySelector(".chain.current")?.classList.remove("current");
+  card.classList.add("current");
+}
+
 function move(card, isForward) {
   if (isForward && card && !card.nextElementSibling) showMore();
   const beside = isForward ? card?.nextElementSibling : card?.previousElementSibling;
-  const next = card ? beside : byId("chains").firstElementChild;
-  next?.querySelector(".labels").focus({ preventScroll: true });
+  const cards = [...byId("chains").children];
+  const next = card ? beside : (cards.find(isInView) ?? cards[0]);
+  next?.focus({ preventScroll: true });
   next?.scrollIntoView();
 }
 
@@ -90,36 +132,47 @@ function type(chain, digit, time) {
   const goesOn = chain.steps.length > 9 && typed?.chain === chain && time - typed.time < TYPING;
   typed = goesOn ? { ...typed, digits: typed.digits + digit, time } : { chain, digits: digit, time, before: labelOf(chain) };
   const step = Number(typed.digits);
-  setLabel(chain, step >= 1 && step <= chain.steps.length ? String(step) : typed.before);
+  setLabel(chain, step >= 1 && step <= chain.steps.length ? String(step) : typed.before, !goesOn);
 }
 
+byId("chains").addEventListener("focusin", (event) => makeCurrent(event.target.closest(".chain")));
+
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const card = event.target.closest(".chain");
-  const isDigit = /^\d$/.test(event.key);
+  const { key, target } = event;
+  if (event.altKey || target.type === "number") return;
+  if (event.ctrlKey || event.metaKey) return key === "z" && undo();
+  const current = document.querySelector(".chain.current");
+  const card = current && isInView(current) ? current : null;
+  const isDigit = /^\d$/.test(key);
   if (!isDigit) typed = null;
-  const isArrow = event.target.closest(".labels") && ["ArrowDown", "ArrowUp"].includes(event.key);
-  if (isArrow || event.key === "j" || event.key === "k") {
-    event.preventDefault(); // on a radio button, an arrow would move the mark
-    move(card, event.key === "j" || event.key === "ArrowDown");
-  } else if (card && (isDigit || event.key === "c")) {
-    if (isDigit) type(chainIn(card), event.key, event.timeStamp);
+  // On a radio button, an arrow would move the mark.
+  const isArrow = target.closest(".labels") && key.startsWith("Arrow");
+  if (isArrow && !card) {
+    event.preventDefault();
+  } else if (key === "j" || key === "k" || (isArrow && ["ArrowDown", "ArrowUp"].includes(key))) {
+    event.preventDefault();
+    move(card, key === "j" || key === "ArrowDown");
+  } else if (key === "u") {
+    undo();
+  } else if ((isDigit || key === "c") && !target.closest("select")) {
+    if (!card) say("No trace in view is current. Click one, or press j.");
+    else if (isDigit) type(chainIn(card), key, event.timeStamp);
     else setLabel(chainIn(card), "0");
-    card.querySelector(".labels").scrollIntoView({ block: "nearest" }); // so that no change goes unseen
   }
 });
 
+byId("undo").addEventListener("click", undo);
 byId("save").addEventListener("click", () => {
   const lines = chains.map((chain) => {
     const label = labelOf(chain) ? { first_error: Number(labelOf(chain)) || null } : {};
-    const steps = chain.record.steps.map((step, at) => ("context" in step ? { ...step, context: chain.steps[at].context } : step));
-    return `${JSON.stringify({ ...chain.record, steps, tools: chain.tools, after: chain.after, ...label })}\n`;
+    return `${JSON.stringify({ ...chain.record, ...label })}\n`;
   });
   const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
   Object.assign(make("a"), { href, download: "labels.jsonl" }).click();
 });
 byId("older").addEventListener("click", () => {
-  for (const chain of chains.filter(hasOlder)) store(chain, stored(chain.older_key));
+  for (const chain of chains.filter(hasOlder)) setLabel(chain, stored(chain.older_key));
+  byId("undo").focus();
   showLabels();
 });
 addEventListener("storage", showLabels);
