@@ -258,7 +258,7 @@ def test_it_holds_5000_runs_and_its_labels_calibrate_with_no_model(page, cli, wr
         "--html",
         file,
     )
-    assert file.read_text().count("A long policy. ") == 400
+    assert file.read_text().count("A long policy.") == 400
     page.goto(file.as_uri())
     assert page.inner_text("#count") == "Showing 10 of 5000 matching traces."
     assert "failed (2500)" in page.inner_text("select[name=outcome]")

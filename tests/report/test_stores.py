@@ -163,4 +163,4 @@ def test_the_whole_round_with_a_real_phoenix(cli, write, phoenix):
     asked = "&".join(f"span_ids={each['context']['span_id']}" for each in spans)
     (found,) = json.loads(ask(f"{project}/span_annotations?{asked}"))["data"]
     assert (found["span_id"], found["result"]["label"]) == (f"{2:016x}", "slip")
-    assert "532" in found["result"]["explanation"]
+    assert "14 * 38 = 522 is false" in found["result"]["explanation"]

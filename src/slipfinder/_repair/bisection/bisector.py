@@ -8,6 +8,7 @@ from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json, digest
 from slipfinder._formats.messages import messages_of
 from slipfinder._formats.parts import flat
+from slipfinder._formats.turns import words_of
 from slipfinder._localize.evidence import doubts_of
 from slipfinder._localize.locator import Location, Locator
 from slipfinder._localize.replays import ReplaySearch
@@ -16,7 +17,6 @@ from slipfinder._models.driver import Program
 from slipfinder._repair.bisection.replayers import Replay, messages_before
 from slipfinder._repair.bisection.result import BisectedStep, Bisection, PassingReplay
 from slipfinder._repair.guided.repairer import Test, refuse_without_a_problem, test_of
-from slipfinder._trace.signals.facts import words_of
 from slipfinder._trace.trace import Trace, joined
 
 MOST_BISECTED = 10_000  # steps

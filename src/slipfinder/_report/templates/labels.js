@@ -109,7 +109,7 @@ footerOf = (chain) => {
 function isInView(card) {
   const { top, bottom, height } = card.getBoundingClientRect();
   const seen = Math.min(bottom, innerHeight) - Math.max(top, document.querySelector(".saving").getBoundingClientRect().bottom);
-  return seen >= Math.min(height, innerHeight) / 3;
+  return seen >= Math.min(height, 80);
 }
 
 function makeCurrent(card) {
