@@ -1,4 +1,4 @@
-"""What git knows of the study. A folder without git knows nothing."""
+"""What git knows of the current folder. One without git knows nothing."""
 
 import subprocess
 from pathlib import Path

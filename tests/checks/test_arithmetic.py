@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import slipfinder
-from slipfinder._checks.sums.equalities import equalities
+from slipfinder._checks.sums.equalities import plain_equalities, why_passed_over
 
 
 def verdicts(text):
-    return [holds for _, holds in equalities(text)]
+    return [] if why_passed_over(text) else [each.holds for each in plain_equalities(text)]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.hosted import Hosted
 from support.server import scripted
 
@@ -56,3 +57,19 @@ def test_a_failed_run_is_never_clean_and_the_critic_is_not_told(critic):
         ("clean", True),
     ]
     assert len(server.answered) == 1  # so both were asked in the same words
+
+
+@pytest.mark.parametrize(
+    ("false", "later", "recovered"),
+    [
+        ("$1,200 * 3 = $3,500.", r"Wait, 3 \times 1200 = 3600.", [1]),
+        ("17 * 3 + 9 = 51 + 9 = 70.", "Wait, 17 * 3 + 9 = 60.", [1]),
+        ("17 * 3 + 9 = 70.", "Wait, 17 * 3 + 9 = 51 + 9 = 60.", [1]),
+        ("17 * 3 + 9 = 70.", "Again, 17 * 3 + 9 = 51 + 9 = 70.", []),
+        ("8 - 3 = 4.", "And 3 - 8 = -5.", []),
+    ],
+)
+def test_a_sum_is_put_right_however_it_is_written(false, later, recovered):
+    assert (
+        slipfinder.locate({"steps": [false, later]}, checks=["arithmetic"]).recovered == recovered
+    )

@@ -113,3 +113,32 @@ def test_nine_of_nine_is_wilsons_interval():
     assert clustered_share(np.ones(9), np.ones(9)) == pytest.approx(
         {"value": 1, "low": 0.7009, "high": 1}, abs=1e-4
     )
+
+
+def test_no_cause_leads_where_none_is_commoner_in_failures(cli, write):
+    out = cli("causes", write([line(n, n % 2 == 0, "style") for n in range(10)])).out
+    assert ("No named cause" in out, "may explain the most" in out) == (True, False)
+
+
+def test_one_task_is_never_enough(cli, write):
+    old, new = (write([line(0, way)], f"{way}.jsonl") for way in (True, False))
+    out = " ".join(cli("compare", old, new).out.split())
+    assert re.search(r"unclear.*About \d+ tasks.*--field group=", out)
+
+
+def test_the_gate_stays_shut_while_it_cannot_look(cli, write, tmp_path):
+    old = write([line(n, True) for n in range(30)], "old.jsonl")
+    failed = [line(n, False, "policy") for n in range(30)]
+    waiting = "--model", "m", "--batch-out", tmp_path / "asked.jsonl"
+    assert cli("compare", old, write(failed), *waiting, "--fail-on", "worse").status == 2
+    bisected = write([row | {"replays": 9} for row in failed])
+    assert cli("compare", bisected, bisected, "--fail-on", "worse").status == 2
+    found = json.loads(cli("compare", old, bisected, "--json").out)
+    assert (found["verdict"], "leaves out" in found["notes"][0]) == ("unclear", True)
+
+
+def test_a_dry_run_prices_the_causes_and_saves_none(cli, write):
+    out = cli("causes", path := write(PILE), "--model", "gpt-4o-mini", "--dry-run").out
+    # One proposal, and two tries at assigning the nine distinct reasons.
+    assert ("Requests: at most 3," in out, "at most $" in out) == (True, True)
+    assert not path.with_name("input.causes.yaml").exists()

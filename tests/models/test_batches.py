@@ -77,3 +77,18 @@ def test_the_documented_line_of_a_provider_sends_its_own_key(cli, write, monkeyp
         done = cli("locate", write(ROWS[:2]), "--check", "critic", *words, "--json")
     assert [row["verdict"] for row in done.rows()] == ["clean", "slip"]
     assert seen[-1][1]["authorization"] == "Bearer the-key-of-this-one"
+
+
+def test_a_batch_is_priced_and_a_reply_that_thought_too_long_gets_more_room(cli, write, tmp_path):
+    command = "locate", write(ROWS[:1]), "--check", "critic", "--model", "gpt-4o-mini"
+    command += "--batch-out", (asked := tmp_path / "asked.jsonl")
+    assert "at most $0.01" in cli(*command).err
+    first = json.loads(asked.read_text())["body"]["max_completion_tokens"]
+    (result,) = results(asked)
+    result["response"]["body"]["model"] = "gpt-4o-mini"
+    result["response"]["body"]["choices"] = [
+        {"message": {"role": "assistant", "content": ""}, "finish_reason": "length"}
+    ]
+    done = cli(*command, "--batch-in", write([result], "answers.jsonl"))
+    assert "used 700 tokens. At list prices, that is about $0.0004" in done.err
+    assert json.loads(asked.read_text())["body"]["max_completion_tokens"] == 2 * first

@@ -13,6 +13,8 @@ import slipfinder
 from slipfinder import SlipfinderError
 from slipfinder._localize.scorer import Scorer
 from slipfinder._models.base import Model, Passage
+from slipfinder._repair.bisection.bisector import _repair
+from slipfinder._trace.trace import Step, Trace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 STEPS = {"problem": "p", "steps": [f"Step {n}." for n in range(1, 13)]}
@@ -192,3 +194,36 @@ def test_our_own_model_goes_on_from_the_kept_steps(cli, write, monkeypatch):
     assert row["repair"]["chosen"][0]["content"] == "Now 1\nNow 2\nThe answer is 4"
     found = slipfinder.bisect(rows[0], model="m", accept=lambda text: text.endswith("4"))
     assert found.suspect == 3
+
+
+def test_a_stored_replay_follows_a_modules_code_and_a_null_is_asked_again(cli, write, calls):
+    Path("agents").mkdir()
+    script = Path("replay.py").rename("agents/replay.py")
+    command = "bisect", write([STEPS]), "--replay", f"{sys.executable} -S -m agents.replay"
+    for text, total in ((SCRIPT, 2), (SCRIPT, 2), (SCRIPT + "print('null')", 4), (None, 6)):
+        if text:
+            script.write_text(text)
+        cli(*command, "--max-replays", 2)
+        assert calls() == total
+
+
+def said(*texts):
+    roles = ["user", "assistant"] * len(texts)
+    return [{"role": role, "content": text} for role, text in zip(roles, texts, strict=False)]
+
+
+@pytest.mark.parametrize(
+    ("replayed", "chosen"),
+    [
+        (said("q", "a", "r", "good"), said("", "good")[1:]),  # without the system prompt
+        (said("q", "another start", "r", "good"), None),
+        (said("q", "a", "r", "bad"), None),  # the very failure
+    ],
+)
+def test_a_repair_branches_off_from_the_failure(replayed, chosen):
+    steps = [{"text": "a"}, {"text": "bad", "context": "r"}]
+    system = {"role": "system", "content": "s"}
+    history = lambda keep: [system, *said("q", "a", "r", "bad")[: 1 + 2 * keep]]  # noqa: E731
+    trace = Trace("", [Step(**step) for step in steps], is_run=True, history=history)
+    found = _repair(trace, 1, replayed, 2)
+    assert (found and found.chosen) == chosen

@@ -75,7 +75,7 @@ class Batch:
     def dry_run(self) -> None:
         with warnings.catch_warnings(action="ignore"):  # of the stand-in's replies
             deque(self.traces(), maxlen=0)
-        say_bound(self.scorer, self.read)
+        say_bound(self.scorer.models, self.read)
         self.finish()
 
     def each(

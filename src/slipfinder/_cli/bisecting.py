@@ -103,7 +103,7 @@ def _say_first(
         request = request_for(traces[0], keep, bisector.seed_for(keep, 0))
         say(f"The first request:\n{json.dumps(request, default=str)}")
     if batch.scorer.checks:
-        say_bound(batch.scorer, len(traces))
+        say_bound(batch.scorer.models, len(traces))
 
 
 def report(results: Iterable[Bisection], as_json: bool, html: Path | None) -> None:

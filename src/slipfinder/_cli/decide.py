@@ -9,8 +9,8 @@ from typer import Argument, Exit, Option
 
 from slipfinder._cli import options
 from slipfinder._cli.outputs import PAGE, refuse_to_overwrite
-from slipfinder._cli.terminal import say, tell
-from slipfinder._errors import SlipfinderError
+from slipfinder._cli.terminal import say, say_bound, tell
+from slipfinder._errors import PendingError, SlipfinderError
 from slipfinder._files import Json
 
 if TYPE_CHECKING:
@@ -80,7 +80,17 @@ def compare(
 
     refuse_to_overwrite(html, [old, new, saved], PAGE)
     before, after = list(read_verdicts(old)), list(read_verdicts(new))
-    names, _ = _named(before + after, shared, saved, old)
+    if fail_on and any(each.is_bisected for each in before + after):
+        raise SlipfinderError(
+            "--fail-on needs every run, and 'bisect' leaves out those that passed; "
+            "compare the lines of 'locate --json'"
+        )
+    try:
+        names, _ = _named(before + after, shared, saved, old)
+    except PendingError as error:
+        if fail_on:  # a gate that could not look must not pass
+            raise SlipfinderError(f"there is no verdict yet, since {error}") from None
+        raise
     found = compared(Side(before, names[: len(before)]), Side(after, names[len(before) :]))
     _write(found, of_a_change(found), as_json, markdown, html)
     if found["verdict"] == fail_on:
@@ -100,13 +110,14 @@ def _named(
         raise SlipfinderError("--causes needs --model, which assigns each run to one of them")
     if not settings or not any(plain):
         return plain, []
-    if shared.dry_run:
-        say(f"Dry run, with no model called. {naming.bound(verdicts)}")
-        raise Exit
     model = shared.models.get(validated(ModelSettings, settings))
     path = saved or source.with_name(
         f"{source.name.split('.')[0].lstrip('-') or 'runs'}.causes.yaml"
     )
+    if shared.dry_run:
+        naming.rehearse(model, naming.load_causes(path) if path.exists() else [], verdicts)
+        say_bound(shared.models, len(verdicts))
+        raise Exit
     if not path.exists():
         naming.save_causes(path, naming.propose(model, verdicts))
     tell(f"The causes are those in {path}. Edit it, or delete it to have new ones proposed.")

@@ -60,7 +60,7 @@ def repair(
             elif not shared.dry_run:
                 say(json.dumps(result.to_dict()) if as_json else _as_text(result))
     if shared.dry_run:
-        say_bound(scorer, batch.read)
+        say_bound(scorer.models, batch.read)
     batch.finish()
 
 

@@ -16,7 +16,6 @@ def tell(text: object) -> None:
 
 
 if TYPE_CHECKING:
-    from slipfinder._localize.scorer import Scorer
     from slipfinder._models.models import Models
     from slipfinder._models.prices import Bill
 
@@ -32,13 +31,13 @@ def tell_spending(models: "Models") -> None:
         tell(
             f"Used {spent.read + spent.written:,} tokens ({spent.read:,} read, {spent.written:,} "
             f"written) in {spent.requests:,} requests; {spent.reused:,} replies were reused from "
-            f"the cache.{_money(spent.bill, 'about')}"
+            f"the cache.{money(spent.bill, 'about')}"
         )
 
 
-def say_bound(scorer: "Scorer", traces: int) -> None:
+def say_bound(models: "Models", traces: int) -> None:
     say(f"Dry run, with no model called. Traces: {traces:,}.")
-    if not (bound := scorer.models.bound) or not (bound.requests or bound.cached):
+    if not (bound := models.bound) or not (bound.requests or bound.cached):
         say("No request would be made.")
         return
     say(
@@ -46,12 +45,13 @@ def say_bound(scorer: "Scorer", traces: int) -> None:
     )
     say(
         f"Tokens: at most {bound.read:,} read (their bytes; a quarter of that is likelier), and at "
-        f"most {bound.written:,} written.{_money(bound.bill, 'at most')}"
+        f"most {bound.written:,} written.{money(bound.bill, 'at most')}"
     )
     say(f"The first prompt:\n\n{bound.first_prompt or bound.first_read}")
 
 
-def _money(bill: "Bill", how: str) -> str:
+def money(bill: "Bill", how: str) -> str:
+    """A sentence with the price, or nothing if that is not known."""
     if (dollars := bill.dollars()) is None:
         return ""
     return f" At list prices, that is {how} ${dollars:,.{2 if dollars >= 1 else 4}f}."

@@ -93,4 +93,4 @@ def _dry_run(file: Path, shared: options.Shared) -> None:
     records = read_labelled(file, settings=shared.settings())
     with warnings.catch_warnings(action="ignore"):  # of the stand-in's replies
         shared.scorer.each(records)
-    say_bound(shared.scorer, len(records))
+    say_bound(shared.models, len(records))

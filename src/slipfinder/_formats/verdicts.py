@@ -31,6 +31,7 @@ class Verdict(NamedTuple):
     blame: str
     fix: str
     saw_answer: bool
+    is_bisected: bool  # so it was picked for having failed
 
 
 def read_verdicts(path: Path) -> Iterator[Verdict]:
@@ -68,4 +69,5 @@ def _verdict(line: Any) -> Verdict:
         blame=text_of(line, "blame"),
         fix=text_of(line, "fix"),
         saw_answer=bool(line.get("saw_answer")),
+        is_bisected="replays" in line,
     )

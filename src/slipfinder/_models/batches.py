@@ -9,6 +9,7 @@ from slipfinder._errors import PendingError, UnfitModelError
 from slipfinder._files import Json, write_text
 from slipfinder._models.base import SERVED_ROOM, Generate, Model, Passage, Prompt, Score
 from slipfinder._models.cache import Store
+from slipfinder._models.prices import Bill
 from slipfinder._models.settings import ServedSettings
 from slipfinder._models.spending import Spending, most_tokens
 from slipfinder._trace.values import Values
@@ -91,3 +92,14 @@ def write_batch(path: Path, waiting: dict[str, Json]) -> None:
     sent = {"method": "POST", "url": "/v1/chat/completions"}
     lines = (json.dumps({**sent, "custom_id": key, "body": body}) for key, body in waiting.items())
     write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def bound_of(waiting: dict[str, Json]) -> tuple[int, Bill]:
+    """The most tokens that these requests can take, and the bill for so many."""
+    total, bill = 0, Bill()
+    for body in waiting.values():
+        read = sum(most_tokens(message["content"]) for message in body["messages"])
+        written = body["max_completion_tokens"]
+        total += read + written
+        bill.add(body["model"], "", read, written)
+    return total, bill

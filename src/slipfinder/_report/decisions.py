@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from slipfinder._evaluate.decisions.naming import OTHER
 from slipfinder._files import Json, clipped, printable
 from slipfinder._report.pages import environment
 from slipfinder._report.tables import Table
@@ -59,10 +60,15 @@ def _about_causes(found: Json) -> list[str]:
         ]
     first = found["causes"][0]
     is_clear = first["failed"]["low"] > first["passed"]["high"]
-    return [
+    lead = (
         f"'{first['name']}' may explain the most failures. It is "
-        f"{'clearly' if is_clear else 'not clearly'} commoner in failed runs than in passed ones.",
-        "A cause may explain as many failed runs as have it, beyond its share among passed runs. "
+        f"{'clearly' if is_clear else 'not clearly'} commoner in failed runs than in passed ones."
+    )
+    if first["name"] == OTHER or not first["explains"]:
+        lead = "No named cause is commoner in failed runs than in passed ones."
+    return [
+        lead,
+        "'May explain' counts a cause's failed runs, less those expected at the passed runs' rate. "
         f"No cause was found for {count(found['unexplained'], 'failed run')}.",
     ]
 
@@ -79,12 +85,13 @@ def of_a_change(found: Json) -> Decision:
         f"{found['verdict']}: on {count(found['tasks'], 'task')}, the pass rate went from "
         f"{percent(rate['old'])} to {percent(rate['new'])}, a change of {points(rate['change'])}."
     ]
-    if needed := found["tasks_needed"]:
+    needed = found["tasks_needed"] or 0
+    if needed > found["tasks"]:
         sentences.append(
             f"Chance explains that. About {needed:,} tasks, with as many trials of each, "
             f"would settle it."
         )
-    elif found["verdict"] == "unclear":
+    elif needed:
         sentences.append(
             "Chance explains that, and these tasks are enough to show a change of five points."
         )

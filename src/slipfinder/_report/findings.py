@@ -20,14 +20,8 @@ from slipfinder._report.words import (
 )
 from slipfinder._trace.trace import PUBLISHED_RUN
 
-ESTIMATES = (
-    "Its step labels are estimates from rollouts: the step after which the model's chance of "
-    "reaching the right answer falls most. A solution with the right answer counts as clean."
-)
-
-
 _MOST_UNGRADED = 0.2  # of the solutions; past it, the report warns
-_CHOSEN_HERE = (
+CHOSEN_HERE = (
     "The calibration's features were chosen on this very run, so that figure is about two points "
     "too high for new problems."
 )
@@ -74,7 +68,7 @@ def _findings(metrics: Metrics) -> list[Finding]:
     ]
 
 
-def _is_recorded_run(metrics: Metrics) -> bool:
+def is_recorded_run(metrics: Metrics) -> bool:
     return metrics["dataset"] == PUBLISHED_RUN and not metrics["calibration"]
 
 
@@ -107,7 +101,7 @@ def _finds(question: str, metrics: Metrics) -> Finding:
         text += (
             f" Calibrated on other problems, it finds {share(found['calibrated'])}, "
             f"a change of {points(erring['calibrated_over_first_slip'])}."
-        ) + (f" {_CHOSEN_HERE}" if _is_recorded_run(metrics) else "")
+        ) + (f" {CHOSEN_HERE}" if is_recorded_run(metrics) else "")
     if metrics["has_confidence"] and not above_zero(metrics["null"]["first-slip"]["gain"]):
         lead = "No signal shown." if lead != "Only with a calibration." else lead
         text += " It is not shown to do better than on shuffled confidences."
@@ -240,7 +234,7 @@ def _trust(metrics: Metrics) -> Finding:
     text = (
         f"It says unclear on {percent(unclear)} of traces. Its other verdicts are right "
         f"{share(right)} of the time. It calls {percent(plain['missed']['value'])} of erring "
-        "chains clean"
+        "traces clean"
     )
     alarms = plain["false_alarms"]["value"]
     text += "." if alarms is None else f", and sees a slip in {percent(alarms)} of clean ones."
@@ -281,76 +275,3 @@ def dip_sentence(metrics: Metrics) -> str:
         f"{'a dip that chance does not explain' if real else 'no clear dip'}. "
         f"The curve is lowest {where}."
     )
-
-
-def caveats(metrics: Metrics, ran: list[Json]) -> list[str]:
-    """`ran` has what each of the run's shards recorded."""
-    found = (
-        [_CHOSEN_HERE.replace("that figure", "'calibrated'")] if _is_recorded_run(metrics) else []
-    )
-    if metrics["left_out"]:
-        found.append(
-            f"Left out as refused, or past the context: {count(metrics['left_out'], 'trace')}."
-        )
-    if refused := metrics.get("refused"):
-        found.append(
-            f"Left unchecked or unrepaired, since a model refused: {count(refused, 'trace')}."
-        )
-    if metrics["cut_off"]:
-        found.append(
-            f"Cut off by the length limit: {count(metrics['cut_off'], 'solution')}. Each counts as "
-            "a wrong answer and is never called clean; the explorer's Ending filter finds them."
-        )
-    if metrics["ungraded"]:
-        found.append(
-            f"Could not be graded: {count(metrics['ungraded'], 'solution')}. Each counts as not "
-            "right, and has no step label."
-        )
-    if metrics["labels_are_estimates"]:
-        found.append(ESTIMATES)
-    if metrics["unlabelled"] and "no_step_labels" not in metrics["limits"]:
-        found.append(
-            f"No step label: {count(metrics['unlabelled'], 'trace')}, which no figure about steps "
-            f"includes; {metrics['unlabelled_cut_off']:,} of them were cut off."
-        )
-    if metrics["problems"] < metrics["chains"]:
-        found.append(
-            "Its {chains:,} traces are {prompts:,} distinct prompts and {problems:,} problems, "
-            "so it holds less evidence than its size suggests.".format(**metrics)
-        )
-    erring = metrics["localization"]["all"]
-    if (first := erring["first"]["always-first"] or 0) >= 0.4:
-        found.append(f"{percent(first)} of first slips are at step 1, which a guess can exploit.")
-    if (
-        metrics["has_confidence"]
-        and not metrics["limits"]
-        and not erring["beats_baseline"]["detrended"]
-    ):
-        found.append(
-            f"The study's method, detrended, finds {percent(erring['first']['detrended'])} of "
-            f"first slips and is not shown to be ahead of {erring['strongest_baseline']}."
-        )
-    for fact in ("dtype", "revision"):
-        if len(seen := sorted({str(shard.get(fact)) for shard in ran})) > 1:
-            found.append(f"Its shards differ in {fact} ({', '.join(seen)}). Pin it in the params.")
-    decoded = [shard for shard in ran if shard.get("stage") != "rollouts"]
-    if len(prompts := {str(s.get("prompt_sha256", "unrecorded"))[:12] for s in decoded}) > 1:
-        found.append(
-            f"Its shards differ in their rendered prompt ({', '.join(sorted(prompts))}). Decode "
-            "them again with 'snakemake --forcerun decode'."
-        )
-    if any(shard.get("dtype") in ("bfloat16", "float16") for shard in ran):
-        found.append("It ran in half precision, where rounding moves confidences and near-ties.")
-    if (redo := metrics["repair"].get("greedy-redo")) and (flips := redo["fixed"] + redo["broken"]):
-        found.append(f"Rounding alone made a greedy redo fix or break {count(flips, 'trace')}.")
-    return found
-
-
-GENERAL_CAVEATS = (
-    "Whether a trace has one slip or several is known only from labels. A user has the column for "
-    "all erring traces, and has clean traces to tell apart too.",
-    "The oracle repairs with a perfect solver. With the same solver, a restart fixes every trace.",
-    "Intervals are 95%, from a bootstrap over whole problems. They are not corrected for the "
-    "number of comparisons, and they hold each fitted model fixed.",
-    "A calibration holds for the model and the kind of problem that it was fitted on.",
-)

@@ -13,8 +13,9 @@ from slipfinder._evaluate.metrics import Metrics
 from slipfinder._files import Json, clipped, printable, write_json, write_text
 from slipfinder._localize.locator import Location
 from slipfinder._report import comparison
+from slipfinder._report.caveats import GENERAL_CAVEATS, caveats
 from slipfinder._report.explorer import located_view, packed, sampling_note, within_budget
-from slipfinder._report.findings import GENERAL_CAVEATS, caveats, findings
+from slipfinder._report.findings import findings
 from slipfinder._report.origin import Origin
 from slipfinder._report.sections import Section, sections
 from slipfinder._report.summary import summary

@@ -3,13 +3,16 @@
 import re
 
 from slipfinder._checks.base import CheckedStep, CheckedTrace, Found
-from slipfinder._checks.sums.equalities import LONGEST_STEP, plain_equalities, why_passed_over
+from slipfinder._checks.sums.equalities import (
+    LONGEST_STEP,
+    Equality,
+    plain_equalities,
+    why_passed_over,
+)
 from slipfinder._trace.trace import Steps
 
 _MODULAR = re.compile(r"(?<![a-z])(?:p?mod|modulo)(?![a-z])|≡|\\equiv", re.IGNORECASE)
 _RECENT = 10  # steps, over which a modulus is taken to hold without being said again
-
-
 _PUT_RIGHT = 0.99  # the trust in a step whose false sums are all corrected
 
 
@@ -22,32 +25,31 @@ class Arithmetic:
         findings, right_later = {}, set[str]()
         for number in range(len(trace.steps), 0, -1):
             standing, corrected = [], []
-            for text, holds in reversed(_sums(trace.steps[number - 1].text)):
-                asked = "".join(re.split("[=≈]", text)[0].split())
-                if holds:
-                    right_later.add(asked)
-                if not holds and asked in right_later:
-                    corrected.append(text)
+            for each in reversed(_sums(trace.steps[number - 1].text)):
+                if each.holds and each.is_final:
+                    right_later |= each.asked
+                if not each.holds and each.asked & right_later:
+                    corrected.append(each.text)
                 else:
-                    standing.append((text, holds))
+                    standing.append(each)
             found = _finding(trace.steps[max(number - _RECENT, 0) : number], standing[::-1])
-            if corrected and all(holds for _, holds in standing):
+            if corrected and all(each.holds for each in standing):
                 note = f"{corrected[-1]} is false, and is put right later."
                 found = {"holds": _PUT_RIGHT, "recovered": True, "note": note}
             findings[number] = found
         return findings
 
 
-def _sums(text: str) -> list[tuple[str, bool]]:
+def _sums(text: str) -> list[Equality]:
     return [] if len(text) > LONGEST_STEP else list(plain_equalities(text))
 
 
-def _finding(steps: Steps, found: list[tuple[str, bool]]) -> Found:
+def _finding(steps: Steps, found: list[Equality]) -> Found:
     """What these equalities say of the last of the steps."""
     excuse = why_passed_over(steps[-1].text)
     if len(steps[-1].text) > LONGEST_STEP:
         return {"doubt": f"The check 'arithmetic' passed over a step, since {excuse}."}
-    if not (false := next((text for text, holds in found if not holds), None)):
+    if not (false := next((each.text for each in found if not each.holds), None)):
         return {"holds": 0.5} if found else {}  # right sums do not make a step right
     if any(_MODULAR.search(earlier.text) for earlier in steps[-_RECENT:]):
         excuse = "a modulus may apply"

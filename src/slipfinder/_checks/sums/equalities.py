@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from slipfinder._checks.sums.expression import (
     CHANGES_A_NUMBER,
@@ -27,7 +28,6 @@ LONGEST_STEP = 20_000  # a longer text is passed over
 _REACH = 150  # lexemes on one side of an equals sign
 _ROUGHLY = Fraction(1, 10)
 _WORD = re.compile(r"[^\W\d]")
-# Here an equality is not meant to hold in plain arithmetic.
 # Here an equality may belong to another arithmetic than the plain one.
 _OTHER_SYSTEM = re.compile(
     r"\b(?:p?mod\d*|modulo|(?:in|to) base|base-\$?\d+|base \$?\d+\$?(?=[.:)]|,? *[\d$]"
@@ -48,6 +48,13 @@ _NOT_ASSERTED = re.compile(
 )
 
 
+class Equality(NamedTuple):
+    text: str  # as it was read
+    holds: bool
+    asked: frozenset[str]  # the meanings of its left side, and of the sums that led to that
+    is_final: bool  # its right side is one number
+
+
 def why_passed_over(text: str) -> str | None:
     """Why the text's equalities are not judged, if they are not."""
     if len(text) > LONGEST_STEP:
@@ -56,16 +63,12 @@ def why_passed_over(text: str) -> str | None:
     return f"it says '{found[0].strip(' (:,.;-')}'" if found else None
 
 
-def equalities(text: str) -> Iterator[tuple[str, bool]]:
-    """Each equality as it was read, and whether it holds. None, if the text is passed over."""
-    return iter(()) if why_passed_over(text) else plain_equalities(text)
-
-
-def plain_equalities(text: str) -> Iterator[tuple[str, bool]]:
+def plain_equalities(text: str) -> Iterator[Equality]:
     """Each equality as plain arithmetic has it, whatever the words around it say."""
     tokens = lexemes(text)
     edges = [-1, *(at for at, token in enumerate(tokens) if token.kind == "equals"), len(tokens)]
     parts = [tokens[start + 1 : stop] for start, stop in pairwise(edges)]
+    reached: dict[str, frozenset[str]] = {}  # by a right side's meaning, the sums equal to it
     for number, (before, after) in enumerate(pairwise(parts)):
         left = _left_side(before, in_chain=number > 0)
         if not (left and (right := _right_side(after))):
@@ -77,8 +80,11 @@ def plain_equalities(text: str) -> Iterator[tuple[str, bool]]:
             holds = _holds(left, right, sign == "≈")
             is_compound = bool(right.operands[1:]) and "10^" not in right.text
             is_scratch = sign == "≈" and (is_compound or goes_on or not left.operands[1:])
+            asked = reached.get(left.meaning, frozenset()) | {left.meaning}
+            reached = {right.meaning: asked} if holds else {}
             if holds or not (is_scratch or is_a_piece(left, right, goes_on)):
-                yield f"{left.text} {sign} {right.text}", holds
+                written = f"{left.text} {sign} {right.text}"
+                yield Equality(written, holds, asked, is_final=not right.operands[1:])
 
 
 def _left_side(part: Sequence[Lexeme], in_chain: bool) -> Expression | None:

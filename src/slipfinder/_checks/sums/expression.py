@@ -65,6 +65,11 @@ class Expression(NamedTuple):
         """Work it out with these numbers as its operands. This may raise ArithmeticError."""
         return _evaluate(self.tree, numbers)
 
+    @property
+    def meaning(self) -> str:
+        """The same for each way to write this sum, as for `$1,200 x 3` and `3 * 1200`."""
+        return _meaning(self.tree, [operand.value for operand in self.operands])
+
 
 def parse(lexemes: Sequence[Lexeme]) -> Expression | None:
     source, operands, words, money = list[str](), list[Operand](), 0, False
@@ -175,3 +180,11 @@ def _evaluate(node: ast.expr, numbers: Sequence[Fraction]) -> Fraction:
             )
             return value
     raise ArithmeticError("it has no exact value")
+
+
+def _meaning(node: ast.expr, numbers: Sequence[Fraction]) -> str:
+    if not isinstance(node, ast.BinOp):
+        return str(_evaluate(node, numbers))
+    sides = [_meaning(side, numbers) for side in (node.left, node.right)]
+    commutes = isinstance(node.op, ast.Add | ast.Mult)
+    return f"{type(node.op).__name__}({', '.join(sorted(sides) if commutes else sides)})"

@@ -14,8 +14,14 @@ from slipfinder._files import Json
 from slipfinder._formats.verdicts import Verdict
 from slipfinder._localize.rows import Values
 
+_FEWEST = 6  # tasks, which all change one way by chance less than one time in twenty
 _POWER = 2.8  # standard errors that a change needs, to be seen four times in five
 _LEAST_CHANGE = 0.05  # that is worth settling
+_ONLY_FAILURES = (
+    "'bisect' leaves out the runs that passed, so these lines cannot show whether the pass rate "
+    "changed. For that, compare the lines of 'locate --json'."
+)
+_ONE_TASK = "All runs count as one task. If they are not, give 'locate' --field group=PATH."
 
 
 class Side(NamedTuple):
@@ -59,29 +65,32 @@ def compared(old: Side, new: Side) -> Json:
 
     was, now = before.rates(before.passed), after.rates(after.passed)
     rate = changed(was, now)
-    verdict = _direction(rate["change"], "better", "worse")
+    every = [*old.verdicts, *new.verdicts]
+    lacks_passes = any(each.is_bisected for each in every)
+    verdict = "unclear" if lacks_passes else _direction(rate["change"], "better", "worse")
+    is_by_chance = verdict == "unclear" and not lacks_passes
     causes = []
     for name in sorted({*before.names, *after.names} - {""}):
         own = changed(before.rates(before.names == name), after.rates(after.names == name))
         causes.append({"name": name, **own, "verdict": _direction(own["change"], "grew", "shrank")})
     flips = np.flatnonzero(np.sign(was - 0.5) * np.sign(now - 0.5) < 0)
-    left_out = (
-        sum(len(side.verdicts) for side in (old, new)) - before.trials.sum() - after.trials.sum()
-    )
+    notes = {
+        _ONLY_FAILURES: lacks_passes,
+        _ONE_TASK: len(judged[0] | judged[1]) == 1,
+        SAW_OUTCOME: any(each.saw_answer for each in every),
+    }
     return {
         "version": 1,
         "tasks": len(shared),
         "pass_rate": rate,
         "verdict": verdict,
-        "tasks_needed": _needed(rate["change"], len(shared)) if verdict == "unclear" else None,
+        "tasks_needed": _needed(rate["change"], len(shared)) if is_by_chance else None,
         "flipped": [
             {"task": shared[n], "old": number(was[n]), "new": number(now[n])} for n in flips
         ],
         "causes": sorted(causes, key=lambda each: -abs(each["change"]["value"])),
-        "left_out": int(left_out),
-        "notes": [SAW_OUTCOME]
-        if any(v.saw_answer for side in (old, new) for v in side.verdicts)
-        else [],
+        "left_out": int(len(every) - before.trials.sum() - after.trials.sum()),
+        "notes": [note for note, applies in notes.items() if applies],
     }
 
 
@@ -89,8 +98,10 @@ def _direction(change: Estimate, up: str, down: str) -> str:
     return up if above_zero(change) else down if below_zero(change) else "unclear"
 
 
-def _needed(change: Json, tasks: int) -> int | None:
-    """About how many tasks would show this change, or one of five points. None if these would."""
-    error = (change["high"] - change["low"]) / (2 * Z)
-    needed = math.ceil(tasks * (_POWER * error / max(abs(change["value"]), _LEAST_CHANGE)) ** 2)
-    return needed if needed > tasks else None
+def _needed(change: Json, tasks: int) -> int:
+    """About how many tasks would show this change, or one of five points. Maybe these would."""
+    visible = _POWER * (change["high"] - change["low"]) / (2 * Z)
+    if visible <= _LEAST_CHANGE:
+        return tasks
+    needed = math.ceil(tasks * (visible / max(abs(change["value"]), _LEAST_CHANGE)) ** 2)
+    return max(needed, tasks + 1, _FEWEST)

@@ -1,8 +1,8 @@
 """Give each verdict a cause: by its category and tool, or by a model that reads its reason."""
 
 import json
-import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -18,7 +18,6 @@ from slipfinder._files import Json, clipped, write_text
 from slipfinder._formats.verdicts import Verdict
 from slipfinder._models.base import Generate, Model, Prompt
 from slipfinder._models.driver import Program, ask, run, together
-from slipfinder._models.spending import most_tokens
 from slipfinder._settings import validated
 from slipfinder._trace.thinking import said_in
 
@@ -89,16 +88,6 @@ def _lines(verdicts: Iterable[Verdict]) -> list[str]:
     return sorted({_line(found) for found in verdicts if by_category(found)})
 
 
-def bound(verdicts: Sequence[Verdict]) -> str:
-    """What proposing and assigning would ask for, without second tries."""
-    lines = _lines(verdicts)
-    requests, read = 1 + math.ceil(len(lines) / _TOGETHER), 2 * sum(map(most_tokens, lines))
-    return (
-        f"{len(lines):,} distinct reasons take {requests:,} requests, and under {read:,} tokens "
-        f"beside the prompts."
-    )
-
-
 def _reply(model: Model, system: str, lines: Sequence[str], keys: Json) -> Program[Any]:
     numbered = "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
     prompt = Prompt((("system", system), ("user", numbered)))
@@ -144,3 +133,12 @@ def assign(model: Model, causes: Sequence[Cause], verdicts: Sequence[Verdict]) -
     parts = [assigned(lines[at : at + _TOGETHER]) for at in range(0, len(lines), _TOGETHER)]
     known = dict(zip(lines, (name for part in run(together(parts)) for name in part), strict=True))
     return [known[_line(found)] if by_category(found) else None for found in verdicts]
+
+
+def rehearse(model: Model, causes: Sequence[Cause], verdicts: Sequence[Verdict]) -> None:
+    """Ask a dry run's stand-in for all that could be asked. Its replies are of no use."""
+    with suppress(SlipfinderError):
+        causes = causes or propose(model, verdicts)
+    unknown = [Cause(name=f"cause {number}", description="." * _LONGEST) for number in range(10)]
+    with suppress(SlipfinderError):
+        assign(model, causes or unknown, verdicts)

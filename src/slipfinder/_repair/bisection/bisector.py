@@ -6,8 +6,8 @@ import numpy as np
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json, digest
+from slipfinder._formats.conversation import Message
 from slipfinder._formats.messages import messages_of
-from slipfinder._formats.parts import flat
 from slipfinder._formats.turns import words_of
 from slipfinder._localize.evidence import doubts_of
 from slipfinder._localize.locator import Location, Locator
@@ -57,7 +57,8 @@ class Bisector:
         program = search.run(outcome, self.at_once)
         yield from meter.watch(program) if surely_fails else program
         suspect, is_hopeless = search.suspect, search.verdict == "always-fails"
-        keep = max((each for each in passing if each < suspect), default=None)
+        earlier = sorted((keep for keep in passing if keep < suspect), reverse=True)
+        repairs = (_repair(trace, keep, passing[keep], suspect) for keep in earlier)
         passed, tried = search.passed.astype(int), search.tried.astype(int)
         return Bisection(
             id=trace.id,
@@ -68,7 +69,7 @@ class Bisector:
             steps=_steps(trace, search),
             without=(int(passed[:suspect].sum()), int(tried[:suspect].sum())),
             kept=(int(passed[suspect:].sum()), int(tried[suspect:].sum())),
-            repair=None if keep is None else _repair(trace, keep, passing[keep], suspect),
+            repair=None if search.never_falls else next(filter(None, repairs), None),
             tokens=meter.written,
             notes=[*doubts_of(trace), *_notes(search)],
             located=located,
@@ -95,17 +96,31 @@ def _notes(search: ReplaySearch) -> list[str]:
     return notes
 
 
-def _repair(trace: Trace, keep: int, messages: list[Json], suspect: int) -> PassingReplay:
-    """A solution is one message, so its two versions share only the question."""
+def _repair(trace: Trace, keep: int, messages: list[Json], suspect: int) -> PassingReplay | None:
+    """Set a passing replay against the failure. None if it does not branch off from it.
+
+    A solution is one message, so its two versions share only the question.
+    """
     prompt = messages_before(trace, keep if trace.is_run else 0)
-    failure = messages_before(trace, len(trace.steps))
-    chosen = messages[len(prompt) :]
+    rejected = messages_before(trace, len(trace.steps))[len(prompt) :]
+    # A replay may store its system prompt and its results in its own way, so only turns count.
+    shared, turns = _turns(prompt), _turns(messages)
+    kept, new = turns[: len(shared)], turns[len(shared) :]
+    if not new or _words(kept) != _words(shared) or _words(new) == _words(_turns(rejected)):
+        return None
     if trace.is_run:
-        turns = [each for each in messages_of(chosen) if each.role == "agent"]
-        step = words_of(turns[suspect - keep - 1]) if suspect - keep <= len(turns) else ""
+        step = words_of(new[suspect - keep - 1]) if suspect - keep <= len(new) else ""
     else:
-        step = flat(messages[-1].get("content")).removeprefix(joined(trace.steps[:keep])).strip()
-    return PassingReplay(keep, step, prompt, chosen, failure[len(prompt) :])
+        step = new[-1].text().removeprefix(joined(trace.steps[:keep])).strip()
+    return PassingReplay(keep, step, prompt, messages[new[0].index :], rejected)
+
+
+def _turns(messages: list[Json]) -> list[Message]:
+    return [each for each in messages_of(messages) if each.role == "agent"]
+
+
+def _words(turns: list[Message]) -> list[str]:
+    return ["".join(words_of(each).split()) for each in turns]
 
 
 def failing_test(trace: Trace, accept: Test | None) -> Test | None:

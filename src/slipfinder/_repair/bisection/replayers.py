@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ import numpy as np
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json, digest, read_json, sha256, write_json
 from slipfinder._formats.messages import are_messages
+from slipfinder._git import git
 from slipfinder._models.base import Model
 from slipfinder._models.driver import Program, ask
 from slipfinder._repair.bisection.result import Replayed
@@ -111,7 +113,8 @@ class CommandReplay:
                 return Replayed(known["passed"], known["messages"])
         ended = self.command.run(text + "\n")
         found = Replayed(None) if ended.status is None else self._read(ended)
-        if path:
+        # A null is not kept, since its cause may pass, as a rate limit does.
+        if path and (found.passed is not None or ended.status is None):
             timeout = self.command.seconds if ended.status is None else None
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
             write_json(path, {"version": 1, "timeout": timeout, **found._asdict()}, indent=None)
@@ -127,10 +130,19 @@ class CommandReplay:
 
 
 def _code_of(words: list[str]) -> dict[str, str | None]:
-    """The checksums of the scripts that a command names, and of their kind beside them."""
-    named = [Path(word) for word in words if word.endswith(_SCRIPTS) and os.path.isfile(word)]
-    beside = [path for script in named for path in script.parent.glob(f"*{script.suffix}")]
-    return {str(path): sha256(path) for path in [Path(shutil.which(words[0]) or ""), *beside]}
+    """The checksums of the code that a command may run.
+
+    That is its program, the scripts that it names with those beside them, and the scripts that
+    git knows in this folder.
+    """
+    modules = [then.replace(".", "/") for word, then in pairwise(words) if word == "-m"]
+    named = [*words, *(name + end for name in modules for end in (".py", "/__main__.py"))]
+    scripts = [Path(word) for word in named if word.endswith(_SCRIPTS) and os.path.isfile(word)]
+    beside = [path for script in scripts for path in script.parent.glob(f"*{script.suffix}")]
+    listed = git("ls-files", "-z", "--", *(f"*{suffix}" for suffix in _SCRIPTS)) or b""
+    tracked = [Path(os.fsdecode(name)) for name in listed.split(b"\0") if name]
+    program = Path(shutil.which(words[0]) or "")
+    return {str(path): sha256(path) for path in [program, *beside, *tracked]}
 
 
 def by_model(trace: Trace, model: Model, test: Test, max_tokens: int) -> Replay:
