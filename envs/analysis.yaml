@@ -20,5 +20,6 @@ dependencies:
   - typer>=0.27
   - pip
   - pip:
+      - genai-prices>=0.0.40
       - json-repair>=0.50
       - math-verify>=0.9

@@ -25,6 +25,7 @@ dependencies:
   - pip:
       - accelerate>=1.1
       - huggingface-hub>=2.4
+      - genai-prices>=0.0.40
       - json-repair>=0.50
       - math-verify>=0.9
       - transformers>=5.27,<6

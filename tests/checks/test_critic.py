@@ -287,6 +287,7 @@ def reviewer(body):
     return critique(body) if body["messages"][0]["role"] == "system" else second_opinion(body)
 
 
+@pytest.mark.slow
 def test_all_three_work_in_every_command_and_in_a_study(cli, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = [

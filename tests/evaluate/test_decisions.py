@@ -138,7 +138,9 @@ def test_the_gate_stays_shut_while_it_cannot_look(cli, write, tmp_path):
 
 
 def test_a_dry_run_prices_the_causes_and_saves_none(cli, write):
-    out = cli("causes", path := write(PILE), "--model", "gpt-4o-mini", "--dry-run").out
+    with scripted(Hosted()) as url:
+        options = "--model", "gpt-4o-mini", "--url", url, "--dry-run"
+        out = cli("causes", path := write(PILE), *options).out
     # One proposal, and two tries at assigning the nine distinct reasons.
     assert ("Requests: at most 3," in out, "at most $" in out) == (True, True)
     assert not path.with_name("input.causes.yaml").exists()

@@ -85,10 +85,11 @@ def test_a_batch_is_priced_and_a_reply_that_thought_too_long_gets_more_room(cli,
     assert "at most $0.01" in cli(*command).err
     first = json.loads(asked.read_text())["body"]["max_completion_tokens"]
     (result,) = results(asked)
-    result["response"]["body"]["model"] = "gpt-4o-mini"
-    result["response"]["body"]["choices"] = [
-        {"message": {"role": "assistant", "content": ""}, "finish_reason": "length"}
-    ]
+    result["response"]["body"] = {
+        "model": "gpt-4o-mini",
+        "choices": [{"message": {"content": ""}, "finish_reason": "length"}],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 600},
+    }
     done = cli(*command, "--batch-in", write([result], "answers.jsonl"))
     assert "used 700 tokens. At list prices, that is about $0.0004" in done.err
     assert json.loads(asked.read_text())["body"]["max_completion_tokens"] == 2 * first

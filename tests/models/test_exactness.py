@@ -125,8 +125,8 @@ def test_thinking_is_switched_off(tmp_path):
 @pytest.mark.parametrize("architecture", ["llama", "qwen3.5"])
 def test_batch_size_order_and_budget_change_nothing(tmp_path, architecture):
     scaffold, problems = setup("totals", count=4)
-    expected = Decoder(tiny(tmp_path, architecture), scaffold).decode(problems)
-    one_chain = 5e-5 if architecture == "llama" else 1e-4  # whose keys are twice as wide
+    expected = Decoder(roomy := tiny(tmp_path, architecture), scaffold).decode(problems)
+    one_chain = (250 * roomy.engine.slot_bytes + 4 * roomy.engine.state_bytes) / 2**30
     for options in ({"batch_size": 1}, {"batch_size": 50, "memory_gb": one_chain}):
         decoder = Decoder(tiny(tmp_path, architecture, **options), scaffold)
         found = decoder.decode(problems[:4:-1])[::-1]

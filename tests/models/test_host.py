@@ -77,7 +77,7 @@ def test_chains_that_overflow_the_cache_take_turns(tiny_folder):
     task = make_task({"name": "totals"})
     problems = [draw(task, 0, 6, index) for index in range(16)]
     roomy, tight = (load_local(tiny_folder, dtype="float32", batch_size=16) for _ in range(2))
-    tight.engine._empty(slots=500)
+    tight.engine.resize(501 * tight.engine.slot_bytes)
     chains = [Decoder(model, make_scaffold(task)).decode(problems) for model in (roomy, tight)]
     assert list(map(values_of, chains[0])) == list(map(values_of, chains[1]))
     assert tight.overflows

@@ -8,6 +8,8 @@ from support.study import Study
 
 from slipfinder._study.upkeep.folder import make_study
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):

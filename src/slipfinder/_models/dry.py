@@ -37,8 +37,11 @@ class DryModel(Model):
         self._store, self._bound, self.room_to_think = store, bound, room_to_think
 
     def generate(self, requests: Sequence[Generate]) -> list[Passage]:
-        useless = Passage(_USELESS, (), 0)
-        return [self._known(each, "", each.limit) or useless for each in requests]
+        # A judge that is cut off gets a second try with more room, so that is its worst case.
+        return [
+            self._known(each, "", each.limit) or Passage(_USELESS, (), 0, finished=not each.schema)
+            for each in requests
+        ]
 
     def score(self, requests: Sequence[Score]) -> list[Passage]:
         return [

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._formats.conversation import Conversation, Record, refuse_if_failed
+from slipfinder._formats.conversation import Conversation, Record, aside, refuse_if_failed
 from slipfinder._formats.format import Format, has, holds
 from slipfinder._formats.plain import lower_keys
 from slipfinder._formats.requests import as_group_chat, requested
@@ -74,12 +74,18 @@ def _tau(record: Record) -> list[Conversation]:
 def _tau2(results: Record) -> list[Conversation]:
     """A file of results holds the policy once, beside all its simulations."""
     policy = ((results.get("info") or {}).get("environment_info") or {}).get("policy")
-    return [
+    runs = [
         _trial(
             {"system": policy, **each}, "messages", (each.get("reward_info") or {}).get("reward")
         )
         for each in results.get("simulations", [results])
     ]
+    if results.get("tasks"):
+        for run in runs:
+            run.messages.append(
+                aside("the task's scenario and criteria, which the agent never saw")
+            )
+    return runs
 
 
 FORMATS = [
