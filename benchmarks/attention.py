@@ -1,53 +1,117 @@
-"""The share of the engine's decoding pass that goes to gathering keys, at 4,000 tokens.
+"""What attention costs in a CPU's decoding pass, with random weights.
 
-python benchmarks/attention.py [--dtype bfloat16]
+python benchmarks/attention.py
 
-The model is one layer of SmolLM2-360M's shape, with random weights.
+On four layers of Qwen3.5-4B's shape, it asks whether attention explains all that a longer context
+adds. On SmolLM2-360M's shape, it sets a sparse product, which copies no keys, against our kernel.
 """
 
-import argparse
+import statistics
+import time
+import warnings
+from collections import Counter
+from functools import cached_property
 from random import Random
+from unittest.mock import patch
 
 import torch
-import transformers
+import transformers as hf
+from torch.nn.functional import embedding_bag
 
+from slipfinder._models.local import slots
 from slipfinder._models.local.choose import keep_freed_memory
 from slipfinder._models.local.engine import Place, Request
 from slipfinder._models.local.packed import pack
-from slipfinder._models.local.slots import SlotEngine
+from slipfinder._models.local.torch_kernels import TorchKernels
 
-# Sequences, the tokens that they share, and those of each alone.
-SHAPES = [(1, 0, 4000), (4, 0, 4000), (16, 0, 4000), (16, 3900, 100)]
+QWEN = hf.Qwen3_5TextConfig(
+    hidden_size=2560, intermediate_size=9216, num_hidden_layers=4, vocab_size=512
+)
+SMOL = hf.LlamaConfig(
+    hidden_size=960,
+    intermediate_size=2560,
+    num_hidden_layers=32,
+    num_attention_heads=15,
+    num_key_value_heads=5,
+    vocab_size=512,
+)
+PASSES, SPENT = 15, Counter()
 
 
-def step(engine, requests):
+class Timed(TorchKernels):
+    def attend(self, *arguments):
+        start = time.perf_counter()
+        found = super().attend(*arguments)
+        SPENT["attention"] += time.perf_counter() - start
+        return found
+
+
+class Sparse(TorchKernels):
+    """Only for sequences that share no tokens."""
+
+    @cached_property
+    def pattern(self):
+        rows = self._blocks.key_rows(SMOL.num_key_value_heads)
+        rows = rows.repeat_interleave(SMOL.num_attention_heads // rows.shape[1], 1).flatten(0, 1)
+        starts = torch.arange(len(rows) + 1) * rows.shape[1]
+        size = len(rows), SMOL.num_key_value_heads * self.pool.rows
+        zeros = torch.zeros(rows.numel())
+        return torch.sparse_csr_tensor(starts, rows.flatten(), zeros, size, check_invariants=False)
+
+    def attend(self, query, keys, values, window, scale):
+        assert self._blocks.size == 1
+        flat = query.flatten(0, 1), keys.flatten(0, 1).T
+        scores = torch.sparse.sampled_addmm(self.pattern, *flat, alpha=scale).values()
+        scores = scores.view(*query.shape[:2], -1) + self._blocks.mask(window, query.dtype)
+        weights = scores.softmax(-1).flatten(0, 1)
+        rows = self.pattern.col_indices().view_as(weights)
+        mixed = embedding_bag(rows, values.flatten(0, 1), mode="sum", per_sample_weights=weights)
+        return mixed.view_as(query)
+
+
+def engine_for(config):
+    model = hf.AutoModelForCausalLM.from_config(config, dtype=torch.float32).eval()
+    pack(model)
+    return slots.SlotEngine(model, 2**31, 512)
+
+
+def begun(engine, count, context):
+    rng = Random(context)
+    requests = [Request(rng.choices(range(512), k=context), 1, Place()) for _ in range(count)]
+    list(engine.logits(requests))
+    return requests
+
+
+def one_pass(engine, requests, kernels):
+    """The seconds of the next pass, and those of its attention if the kernels time that."""
     for request in requests:
         request.tokens.append(1)
-    return [found.values.sum().item() for found in engine.logits(requests)]
+    SPENT.clear()
+    start = time.perf_counter()
+    with patch.object(slots, "TorchKernels", kernels):
+        list(engine.logits(requests))
+    return time.perf_counter() - start, SPENT["attention"]
 
 
 @torch.inference_mode()
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--dtype", default="float32")
-    options, rng = parser.parse_args(), Random(0)
-    sizes = {"hidden_size": 960, "intermediate_size": 2560, "vocab_size": 512}
-    heads = {"num_attention_heads": 15, "num_key_value_heads": 5}
-    config = transformers.LlamaConfig(**sizes, **heads, num_hidden_layers=1)
-    model = transformers.AutoModelForCausalLM.from_config(config, dtype=options.dtype)
-    pack(model)
+    warnings.filterwarnings("ignore", "Sparse CSR")
     keep_freed_memory()
-    for count, shared, own in SHAPES:
-        engine, start = SlotEngine(model, 2**29, 512), rng.choices(range(512), k=shared)
-        tokens = [start + rng.choices(range(512), k=own) for _ in range(count)]
-        requests = [Request(each, 1, Place()) for each in tokens]
-        step(engine, requests)
-        with torch.profiler.profile() as profile:
-            for _ in range(9):
-                step(engine, requests)
-        times = {each.key: each.self_cpu_time_total for each in profile.key_averages()}
-        share = times["aten::index_select"] / sum(times.values())
-        print(f"{count} sequences of {shared} shared and {own} own tokens: {share:.2f}")
+    engine = engine_for(QWEN)
+    both = begun(engine, 4, 100), begun(engine, 4, 2000)
+    turns = [[one_pass(engine, each, Timed) for each in both] for _ in range(PASSES)]
+    whole = statistics.median(long[0] / short[0] for short, long in turns)
+    rest = statistics.median((long[0] - long[1]) / (short[0] - short[1]) for short, long in turns)
+    print(f"Qwen3.5, 2,000 tokens against 100: {whole:.2f}, and {rest:.2f} without attention")
+    engine = engine_for(SMOL)
+    for count in (16, 64):
+        requests = begun(engine, count, 140)
+        turns = [
+            [one_pass(engine, requests, kernels)[0] for kernels in (TorchKernels, Sparse)]
+            for _ in range(PASSES)
+        ]
+        speedup = statistics.median(ours / sparse for ours, sparse in turns)
+        print(f"SmolLM2, {count} sequences: the sparse pass is {speedup:.2f} times as fast")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """`bisect` on a small model's own wrong solutions, whose first slip is known by rule.
 
-python benchmarks/bisect_live.py [--solutions 40]
+python benchmarks/bisect_live.py [--solutions 40] [--size 360M] [--dtype float32]
 """
 
 import argparse
@@ -21,7 +21,10 @@ from slipfinder._tasks.writers.text import steps_of
 from slipfinder._trace.text.steps import TextSettings
 from slipfinder._trace.trace import Trace
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
+MODELS = {
+    "360M": "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951",
+    "1.7B": "HuggingFaceTB/SmolLM2-1.7B-Instruct@31b70e2e869a7173562077fd711b654946d38674",
+}
 TOKENS, AT_ONCE = 100, 32
 
 
@@ -51,8 +54,11 @@ def wrong_solutions(model):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--solutions", type=int, default=40)
-    model = for_one_call().get(LocalSettings(name=MODEL, dtype="float32"))
-    cases = list(islice(wrong_solutions(model), parser.parse_args().solutions))
+    parser.add_argument("--size", choices=MODELS, default="360M")
+    parser.add_argument("--dtype", default="float32")
+    given = parser.parse_args()
+    model = for_one_call().get(LocalSettings(name=MODELS[given.size], dtype=given.dtype))
+    cases = list(islice(wrong_solutions(model), given.solutions))
     print(f"Steps: {sorted(len(trace.steps) for trace, _, _ in cases)}", flush=True)
     bisector, found = Bisector(Locator(), 64, 0, at_once=4), []
 

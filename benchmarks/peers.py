@@ -29,12 +29,7 @@ from slipfinder._tasks.decoder import Decoder
 from slipfinder._tasks.stories.task import Stories
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
-SOLUTIONS, TOKENS = 16, 100
-# Slots, and flash attention. One cache for all the slots is much slower, and so is not tried.
-SETTINGS = {
-    "generate": [(SOLUTIONS, "on"), (SOLUTIONS, "off")],
-    "decode": [(1, "off"), (4, "on"), (4, "off"), (16, "off")],
-}
+TOKENS = 100
 
 
 def batched(model, rounds, tokens, page):
@@ -80,6 +75,7 @@ def speedups(ours, theirs, settings, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chains", type=int, default=16)
+    parser.add_argument("--solutions", type=int, default=16)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--dtype", choices=("float32", "bfloat16"), default="float32")
     peers = "llama-server", "transformers"
@@ -87,7 +83,8 @@ def main():
     options = parser.parse_args()
     local, folder = work.load(MODEL, options.dtype), work.checkpoint(MODEL)
     local.model.generation_config.eos_token_id, local.tokenizer.eos_token = -1, None  # equal work
-    asked = [Prompt.asking(Stories().draw(Random(n), 6)["question"]) for n in range(SOLUTIONS)]
+    stories = (Stories().draw(Random(n), 6) for n in range(options.solutions))
+    asked = [Prompt.asking(story["question"]) for story in stories]
     prompts = local.encode([local.render(prompt) for prompt in asked])
     scaffold, problems = work.workload("totals", options.chains, (4,))
     decoder = Decoder(local, scaffold)
@@ -105,12 +102,17 @@ def main():
 
     found = {"prompt_tokens": statistics.mean(map(len, prompts))}
     if "llama-server" in options.peers:
+        # Slots, and flash attention. One cache for all the slots is much slower, so is not tried.
+        settings = {
+            "generate": [(options.solutions, "on"), (options.solutions, "off")],
+            "decode": [(1, "off"), (4, "on"), (4, "off"), (16, "off")],
+        }
         loads = (generate, written, prompts), (decode, baselines.llama_cpp, reads)
         with tempfile.TemporaryDirectory() as scratch:
             gguf = llama.to_gguf(folder, Path(scratch, "m.gguf"), local.model.dtype)
             for ours, client, load in loads:
                 theirs, name = partial(served, gguf, client, load), ours.__name__
-                found[f"{name}_vs_llama"] = speedups(ours, theirs, SETTINGS[name], options.rounds)
+                found[f"{name}_vs_llama"] = speedups(ours, theirs, settings[name], options.rounds)
     if "transformers" in options.peers:
         plain = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=local.model.dtype)
         rounds = [[*filter(None, each)] for each in zip_longest(*reads)]

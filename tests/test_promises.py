@@ -14,6 +14,9 @@ from support.responses import chat
 import slipfinder
 from slipfinder._cli.app import app
 from slipfinder._files import read_json
+from slipfinder._models.base import Generate, Prompt
+from slipfinder._models.cache import Store
+from slipfinder._models.settings import ServedSettings
 from slipfinder._study.lineage.records import read_record
 from slipfinder._study.load import load_params
 from slipfinder._study.shards.chains.logits import read_logits, read_problems
@@ -48,6 +51,18 @@ def test_version_1_files_open():
     assert load_params(V1 / "params.yaml").runs["smoke"].depths == [4, 5]
     found = slipfinder.locate([0.97, 0.41, 0.88], calibration=V1 / "calibration.json")
     assert found.p_clean == pytest.approx(0.2463, abs=1e-4)
+
+
+def test_version_1_replies_and_exports_open(cli, tmp_path):
+    served = ServedSettings(name="m", url="http://localhost:8000/v1")
+    store = Store(V1 / "replies", {}).for_model(served, None)
+    reply = store.get(Generate(Prompt.asking("What is 1 + 1?"), 9))
+    assert (reply.text, reply.tokens[0].probability, reply.written) == ("2", 0.75, 1)
+    for form in ("trl", "processbench"):
+        again = tmp_path / f"{form}.jsonl"
+        cli("export", V1 / f"export-{form}.jsonl", "--format", "processbench", "--out", again)
+        row = json.loads(again.read_text())
+        assert (row["steps"], row["label"]) == (["1 + 1 = 2", "2 + 2 = 5"], 1)
 
 
 def test_a_version_1_calibration_of_text_means_what_it_did():

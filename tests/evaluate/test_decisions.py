@@ -68,7 +68,7 @@ def test_a_model_proposes_causes_that_users_can_edit(cli, write):
         command = "causes", (path := write(PILE)), "--model", "m", "--url", url, "--json"
         first = json.loads(cli(*command).out)["causes"]
         saved = path.with_name("input.causes.yaml")
-        saved.write_text(saved.read_text().replace("basic economy", "my name"))
+        saved.write_text(saved.read_text().replace("basic economy", "my name").replace(": d", ":"))
         second = json.loads(cli(*command).out)["causes"]
         saved.write_text(yaml.safe_dump({"version": 2}))
         assert "upgrade slipfinder" in cli(*command).err

@@ -86,3 +86,19 @@ def _shown(trace):
     # A result names its call by the start of the call's arguments.
     parts = [re.sub(r"(?m)^\w+\(.*\) gave: ", "", text) for text in (*turns, trace.after)]
     return "\n".join([trace.problem, trace.tools, *parts])
+
+
+def test_a_run_saved_from_a_terminal_reads_like_a_plain_one(cli, write):
+    lines = (FIELD / "run_react_text.txt").read_text().splitlines()
+    plain, coloured = (
+        cli(
+            "locate",
+            write("\n".join(map(form.format, lines)), "a.txt"),
+            "--check",
+            "facts",
+            "--json",
+        ).out
+        for form in ("{}", "\x1b[32;1m{}\x1b[0m")
+    )
+    assert json.loads(plain)["is_run"]
+    assert coloured == plain

@@ -78,3 +78,13 @@ def test_a_table_in_a_legacy_encoding_is_refused_and_not_guessed_at(cli, write):
     done = cli("locate", write("id,text,confidence\na,café,0.9\n".encode("cp1252")))
     assert (done.status, done.out) == (2, "")
     assert "UTF-8" in done.err
+
+
+def test_a_field_names_a_column_and_one_that_finds_nothing_is_told(cli, write):
+    path = write("id,confidence,ok\na,0.9,TRUE\na,0.9,\nb,0.9,0\n", "steps.csv")
+    done = cli("locate", path, "--field", "passed=ok", "--json")
+    assert ([row["passed"] for row in done.rows()], "finds nothing" in done.err) == (
+        [True, False],
+        False,
+    )
+    assert "'passed' finds nothing at 'okay'" in cli("locate", path, "--field", "passed=okay").err

@@ -32,7 +32,7 @@ def study(finished, tmp_path):
 
 
 def test_touching_comments_and_resources(study):
-    append(study.own_package() / "_decoding/decoder.py", "# a comment\n")
+    append(study.own_package() / "_tasks/decoder.py", "# a comment\n")
     study.set("compute", {"batch_size": 1, "job_minutes": 5})
     for path in [*study.folder.glob("results/chains/*"), *study.folder.glob("model/*")]:
         path.touch()
@@ -46,7 +46,7 @@ def test_the_report_template(study):
 
 
 def test_analysis_code(study):
-    append(study.own_package() / "_evaluation/null.py", "CHANGED = 1\n")
+    append(study.own_package() / "_evaluate/null.py", "CHANGED = 1\n")
     assert study.planned() == Counter(["localize", "repair", "figures", "render"])
 
 
@@ -92,7 +92,7 @@ def test_what_the_model_sees_or_is(study, change):
     if change == "weights":
         save_tiny(study.folder / "model", "llama", seed=1)
     elif change == "code":
-        append(study.own_package() / "_models/tree.py", "CHANGED = 1\n")
+        append(study.own_package() / "_models/local/slots.py", "CHANGED = 1\n")
     else:
         study.set("runs.a.model.revision" if change == "revision" else "runs.a.prompt.system", "x")
     assert study.planned() == BOTH_SHARDS + Counter(chains=2 * (change == "prompt"))
@@ -111,7 +111,7 @@ def test_a_users_task(study):
 
 def test_keeping_logits_after_a_code_change(study):
     package = study.own_package()
-    for module in ("_models/tree.py", "_tasks/totals.py"):
+    for module in ("_models/local/slots.py", "_tasks/totals.py"):
         append(package / module, "CHANGED = 1\n")
     assert "kept 2 shards" in study.run("slipfinder", "keep", "--reason", "only a constant")
     assert study.jobs("snakemake", "all_traces") == Counter(traces=1)

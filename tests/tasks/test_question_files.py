@@ -95,3 +95,9 @@ def test_fields_name_any_other_layout(write):
     assert read_question_file(path, fields).questions["q1"].answer == "B"
     with pytest.raises(SlipfinderError, match="JMESPath"):
         read_question_file(path, fields | {"question": "item.["})
+
+
+def test_other_columns_go_by_their_trimmed_titles(write):
+    path = write("question ,answer ,subject ,\nWhat is 2 + 2?,4,algebra,\n", "q.csv")
+    (question,) = read_question_file(path).questions.values()
+    assert question.columns == {"subject": "algebra"}

@@ -1,5 +1,6 @@
 """From a file to its traces: records, then conversations, then steps."""
 
+import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -8,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from slipfinder._errors import SkippedError, SlipfinderError, suggest
+from slipfinder._errors import SkippedError, SlipfinderError, SlipfinderWarning, suggest
 from slipfinder._files import Json
 from slipfinder._formats.answers import field_hint
 from slipfinder._formats.conversation import Conversation, Record, refuse_if_failed
@@ -100,6 +101,7 @@ def _conversations(documents: Iterable[Document], settings: TextSettings) -> Ite
         if names_content
         else gathered(documents, format_named(settings.format))
     )
+    lacking, records_read = {name for name, path in settings.fields.items() if path}, 0
     for each in chain(records, [Gathered(Document("", END_OF_STREAM))]):
         place = each.document.place
         if each.document.value is END_OF_STREAM:
@@ -108,7 +110,13 @@ def _conversations(documents: Iterable[Document], settings: TextSettings) -> Ite
             streams.lose_a_piece()
             yield _Read(place, found)
         else:
+            records_read += 1
+            for named in (read.named or {} for read in found):
+                lacking -= {name for name in named if named[name] is not None}
             yield from filter(None, (streams.add(read.chat, read) for read in found))
+    for name in sorted(lacking) if records_read > 1 else ():  # one record may well lack a part
+        said = f"the field '{name}' finds nothing at '{settings.fields[name]}' in any record"
+        warnings.warn(said, SlipfinderWarning, stacklevel=1)
 
 
 def _with_fields(given: Gathered, settings: TextSettings) -> list[_Read]:
@@ -116,7 +124,8 @@ def _with_fields(given: Gathered, settings: TextSettings) -> list[_Read]:
     if isinstance(document.value, SlipfinderError):
         raise document.value
     record = _beside(given)
-    each = each_named(record, settings.fields) if settings.fields and record else [{}]
+    searched = {**(document.columns or {}), **record}
+    each = each_named(searched, settings.fields) if settings.fields and record else [{}]
     for number, named in enumerate(each):
         plain = as_plain_record(record, named)
         chats = _read(given if plain is record else Gathered(document._replace(value=plain)))

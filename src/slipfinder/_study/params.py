@@ -101,7 +101,7 @@ class QuestionPrompt(Settings):
 
 class Labels(ByName):
     name: Annotated[Literal["exact", "rollouts", "none"], AnyCase]
-    samples: Annotated[Count, Field(le=1000)] = 8  # rollouts for each halving of the steps
+    samples: Annotated[Count, Field(le=1000)] = 8  # at most, for each doubling of the steps
     temperature: float = Field(default=0.7, ge=0.05, le=5)
 
 

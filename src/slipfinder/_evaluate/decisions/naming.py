@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Annotated, Any
 
 import json_repair
 import yaml
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from slipfinder._checks.critique import object_schema
 from slipfinder._checks.fence import inert
@@ -39,10 +39,13 @@ _ASSIGN = (
 )
 
 
+_Optional = Annotated[str, BeforeValidator(lambda text: text or "")]  # YAML reads a blank as null
+
+
 class Cause(BaseModel, str_strip_whitespace=True):
     name: str = Field(min_length=1, max_length=200)
-    description: str = ""
-    fix: str = ""
+    description: _Optional = ""
+    fix: _Optional = ""
 
 
 class Causes(BaseModel):

@@ -24,6 +24,7 @@ class Document(NamedTuple):
     array: str = ""  # the place of the array that it is an item of
     notes: tuple[str, ...] = ()  # on how it was read
     doubts: tuple[str, ...] = ()
+    columns: dict[str, Any] | None = None  # a table's other ones, for --field to name
 
 
 def is_content(line: str) -> bool:

@@ -1,5 +1,6 @@
 """The records of any file: JSON, events, a table, Parquet, an archive, or plain text."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
 from pathlib import Path
@@ -9,6 +10,8 @@ from slipfinder._formats.files.documents import Document, is_json, read_document
 from slipfinder._formats.files.lines import name_of, read_lines
 from slipfinder._formats.files.sheets import HEADER_WITHIN, find_header
 from slipfinder._formats.files.table import is_table, known_columns, read_cells, read_steps
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in an agent's output that was saved from a terminal
 
 
 def documents_of(path: Path, name: str | None = None) -> Iterator[Document]:
@@ -40,4 +43,5 @@ def _of_lines(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Document]
     elif header := find_header(head, known_columns):
         yield from read_steps(name, chain(head[header.start :], lines), header.separator)
     else:
-        yield Document(name, {"solution": "".join(line for _, line in chain(head, lines))})
+        text = "".join(line for _, line in chain(head, lines))
+        yield Document(name, {"solution": _COLOUR.sub("", text)})

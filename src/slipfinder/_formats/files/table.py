@@ -1,5 +1,6 @@
 """A table with one row per step, as records of confidences."""
 
+import json
 import math
 import re
 from collections import Counter
@@ -29,6 +30,7 @@ _COLUMN = {
     alias.replace("_", ""): name for name, aliases in _NAMES.items() for alias in aliases.split()
 }
 _OTHER_ID = re.compile(r"(?!(?:step|row|line|token|model)_)\w+_id")  # such as conversation_id
+_LITERAL = re.compile(r"true|false|(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?", re.IGNORECASE | re.ASCII)
 _UNREAD = "?"  # before the title of a column that has no meaning here
 _CLEAN = ("", "null", "none", "na", "n/a", "nan", "-")
 Row = tuple[int, dict[str, str]]
@@ -195,7 +197,18 @@ def _record(name: str, key: str, rows: list[Row]) -> Document:
     unread = "" if "step" in rows[0][1] else _beside(rows[0][1])
     notes = (f"Its steps are in the order of its rows{unread}.",) if unread else ()
     is_blind = "confidence" not in rows[0][1] and set(record["confidences"]) == {1}
-    return Document(place, record, notes=notes, doubts=(ALL_ZERO,) if is_blind else ())
+    doubts = (ALL_ZERO,) if is_blind else ()
+    return Document(place, record, notes=notes, doubts=doubts, columns=_of_the_trace(rows))
+
+
+def _of_the_trace(rows: list[Row]) -> dict[str, Any]:
+    """The unread columns that have one value in these rows, with a number or a flag as such."""
+    found = {}
+    for column in (column for column in rows[0][1] if column[0] == _UNREAD):
+        if len(cells := {row.get(column, "") for _, row in rows} - {""}) == 1:
+            (cell,) = cells
+            found[column[1:]] = json.loads(cell.lower()) if _LITERAL.fullmatch(cell) else cell
+    return found
 
 
 def _is_flag(rows: list[Row]) -> bool:

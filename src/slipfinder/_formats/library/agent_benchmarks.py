@@ -82,9 +82,7 @@ def _tau2(results: Record) -> list[Conversation]:
     ]
     if results.get("tasks"):
         for run in runs:
-            run.messages.append(
-                aside("the task's scenario and criteria, which the agent never saw")
-            )
+            run.messages.append(aside("the task's scenario and criteria"))
     return runs
 
 

@@ -128,9 +128,9 @@ def _other_columns(record: Json, fields: Fields) -> Json:
         k: v for k, v in record.items() if plain_key(k) not in parts and k not in fields.values()
     }
     return {
-        k: v
+        k.strip(): v
         for k, v in others.items()
-        if isinstance(v, str | int | float) and len(str(v)) <= _SHORT
+        if k.strip() and isinstance(v, str | int | float) and len(str(v)) <= _SHORT
     }
 
 
