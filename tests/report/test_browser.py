@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from support.dag import run_study
 from support.responses import chat
 from support.simulate import records, simulate
 
@@ -79,6 +80,23 @@ def test_the_report(page, cli, write, tmp_path):
     assert folded.count()
     page.pdf()
     assert not folded.count()
+
+
+@pytest.mark.parametrize(
+    ("sizes", "said"),
+    [((90, 90), " leads: with no labels"), ((90, 6), "Only file 0.jsonl"), ((6, 6), "No setting")],
+)
+def test_a_sweep_in_which_two_settings_can_tell_or_one_or_none(
+    page, write, tmp_path, monkeypatch, sizes, said
+):
+    monkeypatch.chdir(tmp_path)
+    files = [write(records(simulate(size, n)), f"{n}.jsonl").name for n, size in enumerate(sizes)]
+    run_study({"sweep": {"file": files}})
+    page.goto((tmp_path / "reports/report.html").as_uri())
+    assert page.get_by_text(said).first.bounding_box()["y"] < 700
+    assert page.locator(".notice:has-text('cannot answer')").count() == sizes.count(6)
+    assert "What the study published" in page.inner_text("#published")
+    assert fits_a_phone(page)
 
 
 def test_a_users_own_traces(page, cli, write, tmp_path):

@@ -34,7 +34,7 @@ def test_dvc(tmp_path):
     for line in ("runs.a.seed: unset -> 1", "code: the same", "libraries: the same", "figures:\n"):
         assert line in differs
     study.run("dvc", "plots", "diff")
-    assert "Mean confidence by position" in study.read("dvc_plots/index.html")
+    assert "Mean of analysis.signal by position" in study.read("dvc_plots/index.html")
     study.commit()
     study.run("dvc", "push")
     study.run("git", "clone", "--quiet", ".", str(tmp_path / "clone"))

@@ -41,7 +41,7 @@ def test_touching_comments_and_resources(study):
 
 def test_the_report_template(study):
     append(study.own_package() / "_report/templates/report.md.j2", "The end.\n")
-    assert study.jobs() == Counter(render=1)
+    assert study.jobs() == Counter(figures=1, render=1)  # both are keyed by the whole package
     assert study.read("reports/report.md").endswith("The end.\n")
 
 

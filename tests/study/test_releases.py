@@ -18,6 +18,8 @@ import slipfinder
 from slipfinder._models.settings import BACKENDS
 from slipfinder._study.load import load_params
 from slipfinder._study.planning.plan import Plan
+from slipfinder._study.upkeep.folder import RULES_VERSION
+from slipfinder.workflow import plan_for
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ON_A_MODEL = {"decode", "score", "rollouts", "check"}
@@ -73,10 +75,12 @@ def test_it_opens_and_after_upgrade_and_keep_runs_no_model_and_has_its_figures(
 @pytest.mark.parametrize(
     ("release", "command"), [(1, "dvc repro"), (2, "snakemake"), (3, "snakemake")]
 )
-def test_its_rules_say_to_upgrade_and_then_run_no_model(stored, cli, release, command):
+def test_its_own_rules_stop_and_the_upgraded_ones_run_no_model(stored, cli, release, command):
     stored(release)
     study = Study(Path.cwd())
-    assert "slipfinder upgrade" in study.run("snakemake", "-n", status=1)
+    assert "slipfinder._stages" in study.run("snakemake", status=1)  # as the changelog says
+    status = cli("status")
+    assert "slipfinder upgrade" in status.out + status.err
     assert cli("upgrade").status == cli("keep").status == 0
     if release == 2:
         study.set("repair.policies", [])
@@ -84,6 +88,15 @@ def test_its_rules_say_to_upgrade_and_then_run_no_model(stored, cli, release, co
     assert "render" in ran
     assert not ran & {*ON_A_MODEL, "redo"}
     assert cli("verify").status == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "advice"), [(-1, "slipfinder upgrade"), (1, "upgrade slipfinder")]
+)
+def test_rules_of_another_version_say_what_to_do(change, advice, capsys):
+    with pytest.raises(SystemExit) as stopped:
+        plan_for(None, RULES_VERSION + change)
+    assert advice in f"{stopped.value} {capsys.readouterr().err}"
 
 
 def test_prune_deletes_no_shard_that_keep_could_adopt(stored, cli):

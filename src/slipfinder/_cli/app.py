@@ -72,11 +72,16 @@ def _root(
     """Find the step where a language model's reasoning first went wrong."""
 
 
+def _skip_the_last_collection() -> None:
+    if "triton" not in sys.modules:  # whose bindings would report each object as a leak
+        gc.freeze()
+
+
 def main(arguments: list[str] | None = None) -> None:
     # Importing torch makes millions of lasting objects. Collecting among them, on the way in and
     # at exit, is a quarter of a short job.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_collection)
     logging.basicConfig(format="%(message)s")
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -19,6 +19,8 @@ from slipfinder._errors import SlipfinderError, lacking, suggest
 if TYPE_CHECKING:
     from slipfinder._study.planning.plan import Plan
 
+_OLDER = "this study is of an older slipfinder; run 'slipfinder upgrade' first"
+
 
 class Format(StrEnum):
     text = "text"
@@ -72,8 +74,11 @@ def prompt(
 def status(as_json: options.AsJson = False) -> None:
     """Say what is current, what will run and why, and what that costs. No weights are loaded."""
     from slipfinder._study.upkeep import status as report
+    from slipfinder._study.upkeep.folder import is_upgraded
 
     _enter_study(Path.cwd())
+    if not is_upgraded():
+        tell(f"note: {_OLDER}.")
     found = report.status(_advised_plan())
     say(json.dumps(found, indent=1) if as_json else "\n".join(report.as_lines(found)))
 
@@ -157,9 +162,7 @@ def prune(
     if delete:
         _refuse_while_running()
         if not is_upgraded():  # or shards that `keep` could adopt might look unused
-            raise SlipfinderError(
-                "this study is of an older slipfinder; run 'slipfinder upgrade' first"
-            )
+            raise SlipfinderError(_OLDER)
     paths = unused_files(_advised_plan())
     megabytes = sum(path.stat().st_size for path in paths) / 1e6
     for path in paths:
