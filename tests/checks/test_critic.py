@@ -316,3 +316,8 @@ def test_all_three_work_in_every_command_and_in_a_study(cli, write, tmp_path, mo
         assert [each["verdicts"][name]["f1"]["value"] for name in ("unfitted", "checked")] == [1, 1]
         assert each["saw_answer"] == 44
     assert "Did anything see the answer?* **Yes." in Path("reports/report.md").read_text()
+
+
+def test_a_reply_that_names_a_step_and_then_clears_the_trace_is_no_verdict():
+    said = '{"first_error": 2} If it were right I would write {"first_error": null}.'
+    assert read_critique(said, STEPS, range(1, 4)) is None

@@ -160,3 +160,22 @@ def test_a_signal_of_ones_own_joins_the_fusion():
     ).metrics
     found = {row["method"]: row["first_slips"]["value"] for row in metrics["methods"]}
     assert found["calibrated"] < 0.4 < 0.95 < found["calibrated fusion"]
+
+
+@pytest.mark.parametrize(
+    ("problems", "one", "other"), [(9, 0.9, 0.8), (20, 0.9, 0.85), (50, 0.5, 0.46)]
+)
+def test_a_paired_gain_is_covered_on_few_problems(problems, one, other):
+    rng, boot = np.random.default_rng(0), Bootstrap(np.arange(problems), 200, 0)
+    draws = rng.random((400, problems))
+    found = [boot.difference(row < one, row < other, np.ones(problems, bool)) for row in draws]
+    assert np.mean([at["low"] <= one - other <= at["high"] for at in found]) >= 0.93
+
+
+def test_a_score_of_one_half_is_a_score_and_no_hits_leave_room():
+    erring = {"steps": ["a", "b", "c"], "scores": [0.9, 0.5, 0.8], "first_error": 2}
+    clean = erring | {"scores": [0.9, 0.9, 0.8], "first_error": None}
+    rows = [row | {"problem": f"{n}"} for n, row in enumerate([erring, clean] * 9)]
+    table = {row["method"]: row for row in slipfinder.evaluate(rows, checks=["scores"])["methods"]}
+    assert table["scores"]["first_slips"]["value"] == 1
+    assert [row["f1"] for row in table.values() if row["f1"] and row["f1"]["high"] == 0] == []

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import slipfinder
 from slipfinder._formats.reading import read_file
 from slipfinder._trace.text.steps import text_settings
 from slipfinder._trace.trace import Trace
@@ -102,3 +103,86 @@ def test_a_run_saved_from_a_terminal_reads_like_a_plain_one(cli, write):
     )
     assert json.loads(plain)["is_run"]
     assert coloured == plain
+
+
+ASK = {"role": "user", "content": "What is the bill?"}
+CALLS = {"tool_calls": [{"id": "a", "function": {"name": "price", "arguments": "{}"}}]}
+RESULT = {"role": "tool", "tool_call_id": "a", "content": "38"}
+FALSE = "So 14 * 38 = 522."
+
+
+def located(*messages):
+    return slipfinder.locate({"messages": [ASK, *messages]}, checks=["arithmetic"]).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("role", "steps"),
+    [("customer_service_agent", 2), ("ResponseWriter", 2), ("user_proxy", 1), ("toolResult", 1)],
+)
+def test_only_the_end_of_a_name_tells_its_role(role, steps):
+    found = located({"role": "planner", **CALLS}, RESULT, {"role": role, "content": FALSE})
+    assert len(found["steps"]) == steps
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"thinking_blocks": [{"type": "thinking", "thinking": FALSE}]},
+        {"reasoning_details": [{"type": "reasoning.text", "text": FALSE}]},
+        {"reasoning": FALSE, "reasoning_details": [{"type": "reasoning.text", "text": FALSE}]},
+    ],
+)
+def test_thinking_in_blocks_is_read_once(beside):
+    (step,) = located({"role": "assistant", **CALLS, **beside}, RESULT)["steps"]
+    assert step["text"].count(FALSE) == 1
+
+
+def test_a_part_of_an_unknown_type_leaves_a_doubt_without_any_prose():
+    turn = {"role": "assistant", "content": [{"type": "calc", "expr": "1+1=3"}], **CALLS}
+    assert "'calc'" in located(turn, RESULT)["doubts"][0]
+
+
+def test_a_vercel_tool_may_have_any_name_and_return_zero():
+    call = {"type": "tool-getResult", "toolCallId": "y", "state": "output-available"}
+    parts = [call | {"input": {"q": 1}, "output": 0}, {"type": "text", "text": FALSE}]
+    first, second = located({"role": "assistant", "parts": parts})["steps"]
+    assert (list(first["calls"]), second["context"][-1]) == (["getResult"], "0")
+
+
+@pytest.mark.parametrize("call", ["<function=price></function>", "price\n<arg_key>k</arg_key>"])
+def test_a_call_in_xml_has_its_name(call):
+    turn = {"role": "assistant", "content": f"<tool_call>{call}</tool_call>"}
+    assert list(located(turn, RESULT)["steps"][0]["calls"]) == ["price"]
+
+
+def test_each_of_codexs_turns_ends_a_step(cli, write):
+    said = {"type": "item.completed", "item": {"id": "i", "type": "agent_message", "text": FALSE}}
+    turn = [{"type": "turn.started"}, said, {"type": "turn.completed"}]
+    path = write([{"type": "thread.started"}, *turn, *turn])
+    assert len(cli("locate", path, "--check", "arithmetic", "--json").rows()[0]["steps"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("run_autogen.json", '"models_usage"', '"absent"'),
+        ("run_autogen.json", '"source": "quoter"', '"source": "user_support_agent"'),
+        ("run_gemini_cli.json", '"result":', '"absent":'),
+    ],
+)
+def test_a_variation_keeps_its_steps_and_results(cli, write, name, old, new):
+    text = (FIELD / name).read_text()
+    assert old in text
+    (row,) = cli(
+        "locate", write(text.replace(old, new), name), *LOGS[name]["args"], "--json"
+    ).rows()
+    assert (len(row["steps"]), "A tray is 38" in row["steps"][1]["context"]) == (3, True)
+
+
+def test_openhands_keeps_thinking_and_what_skills_add(cli, write):
+    events = json.loads((FIELD / "run_openhands_events.json").read_text())
+    for event in events:
+        event["extended_content"] = [{"type": "text", "text": "A skill says so."}]
+        event["thinking_blocks"] = [{"type": "thinking", "thinking": "I think so."}]
+    out = cli("locate", write(json.dumps(events), "a.json"), "--check", "facts", "--json").out
+    assert ("A skill says so." in out, "I think so." in out) == (True, True)

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import slipfinder
 from slipfinder import grade
 from slipfinder._tasks.grading.answers import final_answer, same_answer
 
@@ -186,3 +187,30 @@ def test_the_references_of_gsm8k(data):
     for row in rows_of(data("gsm8k/test.jsonl")):
         answer = int(row["answer"].rpartition("#### ")[2].replace(",", ""))
         assert [grade(row["answer"], each) for each in (answer, answer + 1)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("solution", "answer", "is_right"),
+    [
+        ("The answer is 25 December 2020.", "25 March 1999", False),
+        ("The answer is March 25th, 1999.", "25 March 1999", True),
+        ("The answer is 7 a.m.", "7 p.m.", False),
+        ("The answer is 7:00 PM.", "7pm", True),
+        ("The answer is 14-18 years.", "6-10 years", False),
+        ("The answer is 1.5-2.5", "2.5-3.5", False),
+        ("The answer is 8:00-10:00", "9:00-10:00", False),
+        ("The answer is 555-123-4567", "556-124-4567", False),
+        ("The answer is **not** 19.", "19", False),
+        ("The total is 20, not 19.", "20", True),
+        ("The total is 20, not 19.", "19", False),
+        ("Sure.\n<think>The answer is 64. Hold on", "64", False),
+        ("So y = 6.\n\nSubstituting back gives 4 * 6 + 5 = 29.", "6", True),
+        ('{"answer": null, "tried": 54}', "54", None),
+        (r'{"answer": "\frac{1}{2}", "steps": 3}', "1/2", True),
+        ('Here:\n```json\n{"answer": 27, "confidence": 0.8}\n```\nHope this helps.', "27", True),
+        ("The answer is (3-1j)", "3 - i", True),
+        ("The answer is exp(-(x+1))", "e^{-x-1}", True),
+    ],
+)
+def test_only_the_whole_of_what_is_asserted_is_graded(solution, answer, is_right):
+    assert slipfinder.grade(solution, answer) is is_right

@@ -117,8 +117,12 @@ def _placed(verdict: _Verdict, texts: Sequence[str], shown: range) -> Critique |
 
 
 def _last_verdicts(said: str, shown: str) -> list[_Verdict]:
-    """Those in the reply's last JSON value that has any. Earlier ones are drafts or examples."""
+    """Those in the reply's last JSON value that has any. Earlier ones are drafts or examples.
+
+    One that clears the trace does not outweigh an earlier one that names a step.
+    """
     last: list[_Verdict] = []
+    has_named = False
     for text, value in _values(said):
         # Among other words, a reply may repeat an object that a step holds. That is no verdict.
         if text != said and _squeezed(text) in shown:
@@ -127,7 +131,8 @@ def _last_verdicts(said: str, shown: str) -> list[_Verdict]:
             last = [_Verdict.model_validate(each) for each in _objects(value)] or last
         except ValidationError:
             last = []
-    return last
+        has_named |= any(each.first_error for each in last)
+    return [] if has_named and not any(each.first_error for each in last) else last
 
 
 def _values(said: str) -> Iterator[tuple[str, Any]]:

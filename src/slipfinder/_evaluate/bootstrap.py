@@ -9,9 +9,8 @@ from slipfinder._evaluate.shares import change_bounds, share_bounds, wilson
 from slipfinder._localize.rows import Flags, Indices, Values
 
 _MOST_UNITS = 2000  # more problems are pooled at random, which keeps the variance and saves time
-
-
 _FEW = 30  # problems, under which a bootstrap of a share is too narrow
+_FEW_DIFFER = 10  # the same, of the problems on which two methods differ
 
 
 class Estimate(TypedDict):
@@ -54,15 +53,18 @@ class Bootstrap:
         totals = np.bincount(self.units, among).astype(float)
         if np.count_nonzero(totals) >= _FEW and found["low"] < found["high"] and hits.any():
             return found
-        low, high = share_bounds(np.bincount(self.units, hits).astype(float), totals)
-        return found | {
-            "low": number(min(low, found["low"])),
-            "high": number(max(high, found["high"])),
-        }
+        return _widened(found, *share_bounds(np.bincount(self.units, hits).astype(float), totals))
 
     def difference(self, one: NDArray[Any], other: NDArray[Any], among: Flags) -> Estimate:
         """The paired difference of two shares."""
-        return self.estimate(self.ratios(1.0 * one - other, among), among)
+        changes = np.where(among, 1.0 * one - other, 0)
+        found = self.estimate(self.ratios(changes, among), among)
+        sums, totals = (np.bincount(self.units, each) for each in (changes, among))
+        is_enough = np.count_nonzero(totals) >= _FEW and np.count_nonzero(sums) >= _FEW_DIFFER
+        if one is other or (is_enough and found["low"] != found["high"]) or not totals.any():
+            return found
+        held = totals > 0
+        return _widened(found, *change_bounds(sums[held] / totals[held], totals[held] * 1.0))
 
     def estimate(self, samples: Values, among: Flags) -> Estimate:
         """A value with its interval, from a statistic's value in the data and in each resample."""
@@ -74,6 +76,13 @@ class Bootstrap:
         if low == high == 1:  # resampling a perfect score shows no doubt, however few the problems
             low = wilson(1, problems)[0]
         return {"value": number(samples[0]), "low": number(low), "high": number(high)}
+
+
+def _widened(found: Estimate, low: float, high: float) -> Estimate:
+    """The estimate, with an interval that holds these bounds too."""
+    if found["low"] is None or found["high"] is None:
+        return found
+    return found | {"low": number(min(low, found["low"])), "high": number(max(high, found["high"]))}
 
 
 def above_zero(estimate: Estimate) -> bool:

@@ -75,7 +75,7 @@ def _right(method: Method, truth: Truth, folds: Indices) -> Flags | None:
         return None
     if judged := method.judgement:
         named = (judged.verdicts == "slip") & (judged.suspects == truth.first)
-        return np.where(truth.erring, named, judged.verdicts == "clean")
+        return np.asarray(np.where(truth.erring, named, judged.verdicts == "clean"))
     if method.scores is None or len(set(folds)) < 2:
         return None
     return by_threshold(_filled(method.scores), truth, folds)

@@ -35,6 +35,7 @@ _OF_CHECKS = {
     "verifier": ("reward model", "Lightman et al., 2024"),
     "critic": ("critic", "Zheng et al., 2024"),
 }
+_ONLY_OBJECT = ("arithmetic", "facts")  # their 0.5 is no score, but says that nothing was found
 STUDY = "Florenzano, Small Model Experimentation"
 
 
@@ -72,7 +73,9 @@ def of_checks(evidence: Evidence, validation: CrossValidation | None) -> Iterato
     for check, found in evidence.checks.items():
         name, source = _OF_CHECKS.get(check, (check, ""))
         is_fitted = bool(found.has_states.any())
-        scores = validation.held_out_numbers(check) if validation else found.best
+        scores = found.best if check in _ONLY_OBJECT else found.highest
+        if validation and is_fitted:
+            scores = validation.held_out_numbers(check)
         yield Method(name, None, scores, None, is_fitted, tokens_of(evidence, [check]), source)
 
 

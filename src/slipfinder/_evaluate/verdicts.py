@@ -49,7 +49,11 @@ def verdict_metrics(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json
 def f1_estimate(right: Flags, truth: Truth, boot: Bootstrap) -> Estimate:
     """ProcessBench's: the harmonic mean of accuracy on erring and on clean traces."""
     erring, clean = boot.ratios(right, truth.erring), boot.ratios(right, truth.clean)
-    return boot.estimate(harmonic(erring, clean), truth.erring)
+    found = boot.estimate(harmonic(erring, clean), truth.erring)
+    if found["high"] == 0:  # resampling no hits shows no doubt, however few the problems
+        highs = (boot.mean(right, among)["high"] or 1 for among in (truth.erring, truth.clean))
+        found["high"] = number(harmonic(*map(np.array, highs)))
+    return found
 
 
 def harmonic(one: Values, other: Values) -> Values:

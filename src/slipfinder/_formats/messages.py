@@ -16,6 +16,7 @@ from slipfinder._formats.parts import (
     kind_of_part,
     parsed,
     parts_in,
+    plain_key,
     prose_in,
     result_of,
     texts_of,
@@ -28,9 +29,12 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("tool", "function", "ipython", "observation", "environment"), "tool"),
     **dict.fromkeys(("system", "developer", "exit"), "system"),
 }
-# Any other role is an agent's name, unless it holds one of these.
-_BY_A_WORD: dict[str, Role] = dict.fromkeys(("result", "response", "output", "execution"), "tool")
-_BY_A_WORD |= {"user": "user", "customer": "user", "summary": "system"}
+# Any other role is an agent's name, unless it ends so. A `customer_service_agent` is an agent.
+_BY_ENDING: dict[Role, re.Pattern[str]] = {
+    "tool": re.compile(r"(?:result|response|output|execution)s?(?:message)?$"),
+    "user": re.compile(r"(?:user|customer)(?:proxy\w*|sim\w*|message|input|prompt|\d*)$"),
+    "system": re.compile("summary$"),
+}
 _ROLE_KEYS = ("type", "source", "from", "speaker", "sender", "author")
 _ENVELOPES = ("kwargs", "data", "message", "payload")
 _CONTENTS = ("content", "parts", "contents", "message", "value", "text")
@@ -97,9 +101,13 @@ def role_of(raw: Any) -> Role | None:
     if role := _item_role(message := _unwrapped(raw)):
         return role
     if (spelled := _role(message)) and message.keys() & {*_CONTENTS, *_CALLS}:
-        others = (known for word, known in _BY_A_WORD.items() if word in spelled.lower())
-        return _ROLES.get(spelled.lower()) or next(others, "agent")
+        return _ROLES.get(spelled.lower()) or role_by_name(spelled)
     return None
+
+
+def role_by_name(name: str) -> Role:
+    plain = plain_key(_ASIDE.sub("", name[:200]))
+    return next((role for role, ending in _BY_ENDING.items() if ending.search(plain)), "agent")
 
 
 def are_messages(value: Any) -> bool:
@@ -184,6 +192,9 @@ def _beside_content(message: Record) -> Iterator[Part]:
         yield from parts_in({**thinking, "type": "reasoning"})
     elif thinking and isinstance(thinking, str | list):
         yield Part("thinking", flat(thinking))
+    else:  # LiteLLM and OpenRouter keep it in blocks, which usually repeat the above
+        blocks = message.get("thinking_blocks") or message.get("reasoning_details") or ()
+        yield from parts_in([{**b, "type": "reasoning"} for b in blocks if isinstance(b, Mapping)])
     audio = message.get("audio")
     transcript = audio.get("transcript") if isinstance(audio, Mapping) else None
     for text in (message.get("refusal"), transcript):

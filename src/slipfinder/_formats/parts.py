@@ -26,6 +26,7 @@ _ENDINGS: dict[PartKind, tuple[str, ...]] = {  # of a part's type, in the order 
     "text": ("text", "refusal", "prompt"),
     "break": ("stepstart",),
 }
+_BOOKKEEPING = re.compile("stepfinish|snapshot|patch|cachepoint|sourceurl|thoughtsignature|empty")
 _TEXTS = (
     "text",
     "thinking",
@@ -73,8 +74,8 @@ def _read(part: Any) -> Iterator[Part]:
             yield from _words(part, kind)
         case _:
             named = _type(part) or next((key for key in part if part[key]), "empty")
-            is_content = prose_in(part) or _is_media(part)
-            yield Part("unread" if is_content else "aside", f"a part of the kind '{named}'")
+            is_idle = _BOOKKEEPING.fullmatch(plain_key(named)) and not prose_in(part)
+            yield Part("aside" if is_idle else "unread", f"a part of the kind '{named}'")
 
 
 def _words(part: Record, kind: PartKind) -> Iterator[Part]:
@@ -111,6 +112,8 @@ def _type(part: Record) -> str:
 
 
 def _typed(part: Record) -> PartKind | None:
+    if holds(part, "toolCallId", "state") and _type(part).startswith("tool-"):
+        return "call"  # the Vercel AI SDK's, whose type ends in the tool's own name
     named = plain_key(_type(part))
     return next((kind for kind, ends in _ENDINGS.items() if named.endswith(ends)), None)
 
@@ -159,7 +162,7 @@ def call_parts(call: Record) -> list[Part]:
         arguments = {key: call[key] for key in own if call[key]} or ""
     parts = [Part("call", as_json(arguments), _tool(call) or _type(call), _call_id(call))]
     output = _key(call, _OUTPUT)
-    if (output and call[output]) or either(call, "error", "errorText"):
+    if (output and call[output] not in ("", [], {})) or either(call, "error", "errorText"):
         parts.append(result_of({key: call[key] for key in call if key != "content"}))
     return parts
 
@@ -210,11 +213,6 @@ def flat(value: Any) -> str:
     return (
         "(an image)" if "image" in _type(value) else _ENCODED.sub("(encoded data)", as_json(value))
     )
-
-
-def _is_media(part: Record) -> bool:
-    named = _type(part) or " ".join(map(str, part))
-    return bool(re.search("image|audio|video|document|file|binary|inline_?data", named, re.I))
 
 
 def as_json(value: Any) -> str:

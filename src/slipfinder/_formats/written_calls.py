@@ -9,6 +9,7 @@ from slipfinder._formats.parts import call_parts, is_call, parsed
 from slipfinder._trace.thinking import THINKING_END, THINKING_START
 
 _TAGGED = re.compile(r"<(tool_call|tool_response)>\s*(.*?)\s*(?:</\1>|\Z)", re.DOTALL)
+_NAMED_IN_XML = re.compile(r"<function=([\w.-]+)>|([\w.-]+)\s*(?:<arg_key>|$)")  # Qwen's, GLM's
 _LINE = r"^[ \t*]*({})(?: \d+)?[*]*:[* ]*"
 _REACT = re.compile(_LINE.format("Question|Thought|Action|Observation|Final Answer"), re.MULTILINE)
 _ACTION = re.compile(_LINE.format("Action") + r"\s*([\w.-]*)", re.MULTILINE)
@@ -61,10 +62,10 @@ def _tagged(message: Message, is_inline: bool) -> Message:
 def _in_tags(tag: str, text: str) -> Part:
     if tag == "tool_response":
         return Part("result", text)
-    call = parsed(text)
-    return (
-        call_parts(call)[0] if isinstance(call, Mapping) and is_call(call) else Part("call", text)
-    )
+    if isinstance(call := parsed(text), Mapping) and is_call(call):
+        return call_parts(call)[0]
+    named = _NAMED_IN_XML.match(text)
+    return Part("call", text, named[1] or named[2] if named else "")
 
 
 def _react(message: Message) -> list[Message]:

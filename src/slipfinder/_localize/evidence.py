@@ -30,10 +30,14 @@ class Checked:
         return replace(self, numbers=numbers, tokens=np.where(steps, self.tokens, np.nan))
 
     @property
+    def highest(self) -> Values:
+        """Each step's highest number; NaN where it has none."""
+        return np.asarray(np.fmax.reduce([np.nan * self.tokens, *self.numbers.values()]))
+
+    @property
     def best(self) -> Values:
-        """Each step's highest number; NaN where it has none, or only 0.5, which says nothing."""
-        highest = np.fmax.reduce([np.nan * self.tokens, *self.numbers.values()])
-        return np.where(highest == 0.5, np.nan, highest)
+        """The highest numbers as evidence, in which 0.5 says nothing and so is NaN."""
+        return np.where(self.highest == 0.5, np.nan, self.highest)
 
     @property
     def is_silent(self) -> bool:

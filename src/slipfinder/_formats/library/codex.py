@@ -47,6 +47,8 @@ def _of_event(event: Any, index: int) -> Message:
         return aside(failed(event.get("error") or event, "the rest of the run"))
     if not _EVENT.fullmatch(kind):
         return message_of(event, index)
+    if kind == "turn.completed":  # whatever follows answers another prompt
+        return Message("system", [Part("text", "(The turn ended.)")], index=index)
     if kind != "item.completed":
         return aside(f"an entry of the kind '{kind}'")
     item = event["item"]

@@ -8,7 +8,7 @@ from typing import Any
 
 from slipfinder._formats.conversation import Conversation, Message, Part, Record, aside, said
 from slipfinder._formats.format import Format, Scope, holds
-from slipfinder._formats.messages import message_of, messages_of
+from slipfinder._formats.messages import message_of, messages_of, role_by_name
 from slipfinder._formats.parts import call_parts, flat, result_of
 
 
@@ -44,7 +44,7 @@ def _pydantic(entries: list[Any]) -> list[Conversation]:
 
 def _is_autogen(message: Record) -> bool:
     is_typed = str(message.get("type")).endswith(("Message", "Event"))
-    return is_typed and holds(message, "source", "content", "models_usage")
+    return is_typed and holds(message, "source", "content")
 
 
 def _of_autogen(raw: Any, index: int) -> Message:
@@ -57,7 +57,8 @@ def _of_autogen(raw: Any, index: int) -> Message:
     if kind == "ThoughtEvent":
         return Message("agent", [Part("text", raw["content"])], source, is_item=True, index=index)
     is_told = kind.endswith("Event") and kind not in ("ToolCallRequestEvent", "CodeGenerationEvent")
-    role = "tool" if is_told else "user" if "user" in source.lower() else "assistant"
+    is_user = role_by_name(source) == "user" and not raw.get("models_usage")
+    role = "tool" if is_told else "user" if is_user else "assistant"
     return message_of(
         {"role": role, "name": source if role == "assistant" else "", "content": raw["content"]},
         index,

@@ -16,7 +16,8 @@ def _message(entry: Any, index: int) -> Message:
     thoughts = entry.get("thoughts") or ()
     thinking = "\n\n".join(f"{each.get('subject')}: {each.get('description')}" for each in thoughts)
     calls = [
-        {key: call.get(key) for key in ("id", "name", "args", "result", "status")}
+        {key: call.get(key) for key in ("id", "name", "args", "status")}
+        | {"result": call.get("result") or call.get("resultDisplay")}
         for call in entry.get("toolCalls") or ()
     ]
     own = {"content": entry["content"], "thinking": thinking, "tool_calls": calls}

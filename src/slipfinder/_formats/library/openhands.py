@@ -8,7 +8,7 @@ from slipfinder._formats.conversation import Conversation, Message, Part, Record
 from slipfinder._formats.format import Format, Scope, holds
 from slipfinder._formats.logprobs import either
 from slipfinder._formats.messages import message_of
-from slipfinder._formats.parts import as_json, flat, prose_in
+from slipfinder._formats.parts import as_json, flat, parts_in, prose_in
 
 _NO_ARGUMENT = ("thought", "is_input", "confirmation_state", "security_risk", "hidden", "blocking")
 _BOOKKEEPING = (
@@ -73,11 +73,15 @@ def _is_of_sdk(event: Record) -> bool:
 def _of_sdk(event: Any, index: int) -> Message:
     kind = event.get("kind") if isinstance(event, Mapping) else None
     if kind == "MessageEvent":
-        return message_of({"role": event.get("source"), **event["llm_message"]}, index)
+        message = message_of({"role": event.get("source"), **event["llm_message"]}, index)
+        message.parts += parts_in(event.get("extended_content"))  # what its skills add to a prompt
+        return message
     if kind == "SystemPromptEvent":
         return message_of({"role": "system", "content": event["system_prompt"]}, index)
     if kind == "ActionEvent":
-        own = {"content": event.get("thought"), "reasoning_content": event.get("reasoning_content")}
+        thinking = event.get("reasoning_content") or event.get("responses_reasoning_item")
+        own = {"content": event.get("thought"), "reasoning": thinking}
+        own["thinking_blocks"] = event.get("thinking_blocks")
         turn = {"role": "assistant", "id": event.get("llm_response_id"), **own}
         call = {"id": event.get("tool_call_id"), "name": event.get("tool_name")}
         call |= event.get("tool_call") or {"arguments": event.get("action")}

@@ -65,6 +65,7 @@ class SlotEngine(Engine):
     pool: Pool
     children: dict[int, int]  # slots by their edge: the token, above the parent's slot
     free: list[int]
+    epoch: int
 
     def __init__(self, model: Any, budget: int, pass_tokens: int, kernels: str = "torch") -> None:
         super().__init__(model, budget, pass_tokens)

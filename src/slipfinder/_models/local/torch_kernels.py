@@ -102,7 +102,7 @@ class TorchKernels:
             mixed.new_empty((len(mixed), heads, value)),
         )
         for nodes, is_real, _, reads, writes in self._groups:
-            *asked, given = mixed[nodes].split([width, width, heads * value], -1)
+            *asked, given = torch.split(mixed[nodes], [width, width, heads * value], -1)
             queries, keys = (
                 torch.unflatten(each, -1, (-1, key)).repeat_interleave(heads * key // width, 2)
                 for each in asked

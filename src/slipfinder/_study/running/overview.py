@@ -24,19 +24,18 @@ def run_with_one_bar(plan: Plan) -> None:
     disk, start = Freshness(plan.checksums), time.time()
     waiting = [job for job in plan.jobs.values() if disk.fault(job)]
     weights = {job: rough_tokens(job) if job.params.models else _LIGHT_JOB for job in waiting}
+    total = sum(weights.values())
     _LOG.parent.mkdir(exist_ok=True)
     with (
         _LOG.open("w") as log,
         subprocess.Popen([sys.executable, "-m", "snakemake"], stdout=log, stderr=log) as process,
-        tqdm(
-            total=sum(weights.values()), desc="The study", bar_format=_BAR, disable=not waiting
-        ) as bar,
+        tqdm(total=total, desc="The study", bar_format=_BAR, disable=not waiting) as bar,
     ):
         while process.returncode is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(2 if sys.stderr.isatty() else 20)
             done = sum(weight * _share_done(job, start) for job, weight in weights.items())
-            bar.n = bar.total if process.returncode == 0 else max(bar.n, done)
+            bar.n = total if process.returncode == 0 else max(bar.n, done)
             bar.refresh()
     if process.returncode:
         ending = "\n".join(_LOG.read_text(errors="replace").splitlines()[-30:])

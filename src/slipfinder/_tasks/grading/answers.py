@@ -21,9 +21,11 @@ _DECIMAL = re.compile(r"[-+]?\d+(?:\.\d+)?%?")
 _OWN_NUMBER = re.compile(r"^\W{0,9}(?:step ?\d+\W{0,9}|\d+[.)] )", re.IGNORECASE | re.MULTILINE)
 
 _DENIED = re.compile(
-    r"\banswer (?:is not|isn['’]t|cannot be|can['’]t be) (?!.*\b(?:but|it is|it['’]s)\b)[^;]*$",
+    r"\banswer (?:is (?:\w+ly )?not|isn['’]t|cannot be|can['’]t be) "
+    r"(?!.*\b(?:but|it is|it['’]s)\b)[^;]*$",
     re.I,
 )
+_DENIED_NUMBER = re.compile(r",? \*{0,2}not\*{0,2} [*$]{0,3}-?\d+(?:[.,/]\d+)*[*$%]{0,3}(?![\w-])")
 _LAST_SENTENCES = 20  # in which an answer that is not stated as one is looked for
 
 
@@ -44,10 +46,11 @@ def grade(solution: str, answer: object) -> bool | None:
 def graded(solution: str, answer: object) -> Graded:
     if not (reference := marked_answer(str(answer)) or str(answer).strip()[:LONGEST]):
         return Graded(None, "")
-    text = answering_part(solution)
-    only_thinks = THINKING_START.match(solution) and not THINKING_END.search(solution)
-    if only_thinks or _DENIED.search(_last_sentences(text)[0]):
+    text, said = answering_part(solution), THINKING_END.split(solution)[-1]
+    is_thinking = THINKING_START.match(said) or "<think>" in said
+    if is_thinking or _DENIED.search(_last_sentences(text)[0].replace("*", "")):
         return Graded(False, "")
+    text = _DENIED_NUMBER.sub("", text)
     if literal := _graded_literal(text, reference):
         return literal
     if not (sort := _sort_of(reference)):

@@ -6,13 +6,20 @@ from typing import NamedTuple
 
 from slipfinder._tasks.grading.notation import undressed
 
-_MERIDIEM = r"(?: ?[ap]\.? ?m\b\.?)?"
+_MERIDIEM = r"(?: ?[ap]\.? ?m\b\.?)"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
+)
+_DAY, _END = r"\d{1,2}(?:st|nd|rd|th)?", r"\d+(?:[.:]\d+)?"
+_UNIT = re.compile(r"(?<=\d) [a-z]{3,}$")
 _SHAPES = [
     re.compile(rf"(?<![\w./:-])(?:{shape})(?![\w/:-]|\.\d)", re.IGNORECASE)
     for shape in (
         r"\d{1,4}([/.-])\d{1,2}\1\d{1,4}",  # a date
-        rf"\d+(?: ?: ?\d+)+{_MERIDIEM}",  # a time or a ratio
-        r"\d+ ?- ?\d+",  # a range or a score
+        rf"(?:{_DAY} (?:of )?{_MONTH}|{_MONTH}\.? {_DAY})(?:,? \d{{4}})?",
+        rf"\d+(?: ?: ?\d+)+{_MERIDIEM}?|\d{{1,2}}{_MERIDIEM}",  # a time or a ratio
+        rf"{_END}(?: ?- ?{_END})+",  # a range, a score or a telephone number
         r"[\dA-F]+_\{?\d+\}?",  # a number in a base
     )
 ]
@@ -24,10 +31,10 @@ class Numeral(NamedTuple):
 
     @classmethod
     def of(cls, answer: str) -> "Numeral | None":
-        """The answer, if it is nothing but such a numeral."""
-        text = _plain(answer)
-        shapes = (shape for shape in _SHAPES if shape.fullmatch(text.removesuffix(".")))
-        return cls(shape, text) if (shape := next(shapes, None)) else None
+        """The answer, if it is nothing but such a numeral, with or without a unit."""
+        whole = _plain(answer).removesuffix(".")
+        texts = whole, _UNIT.sub("", whole)
+        return next((cls(s, text) for text in texts for s in _SHAPES if s.fullmatch(text)), None)
 
     def last_in(self, clause: str) -> "Numeral | None":
         """The clause's last numeral of this one's shape."""
@@ -43,6 +50,10 @@ class Numeral(NamedTuple):
     def _parts(self) -> tuple[list[str], str]:
         meridiem = re.search(r"([ap])\.? ?m\.?$", self.text.lower())
         body = self.text.lower()[: meridiem.start() if meridiem else None]
+        if month := re.search(_MONTH, body):
+            return [month[0][:3], *(n.lstrip("0") for n in re.findall(r"\d+", body))], ""
+        if meridiem and ":" not in body:
+            body += ":00"
         digits = [group.lstrip("0") for group in re.findall(r"[\da-f]+", body)]
         return digits, meridiem[1] if meridiem else ""
 

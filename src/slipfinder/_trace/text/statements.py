@@ -38,11 +38,16 @@ _NEXT_QUESTION = re.compile(
 )
 _RUN = re.compile(r"(\W)\1{20,}")  # such as a rule, or a model that is stuck
 
-_JSON = re.compile(r"""(?:^|```(?:json)?\s*)(\{\s*["']\w.*\})\s*(?:```)?\Z""", re.M | re.S)
+# A few closing words may follow its fence, if they hold no number.
+_JSON = re.compile(
+    r"""(?:^|```(?:json)?\s*)(\{\s*["']\w.*\})\s*(?:```[^\d`]{0,200})?\Z""", re.M | re.S
+)
+_LATEX = re.compile(r"(?<!\\)\\(?=frac|boxed|times|text)")  # which JSON would read as escapes
 _ANSWER_KEYS = ("finalanswer", "answer", "finalresult", "result")  # the likeliest first
 _CLOSING_CHECK = re.compile(
     r"(?:\n[#* ]*|(?<=\.) +)(?:to |let['’]s |let me |we can |double[- ]|quick |sanity )?"
-    r"(?:check|verify|verification)(?:ing)?(?: (?:this|it|that|(?:the|our) \w+))?[* ]*[:,.\n]",
+    r"(?:(?:check|verify|verification)(?:ing)?(?: (?:this|it|that|(?:the|our) \w+))?[* ]*[:,.\n]"
+    r"|(?:substituting|plugging)(?: \w+)? back (?:in )?(?:gives|confirms)\b[^\n]*= ?-?\d+\W*\Z)",
     re.IGNORECASE,
 )
 LONGEST = 1000  # characters of a stated answer
@@ -77,13 +82,15 @@ def _answer_in_json(text: str) -> str:
     if not (found := _JSON.search(text)):
         return ""
     with suppress(ValueError, RecursionError):
-        given = json_repair.loads(found[1])
+        given = json_repair.loads(_LATEX.sub(r"\\\\", found[1]))
         named = (
             {re.sub(r"[\W_]", "", k.lower()): v for k, v in given.items()}
             if isinstance(given, dict)
             else {}
         )
         answer = next((named[key] for key in _ANSWER_KEYS if key in named), None)
+        if answer is None and named.keys() & _ANSWER_KEYS:
+            return "none"
         listed = answer if isinstance(answer, list) else [answer]
         if all(isinstance(each, str | int | float) for each in listed):
             return ", ".join(map(str, listed))
