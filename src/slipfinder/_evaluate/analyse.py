@@ -149,7 +149,9 @@ def _our_rules(
     if np.isfinite(evidence.confidence).any():
         yield named.of_a_rule("default rule", judged["first-slip"], False)
     if evidence.checks:
-        yield named.of_a_rule("default rule with checks", judged[label_free], False, cost)
+        unfitted = [name for name, each in evidence.checks.items() if not each.has_states.any()]
+        own_cost = named.tokens_of(evidence, unfitted)  # with no labels, a probe says nothing
+        yield named.of_a_rule("default rule with checks", judged[label_free], False, own_cost)
     if "calibrated" in judged:
         yield named.of_a_rule("calibrated", judged["calibrated"], True)
     if fusion := fused or (judged["checked"] if label_free == "unfitted" else None):
