@@ -192,3 +192,14 @@ def test_an_innocent_word_does_not_turn_it_off(words):
 def test_a_step_that_it_passes_over_is_never_clean(step):
     found = slipfinder.locate({"steps": [step], "confidences": [1]}, checks=["arithmetic"])
     assert (found.verdict, "passed over" in found.doubts[0]) == ("unclear", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_false"),
+    [
+        ("12 + (95 - 30) = (95 - 30) = 65; 12 + 65 = 77", False),
+        ("(1 + 7 + 9) = (7 + 9) = 16", True),
+    ],
+)
+def test_a_bracketed_piece_is_excused_only_if_the_rest_is_taken_up(text, is_false):
+    assert any(not each.holds for each in plain_equalities(text)) == is_false

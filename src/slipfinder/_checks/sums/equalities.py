@@ -76,13 +76,14 @@ def plain_equalities(text: str) -> Iterator[Equality]:
         if _is_shorthand(left, right) or is_ambiguous(left, right):
             continue
         sign, goes_on = tokens[edges[number + 1]].text, number + 2 < len(parts)
+        later = tokens[edges[number + 2] : edges[number + 2] + _REACH]
         with suppress(ArithmeticError):
             holds = _holds(left, right, sign == "≈")
             is_compound = bool(right.operands[1:]) and "10^" not in right.text
             is_scratch = sign == "≈" and (is_compound or goes_on or not left.operands[1:])
             asked = reached.get(left.meaning, frozenset()) | {left.meaning}
             reached = {right.meaning: asked} if holds else {}
-            if holds or not (is_scratch or is_a_piece(left, right, goes_on)):
+            if holds or not (is_scratch or is_a_piece(left, right, later)):
                 written = f"{left.text} {sign} {right.text}"
                 yield Equality(written, holds, asked, is_final=not right.operands[1:])
 

@@ -3,8 +3,10 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from slipfinder._checks.sums.expression import Expression
+from slipfinder._checks.sums.lexer import Lexeme
 
 # A product after a division, which the writer may mean as the divisor.
 _DIVISOR = re.compile(r"/ ?[\d.]+ ?\* ?10 ?\^|/ ?\([^()]*\) ?\(")
@@ -23,12 +25,18 @@ def is_ambiguous(left: Expression, right: Expression) -> bool:
     return is_binary or ours != theirs or any(_DIVISOR.search(s.text) for s in (left, right))
 
 
-def is_a_piece(left: Expression, right: Expression, goes_on: bool) -> bool:
-    """Whether the right side is only a part of the work, as in 16 + 36 + 64 = 16 + 36."""
+def is_a_piece(left: Expression, right: Expression, later: Sequence[Lexeme]) -> bool:
+    """Whether the right side is only a part of the work, as in 16 + 36 + 64 = 16 + 36.
+
+    `later` is the text from the next equals sign on, if there is one.
+    """
     ours, theirs = ([each.value for each in side.operands] for side in (left, right))
-    is_flat = "(" not in left.text + right.text
-    if theirs[1:] and (is_flat or goes_on) and Counter(theirs) < Counter(ours):
-        return True
+    is_flat, goes_on = "(" not in left.text + right.text, bool(later)
+    if theirs[1:] and Counter(theirs) < Counter(ours):
+        taken_up = Counter(each.value for each in later if each.kind == "number")
+        is_first = ours[: len(theirs)] == theirs
+        if is_flat or (goes_on and (is_first or Counter(ours) - Counter(theirs) <= taken_up)):
+            return True
     if theirs[1:] and goes_on and _splits_an_operand(left, right):
         return True
     if not isinstance(left.tree, ast.BinOp) or not _is_a_product(left.tree.right):
