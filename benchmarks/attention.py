@@ -3,20 +3,17 @@
 python benchmarks/attention.py
 
 On four layers of Qwen3.5-4B's shape, it asks whether attention explains all that a longer context
-adds. On SmolLM2-360M's shape, it sets a sparse product, which copies no keys, against our kernel.
+adds. On SmolLM2-360M's shape, it sets the sparse product against gathering the keys.
 """
 
 import statistics
 import time
-import warnings
 from collections import Counter
-from functools import cached_property
 from random import Random
 from unittest.mock import patch
 
 import torch
 import transformers as hf
-from torch.nn.functional import embedding_bag
 
 from slipfinder._models.local import slots
 from slipfinder._models.local.choose import keep_freed_memory
@@ -46,27 +43,8 @@ class Timed(TorchKernels):
         return found
 
 
-class Sparse(TorchKernels):
-    """Only for sequences that share no tokens."""
-
-    @cached_property
-    def pattern(self):
-        rows = self._blocks.key_rows(SMOL.num_key_value_heads)
-        rows = rows.repeat_interleave(SMOL.num_attention_heads // rows.shape[1], 1).flatten(0, 1)
-        starts = torch.arange(len(rows) + 1) * rows.shape[1]
-        size = len(rows), SMOL.num_key_value_heads * self.pool.rows
-        zeros = torch.zeros(rows.numel())
-        return torch.sparse_csr_tensor(starts, rows.flatten(), zeros, size, check_invariants=False)
-
-    def attend(self, query, keys, values, window, scale):
-        assert self._blocks.size == 1
-        flat = query.flatten(0, 1), keys.flatten(0, 1).T
-        scores = torch.sparse.sampled_addmm(self.pattern, *flat, alpha=scale).values()
-        scores = scores.view(*query.shape[:2], -1) + self._blocks.mask(window, query.dtype)
-        weights = scores.softmax(-1).flatten(0, 1)
-        rows = self.pattern.col_indices().view_as(weights)
-        mixed = embedding_bag(rows, values.flatten(0, 1), mode="sum", per_sample_weights=weights)
-        return mixed.view_as(query)
+class Gathering(TorchKernels):
+    attend = TorchKernels._gathered
 
 
 def engine_for(config):
@@ -95,7 +73,6 @@ def one_pass(engine, requests, kernels):
 
 @torch.inference_mode()
 def main():
-    warnings.filterwarnings("ignore", "Sparse CSR")
     keep_freed_memory()
     engine = engine_for(QWEN)
     both = begun(engine, 4, 100), begun(engine, 4, 2000)
@@ -107,10 +84,10 @@ def main():
     for count in (16, 64):
         requests = begun(engine, count, 140)
         turns = [
-            [one_pass(engine, requests, kernels)[0] for kernels in (TorchKernels, Sparse)]
+            [one_pass(engine, requests, kernels)[0] for kernels in (Gathering, TorchKernels)]
             for _ in range(PASSES)
         ]
-        speedup = statistics.median(ours / sparse for ours, sparse in turns)
+        speedup = statistics.median(gathered / sparse for gathered, sparse in turns)
         print(f"SmolLM2, {count} sequences: the sparse pass is {speedup:.2f} times as fast")
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from array import array
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,9 @@ from support.forks import exercise
 from support.tiny import load_local
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._models.local.layout import Nodes
 from slipfinder._models.local.logits import sample
+from slipfinder._models.local.sparse import SparseAttention, is_sparse
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -54,3 +57,19 @@ def test_the_gpu_benchmark_runs_at_a_tiny_size():
     script = Path(__file__).parents[2] / "benchmarks/gpu.py"
     found = json.loads(subprocess.check_output([sys.executable, script, "--tiny"]))
     assert {found[name]["engine"] for name in ("Qwen3.5-4B", "Qwen3-4B")} == {"slots"}
+
+
+@pytest.mark.parametrize("window", [None, 3])
+def test_sparse_attention_is_a_softmax_along_each_path(window):
+    torch.manual_seed(0)
+    paths = [[7, 2, 9, 0, 4], [7, 2, 5], [8]]
+    nodes = Nodes.of([array("i", path) for path in paths], [0, 1, 2], [4, 2, 0], "cpu")
+    query, (keys, values) = torch.randn(3, 4, 8), torch.randn(2, 2, 10, 8)
+    keys[:, 1] = values[:, 1] = torch.nan  # a slot that was never written
+    found = SparseAttention(nodes, 4, (2, 10), window)(query, keys, values, 0.5)
+    assert is_sparse(nodes)
+    for node, path in enumerate(paths):
+        seen = path[-window:] if window else path
+        for head in range(4):
+            weights = (0.5 * keys[head // 2, seen] @ query[node, head]).softmax(-1)
+            torch.testing.assert_close(found[node, head], weights @ values[head // 2, seen])

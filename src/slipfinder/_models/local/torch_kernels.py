@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import torch
@@ -11,6 +12,7 @@ from torch.nn.functional import embedding, pad, scaled_dot_product_attention, si
 
 from slipfinder._models.local.layers import Pool
 from slipfinder._models.local.layout import Blocks, Nodes
+from slipfinder._models.local.sparse import SparseAttention, is_sparse
 from slipfinder._models.local.strands import Strand
 
 _CPU_CACHE = 1 << 21  # bytes of keys that are gathered at once
@@ -53,9 +55,19 @@ class TorchKernels:
     def __init__(self, pool: Pool, nodes: Nodes, waves: list[list[Strand]]) -> None:
         self.pool, self._blocks = pool, Blocks(pool.rows, nodes)
         self.slots = self._blocks.slots
+        is_apart = self.slots.is_cpu and is_sparse(nodes)
+        self._sparse = cache(partial(SparseAttention, nodes)) if is_apart else None
         self._groups = [group for wave in waves for group in _alike(wave, self.slots.device)]
 
     def attend(
+        self, query: Tensor, keys: Tensor, values: Tensor, window: int | None, scale: float
+    ) -> Tensor:
+        if self._sparse and query.dtype == torch.float32:
+            attention = self._sparse(query.shape[1], (len(keys), self.pool.rows), window)
+            return attention(query, keys, values, scale)
+        return self._gathered(query, keys, values, window, scale)
+
+    def _gathered(
         self, query: Tensor, keys: Tensor, values: Tensor, window: int | None, scale: float
     ) -> Tensor:
         (nodes, heads, _), shared, size = query.shape, len(keys), self._blocks.size
