@@ -64,7 +64,8 @@ class Bootstrap:
         if one is other or (is_enough and found["low"] != found["high"]) or not totals.any():
             return found
         held = totals > 0
-        return _widened(found, *change_bounds(sums[held] / totals[held], totals[held] * 1.0))
+        trials = totals[held].astype(float)
+        return _widened(found, *change_bounds(sums[held] / trials, trials))
 
     def estimate(self, samples: Values, among: Flags) -> Estimate:
         """A value with its interval, from a statistic's value in the data and in each resample."""
