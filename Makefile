@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 .PHONY: run test test-slow lint setup
 
 run: $(VENV)/runnable
-	@echo "Running the study in params.yaml. As shipped, it takes about 7 minutes on two cores."
+	@echo "Running the study in params.yaml. As shipped, it takes about 5 minutes on two cores."
 	@$(VENV)/bin/slipfinder _run
 	@echo "Report: $(CURDIR)/reports/report.html"
 
