@@ -1,4 +1,4 @@
-"""What the host costs per token, beside the first release, with a stand-in for a very fast GPU.
+"""What the host costs per token, beside release 3243ad3, with a stand-in for a very fast GPU.
 
 python benchmarks/host.py [--json]
 
@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASE = "e10a7b6"
+RELEASE = "3243ad3"
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -39,11 +39,11 @@ def save_stand_in(folder):
     tokenizer.save_pretrained(folder)
 
 
-def measure(source, model, works, repeats):
+def measure(root, model, works, repeats):
     """In a process of its own, on that version's code. Each figure is a median."""
-    command = [sys.executable, Path(__file__).with_name("host_work.py"), model, *works * repeats]
+    command = [sys.executable, root / "benchmarks/host_work.py", model, *works * repeats]
     # Mapping each batch of logits anew would be charged to the host.
-    env = os.environ | {"PYTHONPATH": str(source), "MALLOC_MMAP_MAX_": "0"}
+    env = os.environ | {"PYTHONPATH": str(root / "src"), "MALLOC_MMAP_MAX_": "0"}
     lines = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     runs = [json.loads(line) for line in lines]
     return {
@@ -62,11 +62,13 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
+        archive = subprocess.check_output(
+            ["git", "archive", RELEASE, "src", "benchmarks"], cwd=ROOT
+        )
         subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
         save_stand_in(model := Path(folder, "model"))
-        old = measure(Path(folder, "src"), model, ["decode", "generate"], options.repeats)
-        new = measure(ROOT / "src", model, ["decode", "generate", "400", "4000"], options.repeats)
+        old = measure(Path(folder), model, ["decode", "generate"], options.repeats)
+        new = measure(ROOT, model, ["decode", "generate", "400", "4000"], options.repeats)
     result = {}
     for work in old:
         then, now = per_token(old[work], "logits"), per_token(new[work], "logits")

@@ -1,21 +1,21 @@
-"""Time the works of host.py, on whichever version of slipfinder is on the path."""
+"""Time the works of host.py, which also runs an earlier release's own copy of this file."""
 
 import gc
 import json
 import sys
 from collections import Counter
-from importlib import import_module
-from importlib.util import find_spec
 from time import process_time as clock  # which other work on the machine moves less
 
 import torch
 from transformers import AttentionInterface
 
+from slipfinder._models.base import Generate, Prompt
 from slipfinder._models.local import layers
+from slipfinder._models.local import model as backend
+from slipfinder._models.settings import Compute, LocalSettings
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 from slipfinder._tasks.decoder import Decoder
 
-IS_RELEASE = find_spec("slipfinder._models.writing") is not None
 SOLUTIONS = 64
 spent = Counter()
 
@@ -64,15 +64,7 @@ def timed(function, part):
 
 
 def load(folder):
-    if IS_RELEASE:
-        local = import_module("slipfinder._models.load").load_model(
-            folder, dtype="float32", device="cpu"
-        )
-    else:
-        from slipfinder._models.local import model as backend
-        from slipfinder._models.settings import Compute, LocalSettings
-
-        local = backend.load(LocalSettings(name=folder, dtype="float32"), Compute(device="cpu"))
+    local = backend.load(LocalSettings(name=folder, dtype="float32"), Compute(device="cpu"))
     head, Wide.size_of_row = local.model.lm_head, local.model.config.vocab_size
     project = timed(head.forward, "logits")
     head.forward = lambda states: Wide.marked(project(states))
@@ -87,10 +79,6 @@ def decode(local):
 
 
 def write(local, prompts, tokens):
-    if IS_RELEASE:
-        return write(local, prompts, range(SOLUTIONS), 0.7, tokens)
-    from slipfinder._models.base import Generate, Prompt
-
     return local.generate(
         [Generate(Prompt.plain(p), tokens, 0.7, n) for n, p in enumerate(prompts)]
     )
