@@ -101,6 +101,7 @@ def test_a_sweep_over_checkpoints_is_a_curve():
     assert swept("SmolLM2-135M", "SmolLM2-1.7B") is None
 
 
+@pytest.mark.slow
 def test_samples_columns_and_a_signal_of_ones_own(write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(BACKENDS, "teller", teller.__name__)

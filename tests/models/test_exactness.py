@@ -101,6 +101,7 @@ def test_real_smollm2(smol):
     assert_exact(smol, folder, "totals", count=1, depths=(1, 2))
 
 
+@pytest.mark.slow
 def test_real_gpt2():
     local = load_local("openai-community/gpt2", dtype="float32")
     assert local.engine.name == "slots"

@@ -155,6 +155,7 @@ def test_the_comparison_worked_by_hand():
     assert answer({"repair": found}).lead == "Not shown."
 
 
+@pytest.mark.slow
 def test_solve_with_a_real_model_never_applies_the_rule_to_the_problem():
     class Guarded(type(TASK)):
         def rule(self, problem, previous, step):

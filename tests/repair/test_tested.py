@@ -26,6 +26,7 @@ POLICIES = ["tested", "tested-random", "tested-restart", "tested-true"]
 WRONG = {"problem": "How many?", "steps": ["3 * 4 = 12", "oops: 12 + 5 = 18", "The answer is 18."]}
 
 
+@pytest.mark.slow
 def test_a_study_counts_what_each_fix_costs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(BACKENDS, "teller", teller.__name__)

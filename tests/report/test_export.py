@@ -79,6 +79,19 @@ def test_a_studys_pairs_share_their_kept_steps(study, export, tmp_path):
         assert chosen[kept] != rejected[kept]
 
 
+@pytest.mark.slow
+def test_trl_applies_a_chat_template_to_the_pairs(study, export, tmp_path, smol):
+    from trl.data_utils import maybe_apply_chat_template
+
+    export(study, "pairs")
+    row = loaded(tmp_path / "out.jsonl")[0]
+    turns = {key: row[key] for key in ("prompt", "chosen", "rejected")}
+    texts = maybe_apply_chat_template(turns, smol.tokenizer)
+    for key, (message,) in turns.items():
+        assert message["content"] in texts[key]
+        assert message["content"] != texts[key]
+
+
 def test_a_users_label_goes_before_a_localizers_and_an_unclear_one_is_left_out(cli, write, export):
     log = [WRONG, WRONG | {"id": "b", "first_error": 1}, {"id": "c", "steps": ["2 + 2 = 4"]}]
     rows = cli("locate", write(log), "--check", "arithmetic", "--json").rows()

@@ -101,6 +101,7 @@ def test_a_run_without_labels_reports_answers_repair_and_what_was_cut_off(tmp_pa
         assert words in report
 
 
+@pytest.mark.slow
 def test_rollouts_find_the_exact_labels_within_their_budget():
     run = STORIES | {"labels": {"name": "rollouts", "samples": 24}}
     _, traces = study(run, until="report")

@@ -131,6 +131,7 @@ def test_a_changed_answer_is_not_kept_with_its_rollouts(stored, cli):
     assert "rollouts" not in kept
 
 
+@pytest.mark.slow
 def test_every_policy_still_gives_its_figures(stored):
     before = stored(3)
     run_plan(Plan(load_params()))
