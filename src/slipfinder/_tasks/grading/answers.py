@@ -21,7 +21,7 @@ _DECIMAL = re.compile(r"[-+]?\d+(?:\.\d+)?%?")
 _OWN_NUMBER = re.compile(r"^\W{0,9}(?:step ?\d+\W{0,9}|\d+[.)] )", re.IGNORECASE | re.MULTILINE)
 
 _DENIED = re.compile(
-    r"\banswer (?:is (?:\w+ly )?not|isn['’]t|cannot be|can['’]t be) "
+    r"\banswer (?:is (?:\w+ly )?not|isn['’]t|cannot be|can['’]t be|≠) "
     r"(?!.*\b(?:but|it is|it['’]s)\b)[^;]*$",
     re.I,
 )

@@ -42,9 +42,18 @@ class Numeral(NamedTuple):
         return Numeral(self.shape, found[-1]) if found else None
 
     def is_same(self, other: "Numeral") -> bool:
-        """A time that does not say a.m. or p.m. may be either."""
+        """A time that does not say a.m. or p.m. may be either, or on a clock of 24 hours."""
         (digits, half), (other_digits, other_half) = self._parts, other._parts
+        if bool(half) != bool(other_half) and self._on_24_hours == other._on_24_hours:
+            return True
         return digits == other_digits and (half == other_half or not (half and other_half))
+
+    @property
+    def _on_24_hours(self) -> list[str]:
+        (hour, *rest), half = self._parts
+        if half:
+            hour = str(int(hour or 0) % 12 + (12 if half == "p" else 0)).lstrip("0")
+        return [hour, *rest]
 
     @property
     def _parts(self) -> tuple[list[str], str]:
