@@ -13,8 +13,8 @@ from slipfinder._models.base import Generate, Prompt
 from slipfinder._models.driver import run, together
 from slipfinder._models.models import for_one_call
 from slipfinder._models.settings import LocalSettings
-from slipfinder._repair.bisection.bisector import Bisector
-from slipfinder._repair.bisection.replayers import by_model
+from slipfinder._replay.bisector import Bisector
+from slipfinder._replay.replayers import by_model
 from slipfinder._tasks.grading.answers import grade
 from slipfinder._tasks.stories.task import Stories
 from slipfinder._tasks.writers.text import steps_of

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from slipfinder._localize.replays import ReplaySearch
 from slipfinder._models.driver import done, run
+from slipfinder._replay.search import ReplaySearch
 
 BUDGET = 64
 

@@ -11,10 +11,10 @@ from random import Random
 
 import numpy as np
 
+from slipfinder._api.scorer import Scorer
 from slipfinder._evaluate.bootstrap import Bootstrap
 from slipfinder._evaluate.steps import auroc
 from slipfinder._localize.evidence import Evidence
-from slipfinder._localize.scorer import Scorer
 from slipfinder._localize.truth import Truth
 from slipfinder._report.words import ranged
 from slipfinder._study.datasets import dataset_path

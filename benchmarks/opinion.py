@@ -12,10 +12,10 @@ from random import Random
 
 import numpy as np
 
+from slipfinder._api.evaluation import evaluate_traces as evaluate
+from slipfinder._api.scorer import Scorer
 from slipfinder._evaluate.bootstrap import Bootstrap
 from slipfinder._localize.locator import Locator
-from slipfinder._localize.scorer import Scorer
-from slipfinder._report.of_a_file import evaluate
 from slipfinder._report.words import ranged
 from slipfinder._study.datasets import dataset_path
 from slipfinder._study.shards.tables import read_traces

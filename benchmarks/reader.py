@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from written import is_held_out
 
+from slipfinder._api.scorer import Scorer
 from slipfinder._evaluate.bootstrap import Bootstrap
 from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.formulas import first_slip
-from slipfinder._localize.scorer import Scorer
 from slipfinder._localize.truth import Truth
 from slipfinder._report.words import ranged
 from slipfinder._study.datasets import dataset_path

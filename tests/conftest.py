@@ -46,8 +46,15 @@ def cli(capsys):
             main([str(argument) for argument in arguments])
         logging.getLogger().handlers.clear()
         out, err = capsys.readouterr()
-        rows = lambda: [json.loads(line) for line in out.splitlines()]  # noqa: E731
-        return SimpleNamespace(status=exit.value.code or 0, out=out, err=err, rows=rows)
+
+        def rows():
+            return [json.loads(line) for line in out.splitlines()]
+
+        def judged():
+            return [row for row in rows() if row["steps"]]
+
+        status = exit.value.code or 0
+        return SimpleNamespace(status=status, out=out, err=err, rows=rows, judged=judged)
 
     return run
 

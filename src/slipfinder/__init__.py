@@ -10,17 +10,20 @@ from slipfinder._errors import SlipfinderError, SlipfinderWarning, naming_what_t
 from slipfinder._tasks.base import Problem, Task
 
 if TYPE_CHECKING:
-    from slipfinder._api import bisect, calibrate, evaluate, locate, repair
+    from slipfinder._api.bisecting import bisect
+    from slipfinder._api.deciding import causes, compare
+    from slipfinder._api.labels import calibrate, evaluate
+    from slipfinder._api.locating import locate, repair
+    from slipfinder._api.solve import Solution, solve
+    from slipfinder._api.watch import watch
     from slipfinder._checks.base import Check, CheckedStep, CheckedTrace
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locator import Location
     from slipfinder._localize.own import Localizer
-    from slipfinder._repair.bisection.result import Bisection
     from slipfinder._repair.guided.result import Repair
-    from slipfinder._repair.guided.solve import Solution, solve
+    from slipfinder._replay.result import Bisection
     from slipfinder._study.results import Results, results
     from slipfinder._tasks.grading.answers import grade
-    from slipfinder._watch import watch
 
 __all__ = [
     "Bisection",
@@ -39,6 +42,8 @@ __all__ = [
     "Task",
     "bisect",
     "calibrate",
+    "causes",
+    "compare",
     "evaluate",
     "grade",
     "locate",
@@ -50,7 +55,7 @@ __all__ = [
 
 # Imported on first use, so that each command loads only what it needs.
 _LAZY = {
-    "Bisection": "_repair.bisection.result",
+    "Bisection": "_replay.result",
     "Calibration": "_localize.calibration",
     "Check": "_checks.base",
     "CheckedStep": "_checks.base",
@@ -59,16 +64,18 @@ _LAZY = {
     "Location": "_localize.locator",
     "Repair": "_repair.guided.result",
     "Results": "_study.results",
-    "Solution": "_repair.guided.solve",
-    "bisect": "_api",
-    "calibrate": "_api",
-    "evaluate": "_api",
+    "Solution": "_api.solve",
+    "bisect": "_api.bisecting",
+    "calibrate": "_api.labels",
+    "causes": "_api.deciding",
+    "compare": "_api.deciding",
+    "evaluate": "_api.labels",
     "grade": "_tasks.grading.answers",
-    "locate": "_api",
-    "repair": "_api",
+    "locate": "_api.locating",
+    "repair": "_api.locating",
     "results": "_study.results",
-    "solve": "_repair.guided.solve",
-    "watch": "_watch",
+    "solve": "_api.solve",
+    "watch": "_api.watch",
 }
 
 

@@ -50,6 +50,12 @@ class SkippedError(SlipfinderError):
     """A record that holds no reasoning. In a log it is passed over, with a note."""
 
 
+class NoTurnError(SkippedError):
+    """A run that ended before its model said anything. It still counts as a run."""
+
+    category = "no turn"
+
+
 class SlipfinderWarning(UserWarning):
     """The answer stands, but deserves less trust than usual."""
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from slipfinder._errors import SlipfinderError, check_version
 
@@ -31,6 +32,21 @@ def printable(text: object) -> str:
 def clipped(text: str, longest: int) -> str:
     """The start of a text, with dots if there is more."""
     return text if len(text) <= longest else f"{text[:longest]}..."
+
+
+def is_web_address(url: str) -> bool:
+    """Whether it is a sound http or https URL, with no password."""
+    try:
+        parts = urlsplit(url)
+        is_sound = parts.port != 0 and bool((parts.hostname or "").encode("idna"))
+    except ValueError:
+        return False
+    is_plain = url.isascii() and url.isprintable() and " " not in url and "@" not in parts.netloc
+    return is_sound and is_plain and parts.scheme in ("http", "https")
+
+
+def cache_home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "slipfinder")
 
 
 def digest(content: object) -> str:

@@ -10,6 +10,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,10 +24,7 @@ CANNOT_START = 127  # as a shell has it
 def kept(
     command: list[str], stdin: Any, stdout: Any, stderr: Any, grace: float = 0
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """Yield the keeper, whose status is the command's.
-
-    `grace` is the seconds that it gets to end.
-    """
+    """Yield the keeper, whose status is the command's. To clean up, it gets `grace` seconds."""
     theirs, ours = os.pipe()
     words = [sys.executable, "-I", "-S", __file__, str(theirs), str(grace), *command]
     streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
@@ -37,6 +35,7 @@ def kept(
             yield keeper
         finally:
             os.close(ours)
+            keeper.wait()  # which `with` would cut short after Ctrl-C
 
 
 def _keep(pipe: int, grace: float, command: list[str]) -> int:
@@ -50,23 +49,51 @@ def _keep(pipe: int, grace: float, command: list[str]) -> int:
         print(f"cannot run {command[0]}: {error.strerror}", file=sys.stderr)
         return CANNOT_START
     try:
-        while process.poll() is None and not select.select([pipe], [], [], 0.005)[0]:
-            pass
+        _wait_for_either(process, pipe)
     finally:
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                os.killpg(process.pid, number)
-                process.wait(grace)
-        status = process.wait()
-        _kill_orphans()
+        _stop_family(process, grace)
+    status = process.returncode
     return status if status >= 0 else 128 - status  # as a shell reports a signal
 
 
-def _kill_orphans() -> None:
-    while orphans := _children():
+def _wait_for_either(process: "subprocess.Popen[bytes]", pipe: int) -> None:
+    """Return when the command ends, or the pipe is closed."""
+    while process.poll() is None and not select.select([pipe], [], [], 0.005)[0]:
+        pass
+
+
+def _stop_family(process: "subprocess.Popen[bytes]", grace: float) -> None:
+    """Ask all of the command's processes to end, and kill those that are left after `grace`."""
+    deadline = time.monotonic() + grace
+    _signal_group(process.pid, signal.SIGTERM)
+    asked = set[int]()
+    while time.monotonic() < deadline and (process.poll() is None or _has_orphans()):
+        for orphan in set(_children()) - asked - {process.pid}:
+            asked.add(orphan)
+            if os.getpgid(orphan) != process.pid:
+                os.kill(orphan, signal.SIGTERM)
+        time.sleep(0.01)
+    _signal_group(process.pid, signal.SIGKILL)
+    process.wait()
+    while _has_orphans() and (orphans := _children()):
         for orphan in orphans:
             os.kill(orphan, signal.SIGKILL)
             os.waitpid(orphan, 0)
+
+
+def _signal_group(group: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)
+
+
+def _has_orphans() -> bool:
+    """Reap those that have ended, and say whether any still runs."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _children() -> list[int]:

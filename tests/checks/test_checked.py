@@ -9,6 +9,7 @@ from support.simulate import records, simulate, trace
 
 import slipfinder
 from slipfinder import Calibration, SlipfinderError
+from slipfinder._api.evaluation import evaluate_traces as evaluate
 from slipfinder._evaluate.crossval import CrossValidation
 from slipfinder._localize.calibration import calibrate, predict
 from slipfinder._localize.evidence import Evidence
@@ -16,7 +17,6 @@ from slipfinder._localize.hazard import deal_folds
 from slipfinder._localize.probes import fit_probes
 from slipfinder._localize.truth import Truth
 from slipfinder._report.findings import findings
-from slipfinder._report.of_a_file import evaluate
 from slipfinder._trace.trace import Finding
 
 WRITTEN = f"{__name__}:Written"

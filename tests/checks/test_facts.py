@@ -20,7 +20,7 @@ def confidences(*steps):
 
 @pytest.mark.parametrize(
     ("rival", "expected"),
-    [("Bir", 0.6), ("Tom", 0.6**0.2), ("Then", 1)],
+    [("Bir", 0.6), ("Tom", 0.6**0.25), ("Then", 1)],
     ids=["passed over", "ahead", "wording"],
 )
 def test_a_rival_counts_by_the_fact_that_it_turns_to(rival, expected):
@@ -33,7 +33,7 @@ def test_doubt_about_answering_counts_only_while_a_fact_is_left():
     some = ("So", 1.0), " 50 - 12 + 34 = 72."
     every = ("So", 1.0), " 50 - 12 + 34 - 7 = 72."
     assert confidences(some, answer)[1] == pytest.approx(0.8**3)
-    assert confidences(every, answer)[1] == 1
+    assert confidences(every, answer)[1] == pytest.approx(0.8**0.25)  # as any other doubt
 
 
 def test_the_check_names_a_fact_once_where_it_is_passed_over():
@@ -55,7 +55,7 @@ def test_facts_taken_in_turn_say_nothing_either_way():
     assert found.verdict != "clean"
 
 
-@pytest.mark.parametrize(("chance", "is_clean"), [(0.76, True), (0.74, False)])
+@pytest.mark.parametrize(("chance", "is_clean"), [(0.91, True), (0.89, False)])
 def test_one_doubtful_value_forbids_clean(chance, is_clean):
     tokens = [entry | {"logprob": -1e-6, "top_logprobs": []} for entry in entries(weak=None)]
     next(entry for entry in tokens if entry["token"] == "29")["logprob"] = math.log(chance)

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from support.responses import chat
 from support.simulate import simulate, trace
 
+from slipfinder._api.evaluation import evaluate_traces as evaluate
 from slipfinder._evaluate.baselines import first_error_prior
 from slipfinder._evaluate.bootstrap import Bootstrap, above_zero
 from slipfinder._evaluate.null import null_metrics
@@ -17,7 +18,6 @@ from slipfinder._localize.hazard import deal_folds
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import judge
 from slipfinder._report.findings import findings
-from slipfinder._report.of_a_file import evaluate
 
 
 def test_metrics_worked_by_hand():

@@ -25,7 +25,7 @@ def test_a_log_is_read_at_once_or_as_its_refusal_suggests(cli, name):
         return
     if suggested := re.search(r"as in (--field \S+)", done.err):
         done = cli("locate", FIELD / name, "--json", *case["args"], *shlex.split(suggested[1]))
-    rows = done.rows()
+    rows = done.judged()
     first, texts = rows[0], [step["text"] for step in rows[0]["steps"]]
     found = {"traces": len(rows), "steps": len(texts), "suspect": first["suspect"]}
     assert {key: case[key] or value for key, value in found.items()} == found

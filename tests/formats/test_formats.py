@@ -81,7 +81,7 @@ def test_parquet_reads_like_json_lines(cli, write, tmp_path):
 def test_a_tool_turn_is_skipped_and_fails_nothing(cli, write):
     call = chat(None, [], "tool_calls", tool_calls=[{"id": "1"}])
     done = cli("locate", write([call, chat()]), "--json")
-    assert (done.status, len(done.rows())) == (0, 1)
+    assert (done.status, [row["suspect"] for row in done.rows()]) == (0, [None, 2])
     assert "tool call" in done.err
 
 
@@ -128,15 +128,15 @@ def test_a_doubtful_result_of_any_kind_is_a_slip(parts):
 
 
 @pytest.mark.parametrize(
-    "parts",
+    ("parts", "verdict"),
     [
-        ("We", " now", " have 3 + 4 = 7.", " then"),
-        ("The", " small", " box holds 7.", " little"),
-        ("So 4", " ×", " 3 = 12", " *"),
+        (("We", " now", " have 3 + 4 = 7.", " then"), "clean"),
+        (("The", " small", " box holds 7.", " little"), "unclear"),  # which it cannot know
+        (("So 4", " ×", " 3 = 12", " *"), "clean"),
     ],
 )
-def test_doubt_about_wording_convicts_nothing(parts):
-    assert with_doubt(*parts).verdict == "clean"
+def test_doubt_about_wording_convicts_nothing(parts, verdict):
+    assert with_doubt(*parts).verdict == verdict
 
 
 def test_doubt_between_two_facts_of_the_problem_stops_a_clean():
@@ -151,7 +151,7 @@ def test_doubt_between_two_facts_of_the_problem_stops_a_clean():
             response | {"problem": "It has 10. It buys 3. It sells 4."}
         ).verdict
 
-    assert (verdict(" buys"), verdict(" then")) == ("unclear", "clean")
+    assert (verdict(" buys"), verdict("Sells")) == ("unclear", "clean")
 
 
 @pytest.mark.parametrize("mark", ["Step {} of 3:", "[Step {}]", "**Step {}/3**", "Schritt {}:"])

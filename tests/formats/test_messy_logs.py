@@ -264,7 +264,7 @@ def test_a_stream_that_lost_a_piece_is_not_clean(cli, write):
 def test_an_unfinished_stream_lends_nothing_to_the_next_response(cli, write):
     done = cli("locate", write([*ollama_stream()[:5], chat(tokens=[])]), "--json")
     assert "no logprobs" in done.err
-    assert "without an end" in done.rows()[0]["notes"][0]
+    assert "without an end" in done.judged()[0]["notes"][0]
 
 
 def test_a_refused_choice_leaves_the_others_their_numbers():
@@ -281,4 +281,4 @@ def test_a_refused_choice_leaves_the_others_their_numbers():
 @pytest.mark.parametrize("banner", ["starting run", "[2026-01-01] starting", '0.3]}\n{"a\n{"b'])
 def test_lines_before_the_log_are_named_too(cli, write, banner):
     done = cli("locate", write(banner + '\n{"confidences": [0.9]}' * 2), "--json")
-    assert (done.status, len(done.rows())) == (2, 2)
+    assert (done.status, len(done.judged())) == (2, 2)

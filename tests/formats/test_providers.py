@@ -118,10 +118,13 @@ def test_a_real_stream_reads_like_its_whole_response(cli, data, server):
     assert whole["steps"][0]["text"].startswith("Step 1: Determine")
 
 
-@pytest.mark.parametrize(("name", "steps"), [("openai_chat_code", 1), ("openai_chat_natural", 2)])
-def test_real_openai_responses(cli, data, name, steps):
+@pytest.mark.parametrize(
+    ("name", "steps", "verdict"),
+    [("openai_chat_code", 1, "clean"), ("openai_chat_natural", 2, "unclear")],
+)
+def test_real_openai_responses(cli, data, name, steps, verdict):
     (row,) = cli("locate", data(f"responses/{name}.json"), "--json").rows()
-    assert (len(row["steps"]), row["verdict"]) == (steps, "clean")
+    assert (len(row["steps"]), row["verdict"]) == (steps, verdict)
 
 
 @pytest.mark.parametrize(
@@ -156,4 +159,4 @@ def test_a_signal_that_barely_varied_in_fitting_cannot_rule_later():
         for token in row["choices"][0]["logprobs"]["content"]:
             token["logprob"] = -1e-4 if token["token"] in "+*" else token["logprob"]
     found = slipfinder.locate(response(None, -0.05), calibration=slipfinder.calibrate(rows))
-    assert found.verdict == "clean"
+    assert found.p_clean > 0.8

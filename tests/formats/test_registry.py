@@ -51,7 +51,7 @@ def test_a_users_own_format(cli, write, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     path = write([{"day": "monday", "diary": SUM.replace("\n", "|")}, {"other": 1}])
     done = cli("locate", path, *CHECKED, "--format", "diaries:Diary")
-    assert [(row["id"], row["suspect"]) for row in done.rows()] == [("monday", 2)]
+    assert [(row["id"], row["suspect"]) for row in done.judged()] == [("monday", 2)]
     assert ":2: 'diaries:Diary' does not match it" in done.err
 
 

@@ -17,7 +17,7 @@ def test_a_case_worked_by_hand():
     found = slipfinder.locate([0.97, 0.41, 0.88])
     assert (found.suspect, found.verdict, found.candidates, found.calibrated) == (
         2,
-        "slip",
+        "unclear",
         [2, 3],
         False,
     )
@@ -42,6 +42,9 @@ def test_first_slip_is_the_naive_formula(chain):
         ([1, 1, 1], 1, "clean"),
         ([1, 0, 0], 2, "slip"),
         ([0.7, 0.55, 0.9], 2, "unclear"),
+        ([0.97, 0.21, 0.88], 2, "slip"),
+        ([0.45, 0.6, 0.6], 1, "slip"),
+        ([0.95, 0.85], 2, "unclear"),
         ([0.97] * 200, 1, "clean"),
         ([1] * 50_000 + [0.2] + [0.5] * 40_000, 50_001, "slip"),
     ],
@@ -65,7 +68,7 @@ def test_verdicts(chain, suspect, verdict):
 def test_bad_values_are_named_with_their_line(cli, write, confidences, message):
     file = write(f'{{"confidences": [0.5]}}\n\n{{"confidences": {confidences}}}\n[0.1]\n')
     done = cli("locate", file, "--json")
-    assert (done.status, len(done.rows())) == (2, 2)
+    assert (done.status, len(done.judged())) == (2, 2)
     assert f"{file}:3: " in done.err
     assert message in done.err
 

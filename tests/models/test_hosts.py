@@ -102,7 +102,7 @@ def test_one_bad_reply_costs_only_its_own_record(critic, kind):
 
     with scripted(answer, wait="0.001") as url:
         done = critic(url, "--timeout", 0.7)
-    assert (done.status, len(done.rows()), done.err.count("error: ")) == (2, 11, 1)
+    assert (done.status, len(done.judged()), done.err.count("error: ")) == (2, 11, 1)
     assert ("input.jsonl:4: " in done.err, len(tries) <= 100) == (True, True)
 
 

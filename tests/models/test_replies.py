@@ -158,12 +158,12 @@ def test_a_token_limit_is_never_passed_and_keeps_what_is_done(cli, write, counts
         command = "locate", write(ROWS), "--check", "{name: critic, max_tokens: 900}", "--json"
         command += "--model", "m", "--url", url
         stopped = cli(*command, "--token-limit", 6000)
-        assert (stopped.status, 0 < len(stopped.rows()) < 12, sum(billed) <= 6000) == (
+        assert (stopped.status, 0 < len(stopped.judged()) < 12, sum(billed) <= 6000) == (
             2,
             True,
             True,
         )
-        assert f"{12 - len(stopped.rows())} of 12 traces are not done" in stopped.err
+        assert f"{12 - len(stopped.judged())} of 12 traces are not done" in stopped.err
         assert len(cli(*command).rows()) == len(billed) == 12
 
 
@@ -185,7 +185,7 @@ def test_a_limit_counts_single_tokens_too(cli, write):
 def test_a_local_model_keeps_to_a_limit(cli, write, tiny_folder):
     done = cli("locate", write(ROWS), "--model", tiny_folder, "--token-limit", 40, "--json")
     used = int(re.search(r"Used (\d+) tokens", done.err)[1])
-    assert (done.status, 0 < len(done.rows()) < 12, used <= 40) == (2, True, True)
+    assert (done.status, 0 < len(done.judged()) < 12, used <= 40) == (2, True, True)
 
 
 def test_the_cache_goes_by_what_the_server_says_that_it_has(critic):
@@ -211,7 +211,11 @@ def test_a_refused_record_is_named_and_the_rest_go_on(critic):
     hosted = Hosted()
     with scripted(lambda b: error(400, "Flagged.") if "Q3" in json.dumps(b) else hosted(b)) as url:
         located, evaluated = critic(url), critic(url, command="evaluate")
-    assert (located.status, len(located.rows()), "input.jsonl:4: " in located.err) == (2, 11, True)
+    assert (located.status, len(located.judged()), "input.jsonl:4: " in located.err) == (
+        2,
+        11,
+        True,
+    )
     assert (json.loads(evaluated.out)["left_out"], "t3 is left out" in evaluated.err) == (1, True)
 
 

@@ -13,9 +13,9 @@ from support.hosted import Hosted, critique
 from support.server import scripted
 
 import slipfinder
+from slipfinder._command import CommandTest
 from slipfinder._files import read_json
 from slipfinder._models.settings import BACKENDS
-from slipfinder._repair.command import CommandTest
 from slipfinder._repair.search import openings, result_of
 from slipfinder._study.shards.tables import read_traces
 from slipfinder._trace.trace import Step, Token

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 from support.tiny import SMOL, load_local, save_tiny, scored
 
+from slipfinder._api.scorer import Scorer
 from slipfinder._formats.files.documents import Document
 from slipfinder._formats.plain import of_confidences
 from slipfinder._formats.reading import read_records
 from slipfinder._localize.locator import Locator
-from slipfinder._localize.scorer import Scorer
 from slipfinder._models.base import Generate, Passage, Prompt
 from slipfinder._models.driver import run
 from slipfinder._models.scoring import with_tokens
@@ -43,7 +43,7 @@ def test_a_trace_past_the_context_is_reported_and_not_cut(cli, write, tmp_path):
     assert [json.loads(done.out)[key] for key in ("chains", "left_out")] == [1, 1]
     assert "30 is left out" in done.err
     done = cli("locate", file, "--model", model, "--json")
-    assert (done.status, len(done.rows())) == (2, 1)
+    assert (done.status, len(done.judged())) == (2, 1)
     assert "past the model's context of 40" in done.err
 
 
@@ -180,7 +180,7 @@ def test_odd_solutions(cli, write):
     done = cli("locate", write(rows), *MODEL, "--json")
     assert ":1: give 'steps' as a list" in done.err
     assert ":2: its steps hold no text" in done.err
-    assert [step["text"] for step in done.rows()[0]["steps"]] == ["1 ?", "2"]
+    assert [step["text"] for step in done.judged()[0]["steps"]] == ["1 ?", "2"]
 
 
 def test_a_check_says_where_repair_starts(cli, write, tiny_folder):

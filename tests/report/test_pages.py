@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from support.simulate import records, simulate, trace
 
+from slipfinder._api.evaluation import evaluate_traces as evaluate
 from slipfinder._report.caveats import caveats
 from slipfinder._report.findings import _answers, findings
-from slipfinder._report.of_a_file import evaluate
 from slipfinder._report.pages import markdown_text
 
 

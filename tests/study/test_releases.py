@@ -25,6 +25,10 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 ON_A_MODEL = {"decode", "score", "rollouts", "check"}
 # Sentences, random shuffles, and intervals, which are now wider on few problems.
 REWORDED = ("limits", "repair_skipped", "null", "low", "high")
+# Figures that count verdicts, whose bars have risen.
+REWORDED += ("answered", "right_when_answered", "right_on_erring", "right_on_clean", "missed")
+REWORDED += ("false_alarms", "unclear", "f1", "f1_always_answering")
+REWORDED += ("wrong_called_clean", "right_called_clean")
 
 
 @pytest.fixture
@@ -67,7 +71,7 @@ def test_it_opens_and_after_upgrade_and_keep_runs_no_model_and_has_its_figures(
     # Release 2 left the policy `located` out on free text, so those redos are new work.
     assert not ran & (ON_A_MODEL if release == 2 else {*ON_A_MODEL, "redo"})
     assert not careless.ASKED
-    assert differences(before, metrics()) == []
+    assert not (changed := differences(before, metrics())), changed
     assert cli("verify").status == 0
 
 

@@ -48,4 +48,6 @@ def test_a_word_counts_against_foreign_text_only_once_it_is_repeated():
     steps = [tokens(odd, " has ", "1"), tokens(odd, " has ", "2")]
     first, second = (step.confidence for step in scored_steps(steps, foreign=True))
     assert (first, second) == pytest.approx((1, (0.01 / 0.5) ** (0.15 / 8)))
-    assert [step.confidence for step in scored_steps(steps)] == [1, 1]
+    assert [step.confidence for step in scored_steps(steps)] == pytest.approx(
+        [(0.01 / 0.51) ** 0.25] * 2
+    )

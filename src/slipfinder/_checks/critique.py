@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import json_repair
@@ -73,6 +74,18 @@ class _Verdict(BaseModel):
     @classmethod
     def _as_text(cls, given: Any) -> str:
         return str(given or "").strip()
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads replies about the steps `shown`. Equal ones let equal requests be answered once."""
+
+    texts: tuple[str, ...]
+    shown: range
+    material: str
+
+    def __call__(self, said: str) -> Critique | None:
+        return read_critique(said, self.texts, self.shown, self.material)
 
 
 def read_critique(

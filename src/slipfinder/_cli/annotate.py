@@ -21,26 +21,32 @@ def annotate(
     url: Annotated[str, Option(help="Its address.")],
 ) -> None:
     """Put each verdict, with its reason, on the suspect's own span in a tracing store."""
-    from slipfinder._formats.verdicts import read_verdicts
-    from slipfinder._report.stores import STORES, Sender, StoreError
+    from slipfinder._decide.runs import located_runs
+    from slipfinder._export.client import StoreError
+    from slipfinder._export.stores import STORES
+    from slipfinder._formats.files.records import documents_of
 
-    sender, verdicts = Sender(STORES[to], url), list(read_verdicts(file))
-    placed = [(each, each.source) for each in verdicts if each.source and each.source.span_id]
+    store, runs = STORES[to](url), [run for _, run in located_runs(documents_of(file))]
+    placed = [
+        (run.id, run.found, run.found.source)
+        for run in runs
+        if run.found and run.found.source and run.found.source.span_id
+    ]
     if not placed:
         raise SlipfinderError(
             f"{file}: no suspect has a span id; locate the spans that the store itself exported"
         )
     refused = 0
-    for found, source in placed:
+    for name, found, source in placed:
         try:
-            sender.send(found, source)
+            store.send(name, found, source)
         except StoreError:
             raise
         except SlipfinderError as error:
             refused += 1
-            tell(f"error: {found.id}: {error}")
-    lacking = len(verdicts) - len(placed)
+            tell(f"error: {name}: {error}")
+    lacking = len(runs) - len(placed)
     note = f" {lacking:,} have no suspect with a span id." if lacking else ""
-    tell(f"Annotated {len(placed) - refused:,} of {len(verdicts):,} traces.{note}")
+    tell(f"Annotated {len(placed) - refused:,} of {len(runs):,} traces.{note}")
     if refused:
         raise Exit(2)

@@ -3,13 +3,14 @@
 import sys
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 import typer
 
+from slipfinder._api.scorer import Scorer, not_done
 from slipfinder._cli.terminal import say_bound, tell
 from slipfinder._errors import (
     PendingError,
@@ -20,8 +21,6 @@ from slipfinder._errors import (
 )
 from slipfinder._formats.files.lines import STDIN
 from slipfinder._formats.reading import format_named, read_file
-from slipfinder._localize.scorer import Scorer, not_done
-from slipfinder._repair.command import CommandError
 from slipfinder._tasks.grading.traces import with_grades
 from slipfinder._trace.text.steps import TextSettings
 from slipfinder._trace.trace import Trace
@@ -31,46 +30,58 @@ _TOGETHER = 64  # traces
 
 
 class Batch:
-    def __init__(self, files: list[Path], settings: TextSettings, scorer: Scorer) -> None:
+    """`on_gap` is told of each record that gets no result, and why."""
+
+    def __init__(
+        self,
+        files: list[Path],
+        settings: TextSettings,
+        scorer: Scorer,
+        on_gap: Callable[[Trace, SlipfinderError], None] = lambda trace, why: None,
+    ) -> None:
+        self._on_gap = on_gap
         format_named(settings.format)  # so that a wrong name is refused once, and not for each file
         self.files, self.settings, self.scorer = files, settings, scorer
         self.faults = self.read = self.skipped = 0
         self.first_faults: list[str] = []
         self.unpaid: list[tuple[str, TokenLimitError]] = []
 
-    def traces(self) -> Iterator[tuple[str, Trace]]:
-        """Each trace, scored and checked.
-
-        Those that need a model wait for others, to share its passes.
-        """
-        waiting: list[tuple[str, Trace]] = []
-        for place, trace in self.unscored():
-            waiting.append((place, trace))
-            if len(waiting) == _TOGETHER or not self.scorer.asks_a_model(waiting[0][1]):
-                yield from self.scored(waiting)
+    def traces(self) -> Iterator[Trace]:
+        """Each trace, scored and checked. Those that need a model wait to share its passes."""
+        waiting: list[Trace] = []
+        for trace in self.unscored():
+            waiting.append(trace)
+            if len(waiting) == _TOGETHER or not self.scorer.asks_a_model(waiting[0]):
+                yield from self.results(waiting, self.scorer.each_apart)
                 waiting = []
-        yield from self.scored(waiting)
+        yield from self.results(waiting, self.scorer.each_apart)
 
-    def unscored(self) -> Iterator[tuple[str, Trace]]:
+    def unscored(self) -> Iterator[Trace]:
         for path in self.files:
             for place, record in self._surviving(with_grades(read_file(path, self.settings))):
-                if isinstance(record, SkippedError):
-                    self.skipped += 1
-                    tell(f"note: {record}; it is skipped")
-                elif isinstance(record, SlipfinderError):
-                    self._fault(record)
-                else:
+                if isinstance(record, Trace):
                     self.read += 1
-                    yield place, replace(record, place=place)
+                    yield replace(record, place=place)
+                    continue
+                if record.is_skipped:
+                    self.skipped += 1
+                    tell(f"note: {record}; there is nothing to judge")
+                else:
+                    self._fault(record)
+                if record.is_record:
+                    self._on_gap(record.run, record.cause)
 
-    def scored(self, placed: list[tuple[str, Trace]]) -> Iterator[tuple[str, Trace]]:
-        results = self.scorer.each_apart([trace for _, trace in placed])
-
-        for (place, _), result in zip(placed, results, strict=True):
-            if isinstance(result, Trace):
-                yield place, result
+    def results(
+        self,
+        traces: Sequence[Trace],
+        work: Callable[[Sequence[Trace]], Sequence[T | SlipfinderError]],
+    ) -> Iterator[T]:
+        """What `work` makes of these traces together. It gives an error for each that fails."""
+        for trace, result in zip(traces, work(traces), strict=True):
+            if isinstance(result, SlipfinderError):
+                self.fault(trace, result)
             else:
-                self.fault(place, result)
+                yield result
 
     def dry_run(self) -> None:
         with warnings.catch_warnings(action="ignore"):  # of the stand-in's replies
@@ -79,25 +90,29 @@ class Batch:
         self.finish()
 
     def each(
-        self, traces: Iterable[tuple[str, Trace]], work: Callable[[Trace], T]
+        self, traces: Iterable[Trace], work: Callable[[Trace], T]
     ) -> Iterator[tuple[Trace, T]]:
-        for place, trace in traces:
+        for trace in traces:
             try:
                 yield trace, work(trace)
-            except (UnfitModelError, CommandError):
+            except UnfitModelError:
                 raise
             except SlipfinderError as error:
-                self.fault(place, error)
+                self.fault(trace, error)
 
-    def fault(self, place: str, error: SlipfinderError) -> None:
+    def fault(self, trace: Trace, error: SlipfinderError) -> None:
+        self._on_gap(trace, error)
         if isinstance(error, TokenLimitError):
-            self.unpaid.append((place, error))
+            self.unpaid.append((trace.place, error))
+        elif isinstance(error, SkippedError):
+            tell(f"note: {trace.id}: {error}")
         else:
-            self._fault(f"{place}: {error}")
+            self._fault(f"{trace.place}: {error}")
 
     def finish(self) -> None:
         if self.unpaid:
-            place, limit = self.unpaid[0]
+            # A limit goes before a batch that waits, which alone is no fault.
+            place, limit = min(self.unpaid, key=lambda pair: isinstance(pair[1], PendingError))
             message = f"{not_done(limit, len(self.unpaid), self.read)}. The first is at {place}"
             if isinstance(limit, PendingError) and not self.faults:
                 raise PendingError(message)

@@ -1,7 +1,9 @@
 """--batch-in and --batch-out, around any command that asks a model."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slipfinder._cli.outputs import BATCH, refuse_to_overwrite
@@ -10,17 +12,24 @@ from slipfinder._errors import PendingError, SlipfinderError
 
 if TYPE_CHECKING:
     from slipfinder._cli.options import OfModel
+    from slipfinder._models.served.batch_files import Outbox
 
 
 @contextmanager
 def batch_files(chosen: "OfModel") -> Iterator[None]:
-    from slipfinder._models.batches import bound_of, write_batch
-    from slipfinder._models.served.batch_results import take_in
+    from slipfinder._models.served.batch_files import Outbox, is_our_batch, take_in
     from slipfinder._models.spending import Spending
 
     if chosen.dry_run or not (cache := chosen.models.cache):
         raise SlipfinderError("batch files work through the cache; drop --no-cache and --dry-run")
     refuse_to_overwrite(chosen.batch_out, [chosen.batch_in], BATCH)
+    if (
+        chosen.batch_out
+        and chosen.batch_out.is_file()
+        and not is_our_batch(chosen.batch_out, cache)
+    ):
+        raise SlipfinderError(f"{chosen.batch_out}: it holds something else; name a new place")
+    outbox = chosen.models.outbox = Outbox()
     if chosen.batch_in:
         lines = list(take_in(chosen.batch_in, cache, spent := Spending()))
         for fault in filter(None, lines):
@@ -32,17 +41,25 @@ def batch_files(chosen: "OfModel") -> Iterator[None]:
     try:
         yield
     except PendingError:
-        if not chosen.batch_out:
+        if chosen.batch_in:  # whoever takes results in expects verdicts
             raise
     finally:
-        if chosen.batch_out and (waiting := chosen.models.waiting):
-            write_batch(chosen.batch_out, waiting)
-            tokens, bill = bound_of(waiting)
-            tell(
-                f"Wrote {len(waiting):,} requests to {chosen.batch_out}, of at most {tokens:,} "
-                f"tokens.{money(bill, 'at most')} When they are answered, run this command again "
-                "with --batch-in RESULTS."
-            )
-    if chosen.batch_out and not chosen.models.waiting:
-        write_batch(chosen.batch_out, {})
-        tell(f"The cache lacks no reply, so {chosen.batch_out} is empty.")
+        # After results came in, the last round's requests must not stay there to be sent again.
+        if chosen.batch_out and (outbox.bodies or chosen.batch_in or not sys.exception()):
+            _write(outbox, chosen.batch_out, cache)
+
+
+def _write(outbox: "Outbox", path: Path, cache: Path) -> None:
+    from slipfinder._models.served.batch_files import bound_of
+
+    written = outbox.write(path, cache)
+    if not outbox.bodies:
+        return tell(f"There is nothing to ask, so {path} is empty.")
+    tokens, bill = bound_of(written)
+    tell(
+        f"Wrote {len(written):,} requests to {path}, of at most {tokens:,} tokens."
+        f"{money(bill, 'at most')} When they are answered, run this command again with "
+        "--batch-in RESULTS."
+    )
+    if left := len(outbox.bodies) - len(written):
+        tell(f"{left:,} more do not fit in one batch. Keep --batch-out then, to write those.")

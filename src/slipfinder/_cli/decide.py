@@ -14,11 +14,12 @@ from slipfinder._errors import PendingError, SlipfinderError
 from slipfinder._files import Json
 
 if TYPE_CHECKING:
-    from slipfinder._evaluate.decisions.naming import Cause
-    from slipfinder._formats.verdicts import Verdict
+    from slipfinder._api.deciding import NameCauses
+    from slipfinder._decide.naming import Naming
+    from slipfinder._decide.runs import Run
     from slipfinder._report.decisions import Decision
 
-Lines = Annotated[Path, Argument(help="Lines of 'locate --json' or 'bisect --json'.")]
+Lines = Annotated[Path, Argument(help="Runs, or the lines of 'locate --json' or 'bisect --json'.")]
 CausesFile = Annotated[
     Path | None,
     Option(
@@ -48,15 +49,16 @@ def causes(
     as_json: options.AsJson = False,
     markdown: Markdown = False,
     html: options.Html = None,
+    fields: options.Fields = None,
+    format: options.FormatName = None,
 ) -> None:
     """Group the reasons into causes, and rank those by the failures that they may explain."""
-    from slipfinder._evaluate.decisions.ranking import ranked
-    from slipfinder._formats.verdicts import read_verdicts
+    from slipfinder._api.deciding import causes_of, runs_in
     from slipfinder._report.decisions import of_causes
 
     refuse_to_overwrite(html, [file, saved], PAGE)
-    verdicts = list(read_verdicts(file))
-    found = ranked(verdicts, *_named(verdicts, shared, saved, file))
+    settings = options.Shared(fields=fields, format=format).settings()
+    found = causes_of(runs_in(file, settings), _namer(shared, saved, file))
     _write(found, of_causes(found), as_json, markdown, html)
 
 
@@ -70,59 +72,73 @@ def compare(
     markdown: Markdown = False,
     html: options.Html = None,
     fail_on: Annotated[
-        Gate | None, Option(case_sensitive=False, help="Exit with 1 if this is the verdict.")
+        Gate | None,
+        Option(
+            case_sensitive=False,
+            help="Exit with 1 if this is the verdict, and with 2 if missing runs could make it so.",
+        ),
     ] = None,
+    tolerate: Annotated[
+        float | None,
+        Option(metavar="POINTS", help="Exit with 0 only if a larger fall is ruled out."),
+    ] = None,
+    fields: options.Fields = None,
+    format: options.FormatName = None,
 ) -> None:
     """Pair two sets of runs by task, and say whether the pass rate and the causes changed."""
-    from slipfinder._evaluate.decisions.change import Side, compared
-    from slipfinder._formats.verdicts import read_verdicts
+    from slipfinder._api.deciding import change_between, runs_in
     from slipfinder._report.decisions import of_a_change
 
     refuse_to_overwrite(html, [old, new, saved], PAGE)
-    before, after = list(read_verdicts(old)), list(read_verdicts(new))
-    if fail_on and any(each.is_bisected for each in before + after):
-        raise SlipfinderError(
-            "--fail-on needs every run, and 'bisect' leaves out those that passed; "
-            "compare the lines of 'locate --json'"
-        )
+    is_gate = bool(fail_on) or tolerate is not None
+    settings = options.Shared(fields=fields, format=format).settings()
+    before, after = runs_in(old, settings), runs_in(new, settings)
+    if is_gate and shared.dry_run:
+        raise SlipfinderError("a dry run cannot pass a gate; drop --fail-on and --tolerate")
+    name_causes = _namer(shared, saved, old)
     try:
-        names, _ = _named(before + after, shared, saved, old)
+        found = change_between(before, after, name_causes, tolerate)
     except PendingError as error:
-        if fail_on:  # a gate that could not look must not pass
+        if is_gate:  # a gate that could not look must not pass
             raise SlipfinderError(f"there is no verdict yet, since {error}") from None
         raise
-    found = compared(Side(before, names[: len(before)]), Side(after, names[len(before) :]))
     _write(found, of_a_change(found), as_json, markdown, html)
-    if found["verdict"] == fail_on:
-        raise Exit(1)
+    gates = [found] if is_gate else []
+    if fail_on and tolerate is not None:  # both have to hold
+        gates.append(change_between(before, after, _namer(options.OfModel(), None, old), None))
+    for gate in gates:
+        if gate["gate"] == "cannot-tell":
+            raise SlipfinderError(f"the gate cannot pass. {gate['gate_reason']}")
+        if gate["gate"] == "fail":
+            tell(f"The gate fails. {gate['gate_reason']}")
+            raise Exit(1)
 
 
-def _named(
-    verdicts: list["Verdict"], shared: options.OfModel, saved: Path | None, source: Path
-) -> tuple[list[str | None], list["Cause"]]:
-    """Each verdict's cause, and the list of causes if a model chose among some."""
-    from slipfinder._evaluate.decisions import naming
+def _namer(shared: options.OfModel, saved: Path | None, source: Path) -> "NameCauses":
+    from slipfinder._decide import naming
     from slipfinder._models.settings import ModelSettings
     from slipfinder._settings import validated
 
-    plain, settings = list(map(naming.by_category, verdicts)), shared.model_settings()
-    if saved and not settings:
-        raise SlipfinderError("--causes needs --model, which assigns each run to one of them")
-    if not settings or not any(plain):
-        return plain, []
-    model = shared.models.get(validated(ModelSettings, settings))
-    path = saved or source.with_name(
-        f"{source.name.split('.')[0].lstrip('-') or 'runs'}.causes.yaml"
-    )
-    if shared.dry_run:
-        naming.rehearse(model, naming.load_causes(path) if path.exists() else [], verdicts)
-        say_bound(shared.models, len(verdicts))
-        raise Exit
-    if not path.exists():
-        naming.save_causes(path, naming.propose(model, verdicts))
-    tell(f"The causes are those in {path}. Edit it, or delete it to have new ones proposed.")
-    known = naming.load_causes(path)
-    return naming.assign(model, known, verdicts), known
+    if not (settings := shared.model_settings()):
+        if saved:
+            raise SlipfinderError("--causes needs --model, which assigns each run to one of them")
+        return naming.by_category_alone
+    stem = source.name.split(".")[0].lstrip("-") or "runs"
+    path = saved or source.with_name(f"{stem}.causes.yaml")
+
+    def name_causes(runs: list["Run"]) -> "Naming":
+        model = shared.models.get(validated(ModelSettings, settings))
+        if shared.dry_run:
+            naming.rehearse(model, naming.load_causes(path) if path.exists() else [], runs)
+            say_bound(shared.models, len(runs))
+            raise Exit
+        if (named := naming.by_model(model, path, runs)).causes:
+            tell(
+                f"The causes are those in {path}. Edit it, or delete it to have new ones proposed."
+            )
+        return named
+
+    return name_causes
 
 
 def _write(

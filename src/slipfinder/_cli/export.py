@@ -65,8 +65,8 @@ def export(
 
 
 def _rows(source: Path, form: Format, settings: "TextSettings") -> Iterator["Json | str"]:
-    from slipfinder._report import exports
-    from slipfinder._report.exports import label_row, pair_row
+    from slipfinder._export import rows as exports
+    from slipfinder._export.rows import label_row, pair_row
 
     if source.is_dir():  # only then, since the light install cannot read a study
         from slipfinder._study import exports as study

@@ -15,6 +15,7 @@ from slipfinder._cli.terminal import say, tell
 from slipfinder._errors import SlipfinderError
 
 if TYPE_CHECKING:
+    from slipfinder._files import Json
     from slipfinder._localize.locator import Location
     from slipfinder._trace.trace import Trace
 
@@ -61,25 +62,39 @@ def locate(
     ] = None,
 ) -> None:
     """Say which step went wrong first."""
+    from slipfinder._api.scorer import not_done
     from slipfinder._cli.batch import Batch, files_or_stdin
     from slipfinder._cli.outputs import PAGE, refuse_to_overwrite
     from slipfinder._formats.plain import label_keys
     from slipfinder._localize.calibration import Calibration
-    from slipfinder._localize.locator import Locator
-    from slipfinder._localize.scorer import not_done
+    from slipfinder._localize.locator import Locator, line_without_steps
 
     files = files_or_stdin(files)
     refuse_to_overwrite(html, [*files, calibration], PAGE)
-    scorer = shared.scorer
+    scorer = shared.scorer()
     fitted = Calibration.load(calibration) if calibration else None
     locator = Locator(method, fitted, signal, scorer.check_names)
-    batch = Batch(files, shared.settings(), scorer)
+
+    lines: list[str] = []
+
+    def write(line: "Json") -> None:
+        """Lines wait for the first record that can be read. Without one, all is refused."""
+        if as_json and not shared.dry_run:
+            lines.append(json.dumps(line))
+        if lines and (batch.read or batch.skipped):
+            say("\n".join(lines))
+            lines.clear()
+
+    def on_gap(trace: "Trace", why: SlipfinderError) -> None:
+        write(line_without_steps(trace, why))
+
+    batch: Batch = Batch(files, shared.settings(), scorer, on_gap)
     if shared.dry_run:
         return batch.dry_run()
-    traces: Iterable[tuple[str, Trace]] = batch.traces()
+    traces: Iterable[Trace] = batch.traces()
     if locator.method == "detrended":  # the one method that has to see every trace first
         traces = list(traces)
-        locator.learn_trend([trace for _, trace in traces])
+        locator.learn_trend(traces)
 
     tally = Tally()
 
@@ -87,7 +102,7 @@ def locate(
         for trace, location in batch.each(traces, locator):
             tally.add(location)
             if as_json:
-                say(json.dumps(location.to_dict() | label_keys(trace.label)))
+                write(location.to_dict() | label_keys(trace.label))
             yield trace, location
 
     # Only the most doubtful are held, so that memory does not grow with the input.
@@ -106,15 +121,17 @@ def locate(
     batch.finish()
     if fail_on and (tally.verdicts["slip"] or tally.verdicts[fail_on]):
         raise Exit(1)
-    if fail_on and (tally.doubted or not held):
+    if fail_on and (unjudged := tally.doubted + batch.skipped):
         raise SlipfinderError(
-            f"--fail-on cannot pass what was not judged whole: {tally.doubted:,} of "
-            f"{tally.verdicts.total():,} traces have doubts. {tally.first_doubt}".strip()
+            f"--fail-on cannot pass what was not judged whole: {unjudged:,} of "
+            f"{batch.read + batch.skipped:,} traces have doubts. {tally.first_doubt}".strip()
         )
 
 
 def _doubt(pair: tuple["Trace", "Location"]) -> tuple[int, float]:
-    return ("slip", "unclear", "clean").index(pair[1].verdict), pair[1].p_clean
+    location = pair[1]
+    p_clean = location.p_clean if location.has_evidence else 1
+    return ("slip", "unclear", "clean").index(location.verdict), p_clean
 
 
 def _show(held: list["Location"], tally: Tally) -> None:

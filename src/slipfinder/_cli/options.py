@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from slipfinder._cli.terminal import tell_spending
 from slipfinder._errors import SlipfinderError
 
 if TYPE_CHECKING:
-    from slipfinder._localize.scorer import Scorer
+    from slipfinder._api.scorer import Scorer
     from slipfinder._models.models import Models
     from slipfinder._trace.text.steps import TextSettings
 
@@ -124,8 +125,21 @@ DryRun = Annotated[
 TokenLimit = Annotated[
     int | None, Option(min=0, help="Never use more, read and written.", rich_help_panel=_COST)
 ]
+
+
+def _seconds(given: float | None) -> float | None:
+    if given is not None and not 0 < given < math.inf:
+        raise SlipfinderError(f"--timeout takes a number of seconds above 0, not {given:g}")
+    return given
+
+
 Timeout = Annotated[
-    float | None, Option(help="Seconds to wait for a reply; 600 by default.", rich_help_panel=_COST)
+    float | None,
+    Option(
+        callback=_seconds,
+        help="Seconds to wait for a reply; 600 by default.",
+        rich_help_panel=_COST,
+    ),
 ]
 Concurrency = Annotated[
     int | None, Option(help="Requests at once; 8 by default.", rich_help_panel=_COST)
@@ -180,9 +194,8 @@ class OfModel:
         given = {"timeout": self.timeout, "concurrency": self.concurrency}
         compute = validated(CommandCompute, {k: v for k, v in given.items() if v is not None})
         cache, bound = cache_folder(not self.no_cache), Bound() if self.dry_run else None
-        waiting: dict[str, Any] | None = {} if self.batch_out or self.batch_in else None
         spending = Spending(self.token_limit)
-        return Models(compute, cache, spending=spending, bound=bound, waiting=waiting)
+        return Models(compute, cache, spending=spending, bound=bound)
 
     def words(self) -> list[str]:
         """The options that were given, as they would be typed."""
@@ -245,15 +258,13 @@ class Shared(OfModel):
             self.split, self.pattern, self.thinking, self.problem, fields, self.failed, self.format
         )
 
-    @functools.cached_property
-    def scorer(self) -> "Scorer":
-        from slipfinder._localize.scorer import Scorer
+    def scorer(self, needs_evidence: bool = True) -> "Scorer":
+        from slipfinder._api.scorer import Scorer
 
         checks = list(map(_name_or_mapping, self.checks or ()))
-        scorer = Scorer(self.model_settings(), self.problem, checks)
-        if self.model or self.checks:
-            scorer.models = self.models
-        return scorer
+        models = self.models if self.model or self.checks else None  # which are slow to import
+        named = self.model_settings()
+        return Scorer(named, self.problem, checks, models=models, needs_evidence=needs_evidence)
 
 
 def _field(text: str) -> tuple[str, str]:
@@ -269,7 +280,7 @@ def _name_or_mapping(text: str) -> Any:
 
     try:
         return yaml.safe_load(text) if text.lstrip().startswith("{") else text
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError):  # the latter for a date that does not exist
         example = "{name: judge, below: 0.9}"
         raise SlipfinderError(
             f"--check and --model take a name, or YAML like '{example}'"

@@ -7,7 +7,7 @@ from pathlib import Path
 from slipfinder._errors import SlipfinderError
 
 CALIBRATION = b'"kind": "slipfinder calibration"'
-BATCH = b'{"method": "POST"'
+BATCH = b'"custom_id"'
 EXPORT = b'{"export_version": '
 PAGE = b" slipfinder</title>"
 _OF_A_REPORT: tuple[str, ...] = ("report.md", "metrics.json", "summary.json")

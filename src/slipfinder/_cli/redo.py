@@ -36,14 +36,14 @@ def repair(
 ) -> None:
     """Redo each solution from its suspect step, and accept the new version only on evidence."""
     from slipfinder._cli.batch import Batch
+    from slipfinder._command import CommandTest
     from slipfinder._localize.calibration import Calibration
     from slipfinder._localize.locator import Locator
-    from slipfinder._repair.command import CommandTest
     from slipfinder._repair.guided.repairer import Repairer, Test
 
     if not shared.model:
         raise SlipfinderError("give --model, which writes the new steps")
-    scorer = shared.scorer
+    scorer = shared.scorer()
     fitted = Calibration.load(calibration) if calibration else None
     locator = Locator(calibration=fitted, checks=scorer.check_names)
     batch = Batch([file], shared.settings(), scorer)
@@ -51,13 +51,11 @@ def repair(
     if own and shared.dry_run:  # which runs nothing, and bounds the cost as if all failed
         own = _fails
 
-    repairer, traces = Repairer(scorer, locator, own, samples, max_tokens, seed), batch.unscored()
+    repairer = Repairer(scorer, locator, own, samples, max_tokens, seed)
+    traces = batch.unscored()
     while some := list(islice(traces, _TOGETHER)):
-        results = repairer.each([trace for _, trace in some])
-        for (place, _), result in zip(some, results, strict=True):
-            if isinstance(result, SlipfinderError):
-                batch.fault(place, result)
-            elif not shared.dry_run:
+        for result in batch.results(some, repairer.each):
+            if not shared.dry_run:
                 say(json.dumps(result.to_dict()) if as_json else _as_text(result))
     if shared.dry_run:
         say_bound(scorer.models, batch.read)

@@ -54,6 +54,8 @@ def verdict_line(location: Location) -> str:
         whose = f", by {location.agent}" if location.agent else ""
         chance = f"p_first_slip {suspect.p_first_slip:.2f}"
         return f"slip: redo from step {location.suspect}{whose} ({chance})"
+    if not location.has_evidence:
+        return "unclear: there is no evidence for or against any step"
     others = [str(step) for step in location.candidates if step != location.suspect]
     rivals = ", ".join(others[:6]) + (f" and {len(others) - 6:,} more" if len(others) > 6 else "")
     return f"unclear: step {location.suspect} is the best guess" + (
@@ -71,13 +73,17 @@ def _weakest(step: LocatedStep, signal: str) -> str:
     )
 
 
+def _names_a_suspect(location: Location) -> bool:
+    return location.verdict != "clean" and location.has_evidence
+
+
 def _add_step(table: Table, location: Location, number: int) -> None:
     step = location.steps[number - 1]
-    marked = number == location.suspect and location.verdict != "clean"
+    marked = number == location.suspect and _names_a_suspect(location)
     confidence = "-" if math.isnan(step.confidence) else f"{step.confidence:.2f}"
-    figures = f"{number}", confidence, f"{step.p_first_slip:.2f}"
+    figures = f"{number}", confidence, f"{step.p_first_slip:.2f}" if location.has_evidence else "-"
     is_long = location.is_run and len(location.steps) > _MOST_IN_FULL
-    if is_long and abs(number - location.suspect) > _AROUND:
+    if is_long and (abs(number - location.suspect) > _AROUND or not location.has_evidence):
         line = _text(" ".join(f"{step.agent or ''} {step.text[:_FOLDED_TURN]}".split()))
         line.no_wrap, line.overflow = True, "ellipsis"
         table.add_row("", *figures, line)
@@ -110,7 +116,7 @@ def show_one(location: Location) -> None:
     console.print(_text(location.id, "bold"), table, sep="\n")
     console.print(_text(verdict_line(location), _STYLES[location.verdict]), soft_wrap=True)
     source = str(location.steps[location.suspect - 1].source or "")
-    if source and location.verdict != "clean":
+    if source and _names_a_suspect(location):
         console.print(_text(f"source: {source}"), soft_wrap=True)
     if location.reason or location.category:
         kind = f" ({location.category})" if location.category else ""
@@ -141,7 +147,8 @@ def show_many(doubtful: Sequence[Location], tally: Tally) -> None:
         verdict = Text(location.verdict, _STYLES[location.verdict])
         step = f"{location.suspect} of {len(location.steps)}"
         excerpt = _text(text if len(text) <= 60 else f"{text[:57]}...")
-        table.add_row(_text(location.id), verdict, f"{location.p_clean:.2f}", step, excerpt)
+        figures = f"{location.p_clean:.2f}", step, excerpt
+        table.add_row(_text(location.id), verdict, *(figures if location.has_evidence else "--"))
     counts = ", ".join(f"{verdicts[name]:,} {name}" for name in ("slip", "unclear", "clean"))
     line = f"{count(verdicts.total(), 'trace')}: {counts}."
     if len(doubtful) < verdicts.total():
@@ -160,7 +167,7 @@ def show_many(doubtful: Sequence[Location], tally: Tally) -> None:
 
 
 def show_footer(location: Location) -> None:
-    if not location.calibrated:
+    if location.has_evidence and not location.calibrated:
         Console().print(_text(_UNCALIBRATED, "dim"), soft_wrap=True)
 
 

@@ -26,7 +26,7 @@ def evaluate(
     signal: options.Signal = None,
 ) -> None:
     """Measure how well confidence finds the first slip in labelled traces."""
-    from slipfinder._api import evaluated
+    from slipfinder._api.labels import evaluate_records
     from slipfinder._cli.outputs import refuse_to_overwrite_report
     from slipfinder._cli.show import show_table
     from slipfinder._files import sha256
@@ -38,9 +38,7 @@ def evaluate(
         refuse_to_overwrite_report(out, name, file)
     if shared.dry_run:
         return _dry_run(file, shared)
-    scorer = shared.scorer
-    settings = shared.settings()
-    result = evaluated(file, settings, scorer, calibration, signal)
+    result = evaluate_records(file, shared.settings(), shared.scorer(), calibration, signal)
     if as_json:
         say(json.dumps(result.metrics, indent=1))
     else:
@@ -73,14 +71,14 @@ def calibrate(
     signal: options.Signal = None,
 ) -> None:
     """Fit a localizer on labelled traces."""
-    from slipfinder import _api
+    from slipfinder._api.labels import calibrate_records
     from slipfinder._cli.outputs import CALIBRATION, refuse_to_overwrite
 
     refuse_to_overwrite(out, [file], CALIBRATION)
     if shared.dry_run:
         return _dry_run(file, shared)
-    fitted = _api.calibrated(
-        file, shared.settings(), shared.scorer, signal or "confidence", coverage
+    fitted = calibrate_records(
+        file, shared.settings(), shared.scorer(), signal or "confidence", coverage
     )
     fitted.save(out)
     say(f"Fitted on {fitted.traces:,} traces. Use it with --calibration {shlex.quote(str(out))}")
@@ -92,5 +90,5 @@ def _dry_run(file: Path, shared: options.Shared) -> None:
 
     records = read_labelled(file, settings=shared.settings())
     with warnings.catch_warnings(action="ignore"):  # of the stand-in's replies
-        shared.scorer.each(records)
+        shared.scorer().each(records)
     say_bound(shared.models, len(records))

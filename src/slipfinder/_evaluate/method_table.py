@@ -29,8 +29,7 @@ def method_table(
 
     def row(method: Method) -> Json:
         own, right = hits[method.name], _right(method, truth, folds)
-        is_thresholded = right is not None and not method.judgement
-        labels = "fitted" if method.is_fitted else "threshold" if is_thresholded else "no"
+        labels = "fitted" if method.is_fitted else "no" if right is None else "threshold"
         auroc = (
             None
             if method.scores is None
@@ -73,9 +72,7 @@ def _right(method: Method, truth: Truth, folds: Indices) -> Flags | None:
     """Whether each trace gets its first slip, or is rightly called clean."""
     if not truth.clean.any() or not truth.erring.any():
         return None
-    if judged := method.judgement:
-        named = (judged.verdicts == "slip") & (judged.suspects == truth.first)
-        return np.asarray(np.where(truth.erring, named, judged.verdicts == "clean"))
+
     if method.scores is None or len(set(folds)) < 2:
         return None
     return by_threshold(_filled(method.scores), truth, folds)

@@ -43,7 +43,6 @@ class Method(NamedTuple):
     name: str
     picks: Indices | None = None  # by default, the step with the lowest score
     scores: Values | None = None  # of each step, rising with trust
-    judgement: Judgement | None = None  # without one, its verdicts come from a fitted threshold
     is_fitted: bool = False  # on the labels of other problems
     tokens: Values | None = None  # that each trace costs, beyond its own
     source: str = ""
@@ -76,15 +75,13 @@ def of_checks(evidence: Evidence, validation: CrossValidation | None) -> Iterato
         scores = found.best if check in _ONLY_OBJECT else found.highest
         if validation and is_fitted:
             scores = validation.held_out_numbers(check)
-        yield Method(name, None, scores, None, is_fitted, tokens_of(evidence, [check]), source)
+        yield Method(name, None, scores, is_fitted, tokens_of(evidence, [check]), source)
 
 
 def of_a_rule(
     name: str, judgement: Judgement, is_fitted: bool, tokens: Values | None = None
 ) -> Method:
-    return Method(
-        name, judgement.suspects, judgement.p_right, judgement, is_fitted, tokens, "slipfinder"
-    )
+    return Method(name, judgement.suspects, judgement.p_right, is_fitted, tokens, "slipfinder")
 
 
 def fused_with(validation: CrossValidation, signals: Sequence[Method]) -> Judgement:

@@ -32,16 +32,18 @@ def share_bounds(hits: Values, totals: Values) -> tuple[float, float]:
     return wilson(share, size)
 
 
-def change_bounds(changes: Values, trials: Values) -> tuple[float, float]:
-    """The interval of the mean of each task's change in a rate.
+def with_imagined(changes: Values, trials: Values) -> Values:
+    """The changes, with one imagined gain and one loss (Bonett and Price, 2012).
 
-    `trials` is how many runs each rate rests on.
-
-    One imagined gain and one loss keep a few tasks that agree from looking certain (Bonett and
-    Price, 2012).
+    Those keep a few tasks that agree from looking certain.
     """
     imagined = math.sqrt(np.mean(1 / trials))
-    padded = np.append(changes, [imagined, -imagined])
+    return np.append(changes, [imagined, -imagined])
+
+
+def change_bounds(changes: Values, trials: Values) -> tuple[float, float]:
+    """The interval of the mean of each task's change in a rate that rests on so many `trials`."""
+    padded = with_imagined(changes, trials)
     half = Z * padded.std(ddof=1) / math.sqrt(len(padded))
     value = changes.mean()
     low, high = min(padded.mean() - half, value), max(padded.mean() + half, value)

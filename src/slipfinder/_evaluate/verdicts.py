@@ -20,6 +20,10 @@ def verdict_metrics(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json
     lengths = np.minimum(truth.depths, _LONGEST_APART)
     return {
         "answered": boot.mean(~says["unclear"]),
+        "called_clean": boot.mean(says["clean"], truth.known),
+        "clean_is_right": boot.mean(clean, says["clean"] & truth.known),
+        "called_slip": boot.mean(says["slip"], truth.known),
+        "slip_has_an_error": boot.mean(erring, says["slip"] & truth.known),
         "right_when_answered": boot.mean(right, ~says["unclear"] & truth.known),
         "right_on_erring": boot.mean(right, erring),
         "right_on_clean": boot.mean(right, clean),

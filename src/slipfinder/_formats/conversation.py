@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import NoTurnError, SlipfinderError
 from slipfinder._formats.logprobs import either
 from slipfinder._trace.tokens import Logged
 from slipfinder._trace.trace import Label, Steps, Trace
@@ -28,6 +28,7 @@ class Part(NamedTuple):
     tool: str = ""
     call_id: str = ""
     logprobs: Any = None
+    images: tuple[str, ...] = ()  # as URLs, which may hold the data
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Message:
     index: int | None = None  # in the record's list of messages
     trace_id: str | None = None
     span_id: str | None = None
+    raw: Any = field(default=None, compare=False)  # as the record has it, unless it was cut up
 
     def of_kind(self, kind: PartKind) -> list[Part]:
         return [part for part in self.parts if part.kind == kind]
@@ -105,6 +107,11 @@ class Conversation:
         speakers = {message.name for message in self.replies} - {""}
         return bool(self.replies) and (self.is_stored_run or uses_tools or len(speakers) > 1)
 
+    @property
+    def length(self) -> int | None:
+        """That of the record's own list of messages, if it has one."""
+        return max((m.index + 1 for m in self.messages if m.index is not None), default=None)
+
     def listed(self, kind: PartKind) -> list[str]:
         """Its unread parts or its asides, each named once."""
         counts = Counter(part.text for each in self.messages for part in each.of_kind(kind))
@@ -138,6 +145,11 @@ def ending(reason: Any) -> str | None:
 
 def error_text(error: Any) -> str:
     return str(error.get("message", error) if isinstance(error, Mapping) else error)[:300]
+
+
+def no_turn(error: Any = None) -> NoTurnError:
+    why = f" ({error_text(error)})" if error else ""
+    return NoTurnError(f"its conversation holds no reply of a model{why}")
 
 
 def refuse_if_failed(record: Record, request: str = "the request") -> None:

@@ -14,7 +14,13 @@ from slipfinder._formats.logprobs import either
 from slipfinder._formats.messages import question_in, role_of
 from slipfinder._formats.plain import lower_keys, of_confidences, of_texts
 from slipfinder._formats.registry import marked_format
-from slipfinder._formats.requests import as_group_chat, conversation_in, requested, with_answer
+from slipfinder._formats.requests import (
+    as_group_chat,
+    conversation_in,
+    failed,
+    requested,
+    with_answer,
+)
 
 _OF_A_RESPONSE = {"id", "object", "created", "model", "choices", "usage", "system_fingerprint"}
 _HOLDS_A_RESPONSE = ("response", "output", "outputs", "modeloutput")
@@ -66,8 +72,8 @@ def _messages(value: Record) -> list[Conversation]:
     if chat.is_run:
         return [with_answer(record, chat)]
     if not (answers := answers_in(record)):
-        if not chat.replies:
-            refuse_if_failed(record)
+        if not chat.replies and record.get("error"):
+            chat.notes.append(failed(record["error"]))
         return [chat]
     # The conversation is then only what the model was asked, and maybe its answer again.
     asked = chat.messages[:-1] if chat.messages[-1].role == "agent" else chat.messages

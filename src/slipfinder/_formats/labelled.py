@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Iterable
 
-from slipfinder._errors import SkippedError, SlipfinderError, SlipfinderWarning
-from slipfinder._formats.reading import Reading
+from slipfinder._errors import SlipfinderError, SlipfinderWarning
+from slipfinder._formats.reading import Reading, UnreadError
 from slipfinder._trace.trace import Trace
 
 
@@ -12,7 +12,7 @@ def labelled(read: Iterable[Reading]) -> tuple[list[Trace], int]:
     """The traces with a label, and the number without. A fault stops it: figures would hide one."""
     records, unlabelled, guesses = [], [], 0
     for place, found in read:
-        if isinstance(found, SkippedError):
+        if isinstance(found, UnreadError) and found.is_skipped:
             warnings.warn(f"{found}; it is skipped", SlipfinderWarning, stacklevel=2)
         elif isinstance(found, SlipfinderError):
             raise found

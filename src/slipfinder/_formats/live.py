@@ -9,7 +9,7 @@ from slipfinder._formats.conversation import Conversation, Message, Piece
 from slipfinder._formats.files.documents import guarded
 from slipfinder._formats.files.objects import plain
 from slipfinder._formats.general import streamed_pieces
-from slipfinder._formats.logprobs import ALL_ZERO
+from slipfinder._formats.logprobs import ALL_ZERO, without_placeholders
 from slipfinder._formats.replies import unfinished
 from slipfinder._trace.tokens import Logged, exactly, place, unscored
 from slipfinder._trace.trace import Token
@@ -26,6 +26,7 @@ class LiveReply:
         self._text, self._logged = "", list[Logged]()  # not yet laid over each other
         self._characters = self._tokens = self._certain = 0
         self._so_far = ""  # of a stream whose pieces may repeat it
+        self._last: Token | None = None
         self.is_thinking = False
 
     def add(self, chunk: Any) -> Iterator[Token]:
@@ -48,7 +49,8 @@ class LiveReply:
             if piece.repeats:
                 self._so_far += text
             self._text += thinking + text
-            self._logged += tokens
+            self._logged += without_placeholders(tokens, self._last)
+            self._last = tokens[-1].token if tokens else self._last
             if laid := exactly(self._logged, self._text):
                 yield from self._counted(laid)
             elif len(self._text) > _MOST_BEHIND:

@@ -12,6 +12,7 @@ ALL_ZERO = (
     "Every logprob is exactly 0, as some servers give under speculative decoding, so they say "
     "nothing."
 )
+UNKNOWN = "{} of its logprobs are null, NaN or a placeholder, and were left out."
 _MOST_ALTERNATIVES = 5
 _ROUNDING = 0.01  # how far above 0 a logprob may come out
 
@@ -64,11 +65,30 @@ def from_entries(entries: Iterable[Mapping[str, Any]] | None) -> list[Logged]:
         weighed = list(_weighed(either(entry, "top_logprobs", "top_probs", "probs")))
         name, chance = either(entry, "token", "content", "text", "id"), _chance(entry)
         # SGLang has given all of a chunk's tokens the alternatives of its first.
-        is_copied, before = weighed == before and (name, chance) not in weighed, weighed
+        is_copied = bool(chance) and weighed == before and (name, chance) not in weighed
         chosen = token("" if name is None else name, chance, () if is_copied else weighed)
+        before = weighed
         data = entry.get("bytes")
         logged.append(Logged(chosen, bytes(map(int, data)) if isinstance(data, list) else None))
     return logged
+
+
+def without_placeholders(logged: list[Logged], before: Token | None = None) -> list[Logged]:
+    """A logprob of -9999 beside the alternatives of the token before it stands for none at all."""
+    kept = []
+    for entry in logged:
+        own = entry.token
+        if own.probability == 0 and before and _repeats_alternatives(own, before):
+            kept.append(entry._replace(token=Token(own.text, None)))
+        else:
+            kept.append(entry)
+        before = own
+    return kept
+
+
+def _repeats_alternatives(own: Token, before: Token) -> bool:
+    weighed = {(before.text, before.probability), *before.alternatives}
+    return bool(own.alternatives) and weighed.issuperset(own.alternatives)
 
 
 def from_choice(logprobs: Any) -> list[Logged]:

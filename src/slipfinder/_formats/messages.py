@@ -140,7 +140,7 @@ def message_of(raw: Any, index: int | None = None) -> Message:
     tokens = from_choice(logprobs) or [t for part in parts for t in from_choice(part.logprobs)]
     named = str(name or ""), str(message.get("id") or "")
     parts += _unread(message, parts)
-    return Message(role, parts, *named, tokens=tokens, index=index, ended=ended)
+    return Message(role, parts, *named, tokens=tokens, index=index, ended=ended, raw=raw)
 
 
 def _parts(message: Record, role: Role) -> Iterator[Part]:

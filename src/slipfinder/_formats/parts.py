@@ -75,7 +75,8 @@ def _read(part: Any) -> Iterator[Part]:
         case _:
             named = _type(part) or next((key for key in part if part[key]), "empty")
             is_idle = _BOOKKEEPING.fullmatch(plain_key(named)) and not prose_in(part)
-            yield Part("aside" if is_idle else "unread", f"a part of the kind '{named}'")
+            what = f"a part of the kind '{named}'"
+            yield Part("aside" if is_idle else "unread", what, images=images_in(part))
 
 
 def _words(part: Record, kind: PartKind) -> Iterator[Part]:
@@ -179,7 +180,22 @@ def result_of(result: Record) -> Part:
         or result.get("status") in ("error", "failed")
     ):
         text = f"Error: {text}"
-    return Part("result", text, _tool(result), _call_id(result))
+    images = images_in(key and result[key])
+    return Part("result", text, _tool(result), _call_id(result), images=images)
+
+
+def images_in(content: Any) -> tuple[str, ...]:
+    """The URLs of a part's images, or of a list's, in the forms of OpenAI, Anthropic and Gemini."""
+    if isinstance(content, list):
+        return tuple(url for part in content for url in images_in(part))
+    if not isinstance(content, Mapping):
+        return ()
+    inner = either(content, "image_url", "source", "inlineData", "inline_data") or content
+    image = inner if isinstance(inner, Mapping) else {"url": inner}
+    kind = str(either(image, "media_type", "mimeType", "mime_type"))
+    if kind.startswith("image/") and (data := either(image, "data", "base64")):
+        return (f"data:{kind};base64,{data}",)
+    return (str(image["url"]),) if "image" in _type(content) and image.get("url") else ()
 
 
 def _call_id(part: Record) -> str:

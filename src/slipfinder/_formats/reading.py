@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 from slipfinder._errors import SkippedError, SlipfinderError, SlipfinderWarning, suggest
 from slipfinder._files import Json
 from slipfinder._formats.answers import field_hint
-from slipfinder._formats.conversation import Conversation, Record, refuse_if_failed
+from slipfinder._formats.conversation import Conversation, Record, no_turn, refuse_if_failed
 from slipfinder._formats.fields import (
     CONTENT,
     as_plain_record,
     each_named,
+    named_parts,
     with_known,
     with_own_keys,
 )
@@ -26,6 +27,7 @@ from slipfinder._formats.files.records import documents_of
 from slipfinder._formats.format import Format, Scope
 from slipfinder._formats.gathering import Gathered, gathered
 from slipfinder._formats.general import GENERAL_FORMATS, MESSAGE_LINES, with_request
+from slipfinder._formats.logprobs import without_placeholders
 from slipfinder._formats.messages import are_messages
 from slipfinder._formats.parts import as_json, parsed
 from slipfinder._formats.plain import lower_keys
@@ -33,13 +35,28 @@ from slipfinder._formats.registry import known_formats, marked_format, users_for
 from slipfinder._formats.replies import reply_trace
 from slipfinder._formats.spans import Span, conversation_of
 from slipfinder._formats.streams import Streams
-from slipfinder._formats.turns import run_trace
+from slipfinder._formats.turns import has_work, run_trace, task_in
 from slipfinder._formats.written_calls import with_written_calls
 from slipfinder._trace.text.steps import TextSettings
 from slipfinder._trace.trace import Trace
 
+
+class UnreadError(SlipfinderError):
+    """A record that gives no trace. `run` has no steps, but all else that it says of itself."""
+
+    def __init__(self, cause: SlipfinderError, run: Trace, is_record: bool = True) -> None:
+        """Text that cannot even be parsed is no record."""
+        super().__init__(str(cause))
+        self.cause, self.run, self.is_record = cause, run, is_record
+
+    @property
+    def is_skipped(self) -> bool:
+        """Whether the record is sound, and only holds no work of a model."""
+        return isinstance(self.cause, SkippedError)
+
+
 # A record that cannot be read comes as its error, so that the caller can go on with the rest.
-Reading = tuple[str, Trace | SlipfinderError]
+Reading = tuple[str, Trace | UnreadError]
 _LOOK_AHEAD = 200  # plain chats that wait to see whether their file is one of runs
 
 
@@ -68,11 +85,34 @@ def read_records(
     """`choice` keeps only that one of each response's choices, or of a record's answers."""
     for read in _of_one_kind(_conversations(documents, settings)):
         if isinstance(read.chat, SlipfinderError):
-            yield read.place, read.chat
+            is_record = not isinstance(read.record, SlipfinderError)
+            yield read.place, UnreadError(read.chat, _without_steps(read, settings), is_record)
         elif choice in (None, read.chat.sample):
             sample = read.chat.sample
             place = f"{read.place}, choice {sample}" if sample else read.place
-            yield place, guarded(place, _trace, read, settings)
+            if isinstance(found := guarded(place, _trace, read, settings), SlipfinderError):
+                found = UnreadError(found, _without_steps(read, settings))
+            yield place, found
+
+
+def _without_steps(read: _Read, settings: TextSettings) -> Trace:
+    """The id, the task and the outcome of a record that gives no trace, as far as it has them."""
+    record = read.record if isinstance(read.record, Mapping) else {}
+    named: Json = {}
+    for name in settings.fields.keys() & {"id", "group", "problem", "passed"}:
+        with suppress(SlipfinderError):
+            named |= named_parts(record, {name: settings.fields[name]})
+    own, named = lower_keys(record), read.named or named
+    chat = read.chat if isinstance(read.chat, Conversation) else Conversation()
+    with suppress(SlipfinderError):
+        chat = with_own_keys(chat, own | named)
+    name = (chat.id or read.place) + (f"#{chat.sample}" if chat.sample else "")
+    problem = chat.problem or task_in(chat.messages) or settings.problem
+    run = Trace(name, (), problem, chat.group, chat.model, passed=chat.passed, place=read.place)
+    try:
+        return with_known(run, own, named)
+    except SlipfinderError:
+        return run
 
 
 def format_named(name: str | None) -> Format | None:
@@ -108,7 +148,7 @@ def _conversations(documents: Iterable[Document], settings: TextSettings) -> Ite
             yield from streams.close()
         elif isinstance(found := guarded(place, _with_fields, each, settings), SlipfinderError):
             streams.lose_a_piece()
-            yield _Read(place, found)
+            yield _Read(place, found, each.document.value)
         else:
             records_read += 1
             for named in (read.named or {} for read in found):
@@ -162,6 +202,8 @@ def _read(given: Gathered) -> list[Conversation]:
     if not own and not isinstance(value, Mapping):
         value = {"messages" if are_messages(value) else "confidences": value}
     if not (own := own or next((each for each in GENERAL_FORMATS if each.matches(value)), None)):
+        if value.get("messages", True) in (None, []):
+            raise no_turn(value.get("error"))
         refuse_if_failed(value)
         keys = ", ".join(map(str, islice(value, 8))) or "none"
         raise SlipfinderError(
@@ -211,8 +253,13 @@ def _is_a_chat(read: _Read) -> bool:
 def _trace(read: _Read, settings: TextSettings) -> Trace:
     chat = read.chat
     assert isinstance(chat, Conversation)
+    for reply in chat.replies:  # only now, since a stream's tokens come one by one
+        reply.tokens = without_placeholders(reply.tokens)
+        reply.thinking_tokens = without_placeholders(reply.thinking_tokens)
     if chat.trace:
         trace = replace(chat.trace, problem=chat.trace.problem or chat.problem or settings.problem)
+    elif not chat.replies or not (chat.how_to_ask or any(map(has_work, chat.replies))):
+        raise no_turn("; ".join(chat.notes))
     elif chat.is_run or (settings.split == "turns" and len(chat.messages) > 1):
         trace = run_trace(chat, settings)
     else:

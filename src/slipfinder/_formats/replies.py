@@ -6,18 +6,19 @@ from dataclasses import replace
 from itertools import pairwise
 
 from slipfinder._errors import SkippedError, SlipfinderError
-from slipfinder._files import clipped
+from slipfinder._files import Json, clipped
 from slipfinder._formats.accounting import THINKING_LEFT_OUT, accounted
 from slipfinder._formats.channels import content_of, lay_out
-from slipfinder._formats.conversation import OUT_OF_TOKENS, Conversation, Message
-from slipfinder._formats.logprobs import ALL_ZERO
+from slipfinder._formats.chat import as_chat
+from slipfinder._formats.conversation import OUT_OF_TOKENS, Conversation, Message, Part
+from slipfinder._formats.logprobs import ALL_ZERO, UNKNOWN
 from slipfinder._formats.turns import told
 from slipfinder._trace.signals.confidence import scored_steps
 from slipfinder._trace.text.marks import NUMBERING
 from slipfinder._trace.text.split import split_steps
 from slipfinder._trace.text.steps import Parts, TextSettings, parts_of
 from slipfinder._trace.tokens import Placed, Span, tokens_by_step
-from slipfinder._trace.trace import CUT_OFF, MOST_STEPS, Source, Step, Steps, Trace
+from slipfinder._trace.trace import CUT_OFF, MOST_STEPS, History, Source, Step, Steps, Trace, joined
 
 _DOUBTFUL = 0.5
 _CALLS = ("tool_calls", "function_call", "tool_use", "tool_call")
@@ -27,8 +28,6 @@ _CLAIMS = re.compile(r"\d|\w\W+\w|[^\W\da-zA-Z_]{4}")  # more than one lost word
 
 def reply_trace(chat: Conversation, settings: TextSettings) -> Trace:
     """Judge the last reply. All before it is its context, since earlier ones may be examples."""
-    if not chat.replies:
-        raise SlipfinderError("its conversation holds no reply of a model")
     reply = chat.replies[-1]
     at = next(place for place, each in enumerate(chat.messages) if each is reply)
     asked = [each for each in chat.messages[:at] if each.role == "user" and each.text()][-1:]
@@ -46,9 +45,19 @@ def reply_trace(chat: Conversation, settings: TextSettings) -> Trace:
     if reply.index is not None or reply.span_id:
         source = Source([] if reply.index is None else [reply.index], reply.trace_id, reply.span_id)
     first, *rest = (replace(step, source=source) if source else step for step in trace.steps)
+    steps = (replace(first, context=context), *rest)
+    opening = chat.messages[:at]
+    if not asked and problem:
+        opening = [*opening, Message("user", [Part("text", problem)])]
+
+    def before(keep: int) -> list[Json]:
+        kept = [{"role": "assistant", "content": joined(steps[:keep])}] if keep else []
+        return as_chat(opening) + kept
+
     trace = replace(
         trace,
-        steps=(replace(first, context=context), *rest),
+        steps=steps,
+        history=History(before, chat.length),
         problem=problem,
         after=after,
         text=content_of(reply),
@@ -201,7 +210,7 @@ def _doubts(reply: Message, placed: Placed, parts: Parts) -> Iterator[str]:
     if all(chance in (1, None) for chance in drafted):
         yield ALL_ZERO
     if unknown := chances[1:].count(None):  # an echoed prompt's first token never has one
-        yield f"{unknown} of its logprobs are null or NaN, and were left out."
+        yield UNKNOWN.format(unknown)
     if placed.rest.strip().strip("\ufffd"):
         yield "Its logprobs stop before its text does."
     if _size(parts.before) and _is_doubtful(scored_steps(tokens_by_step(placed, [parts.before]))):

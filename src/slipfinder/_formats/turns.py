@@ -12,12 +12,22 @@ from slipfinder._files import clipped
 from slipfinder._formats.accounting import THINKING_LEFT_OUT, accounted
 from slipfinder._formats.chat import as_chat
 from slipfinder._formats.conversation import Conversation, Message, Part
-from slipfinder._formats.logprobs import ALL_ZERO
+from slipfinder._formats.logprobs import ALL_ZERO, UNKNOWN
 from slipfinder._formats.written_calls import tools_named
 from slipfinder._trace.signals.confidence import scored_steps
 from slipfinder._trace.text.steps import TextSettings
 from slipfinder._trace.tokens import place, unscored
-from slipfinder._trace.trace import CUT_OFF, MOST_STEPS, Kind, Source, Step, Steps, Token, Trace
+from slipfinder._trace.trace import (
+    CUT_OFF,
+    MOST_STEPS,
+    History,
+    Kind,
+    Source,
+    Step,
+    Steps,
+    Token,
+    Trace,
+)
 
 _SHOWN = 80  # characters of a call's arguments, by which its result names it
 
@@ -33,7 +43,7 @@ class _Turn:
 def run_trace(run: Conversation, settings: TextSettings) -> Trace:
     messages = [piece for message in run.messages for piece in _apart(message)]
     task = _task(messages)
-    problem = run.problem or "\n\n".join(each.text() for each in task) or settings.problem
+    problem = run.problem or task_in(messages) or settings.problem
     turns, after = _turns(messages, [each for each in task if each.text() in problem])
     if not 0 < len(turns) <= MOST_STEPS:
         raise SlipfinderError(f"it has {len(turns):,} turns of an agent; give 1 to {MOST_STEPS:,}")
@@ -42,6 +52,8 @@ def run_trace(run: Conversation, settings: TextSettings) -> Trace:
     doubts, is_cut_off = [], run.replies[-1].is_cut_off
     if len(scored) > 3 and all(token.probability == 1 for token in scored):
         doubts.append(ALL_ZERO)
+    if unknown := sum(e.token.probability is None for each in run.replies for e in each.tokens):
+        doubts.append(UNKNOWN.format(unknown))
     if is_cut_off:
         doubts.append(CUT_OFF)
     thoughts = [part for each in run.replies for part in each.of_kind("thinking")]
@@ -60,9 +72,13 @@ def run_trace(run: Conversation, settings: TextSettings) -> Trace:
         left_out=(THINKING_LEFT_OUT,) if skipped else (),
         advice="it is a run without logprobs",
         text=turns[-1].message.text(),
-        history=lambda keep: as_chat(messages[: starts[keep]]),
+        history=History(lambda keep: as_chat(messages[: starts[keep]]), run.length),
     )
     return accounted(trace, run, skipped)
+
+
+def task_in(messages: list[Message]) -> str:
+    return "\n\n".join(each.text() for each in _task(messages))
 
 
 def _task(messages: list[Message]) -> list[Message]:
@@ -81,7 +97,7 @@ def _turns(messages: list[Message], task: list[Message]) -> tuple[list[_Turn], l
     turns, heard, waiting = list[_Turn](), list[str](), deque[Part]()
     by_id: dict[str, _Turn] = {}  # the turns since a user last spoke
     for number, message in enumerate(messages):
-        if message.role == "agent" and any(map(_is_work, message.parts)):
+        if message.role == "agent" and has_work(message):
             if not (turn := _continued(message, turns, by_id, is_next=not heard)):
                 turn = _Turn(replace(message, parts=[], tokens=[]), heard, start=number)
                 turns.append(turn)
@@ -116,8 +132,8 @@ def words_of(message: Message) -> str:
     return "\n".join(filter(None, words))
 
 
-def _is_work(part: Part) -> bool:
-    return part.kind == "call" or (part.kind in ("text", "thinking") and bool(part.text.strip()))
+def has_work(message: Message) -> bool:
+    return bool(message.of_kind("call") or message.text() or message.text("thinking"))
 
 
 def _apart(message: Message) -> Iterator[Message]:
@@ -127,9 +143,9 @@ def _apart(message: Message) -> Iterator[Message]:
     for end, (part, then) in enumerate(pairwise(parts), 1):
         goes_on = part.kind == "result" and then.kind in ("text", "thinking")
         if message.role == "agent" and (then.kind == "break" if has_breaks else goes_on):
-            yield replace(message, parts=parts[start:end], id="")
+            yield replace(message, parts=parts[start:end], id="", raw=None)
             start = end
-    yield replace(message, parts=parts[start:], id="") if start else message
+    yield replace(message, parts=parts[start:], id="", raw=None) if start else message
 
 
 def _continued(

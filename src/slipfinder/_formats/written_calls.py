@@ -73,7 +73,7 @@ def _react(message: Message) -> list[Message]:
     text = message.spelled()
     if message.role != "agent" or not (_ACTION.search(text) and _OBSERVATION.search(text)):
         return [message]
-    marks = list(_REACT.finditer(text))
+    marks, message = list(_REACT.finditer(text)), replace(message, raw=None)
     opening = "user" if marks[0][1] == "Question" else "agent"
     others = [part for part in message.parts if part.kind != "text"]
     cut = [replace(message, parts=[*others, Part("text", text[: marks[0].start()])], tokens=[])]

@@ -31,8 +31,9 @@ class Checked:
 
     @property
     def highest(self) -> Values:
-        """Each step's highest number; NaN where it has none."""
-        return np.asarray(np.fmax.reduce([np.nan * self.tokens, *self.numbers.values()]))
+        """Each step's highest number, or 0 if any is, since that is a proof. NaN if it has none."""
+        numbers = np.array([np.nan * self.tokens, *self.numbers.values()])
+        return np.where((numbers == 0).any(axis=0), 0, np.fmax.reduce(numbers))
 
     @property
     def best(self) -> Values:
@@ -54,7 +55,8 @@ class Evidence:
     rows: Rows
     confidence: Values  # the chosen signal; NaN where a step has none
     doubted: Flags  # traces that were not read whole, and so cannot be called clean
-    strict: Flags  # traces whose signal is `choices`, in which one doubtful step is telling
+    is_text: Flags  # traces whose confidences sum up the many tokens of free text
+    vouches: Flags  # traces whose confidences can show a step to be right
     failed: Flags  # traces that are known to have ended wrongly
     columns: Mapping[str, Values] = field(default_factory=dict)  # other signals, by name
     checks: Mapping[str, Checked] = field(default_factory=dict)
@@ -66,7 +68,8 @@ class Evidence:
             Rows([len(trace.steps) for trace in traces]),
             _signal(traces, signal),
             np.array([bool(doubts_of(trace)) for trace in traces]),
-            np.array([meant(signal, [trace]) == "choices" for trace in traces]),
+            np.array([_is_text(trace) for trace in traces]),
+            np.array([not _is_text(t) or meant(signal, [t]) == "choices" for t in traces]),
             np.array([trace.failed for trace in traces]),
             {name: _signal(traces, name) for name in names},
             {name: _checked(traces, name) for name in checks},
@@ -78,7 +81,8 @@ class Evidence:
             Rows(self.rows.depths[traces]),
             self.confidence[steps],
             self.doubted[traces],
-            self.strict[traces],
+            self.is_text[traces],
+            self.vouches[traces],
             self.failed[traces],
             {name: column[steps] for name, column in self.columns.items()},
             {name: checked.part(steps) for name, checked in self.checks.items()},
@@ -90,10 +94,20 @@ class Evidence:
         numbers = [self.confidence, *(checked.best for checked in self.checks.values())]
         return np.asarray(np.isnan(numbers).all(axis=0))
 
+    @property
+    def disproved(self) -> Flags:
+        """The steps that got a 0, which no other number can outweigh."""
+        numbers = [self.confidence, *(checked.highest for checked in self.checks.values())]
+        return np.asarray((np.array(numbers) == 0).any(axis=0))
+
     def check_columns(self) -> dict[str, Values]:
         """Named as `reverse.previous`, with NaN where a step has no such number."""
         checks = self.checks.items()
         return {f"{n}.{key}": column for n, c in checks for key, column in c.numbers.items()}
+
+
+def _is_text(trace: Trace) -> bool:
+    return any("result" in step.signals for step in trace.steps)
 
 
 def doubts_of(trace: Trace) -> list[str]:

@@ -4,10 +4,11 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from slipfinder._errors import SlipfinderError, SlipfinderWarning, suggest
+from slipfinder._errors import NoTurnError, SlipfinderError, SlipfinderWarning, suggest
 from slipfinder._files import Json
 from slipfinder._localize.calibration import Calibration, evidence_for, judged, weighed
 from slipfinder._localize.evidence import Evidence, doubts_of, meant
@@ -77,9 +78,30 @@ class Location:
     fix: str | None = None  # a suggested change
     recovered: list[int] = field(default_factory=list)  # steps whose error was put right later
 
+    @cached_property
+    def has_evidence(self) -> bool:
+        """Whether the suspect and the chances rest on anything. If not, they are not shown."""
+        return self.verdict != "unclear" or any(map(has_evidence, self.steps))
+
     def to_dict(self) -> Json:
         """What `slipfinder locate --json` prints."""
-        return vars(self) | {"steps": [step.to_dict() for step in self.steps]}
+        own = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return own | {"steps": [step.to_dict() for step in self.steps]}
+
+
+def has_evidence(step: LocatedStep) -> bool:
+    """A check's 0.5 says nothing."""
+    return not math.isnan(step.confidence) or any(n != 0.5 for n in step.checks.values())
+
+
+def line_without_steps(trace: Trace, why: Exception) -> Json:
+    """What `locate --json` prints for a record that was not judged."""
+    doubts = [str(why)]
+    found = Location(trace.id, 0, "unclear", 0, [], [], "", False, doubts, doubts=doubts)
+    own = {key: getattr(trace, key) for key in ("problem", "group", "model", "passed")}
+    if isinstance(why, NoTurnError):
+        own |= {"category": why.category, "reason": "It ended before the model's first turn."}
+    return found.to_dict() | own | {"suspect": None, "p_clean": None, "method": None, "scored": 0}
 
 
 def _is_same(one: str, other: str) -> bool:
@@ -122,19 +144,22 @@ def _is_recovered(step: Step) -> bool:
 def strongest(findings: Iterable[Finding]) -> Finding:
     """The finding that trusts the step least, among those that say what is wrong."""
     worded = (found for found in findings if found.reason or found.category or found.quote)
-    return min(
-        worded, key=lambda found: max(found.numbers.values(), default=1), default=Finding({})
-    )
+    return min(worded, key=lambda found: found.trust, default=Finding({}))
 
 
-def _unknown(evidence: Evidence, verdict: str) -> list[str]:
-    if verdict != "unclear" or not (unknown := evidence.unknown).any():
-        return []
-    return [
-        f"{'Its' if unknown.all() else 'Some of its'} steps have no confidence, and no check had "
-        "anything to say of them. Logprobs would help, or a model to score the text (--model), or "
-        "a check that asks one (--check critic)."
-    ]
+def _what_would_settle(evidence: Evidence, is_calibrated: bool) -> str:
+    if (unknown := evidence.unknown).any():
+        return (
+            f"{'Its' if unknown.all() else 'Some of its'} steps have no confidence, and no check "
+            "had anything to say of them. Logprobs would help, or a model to score the text "
+            "(--model), or a check that asks one (--check critic)."
+        )
+    ways = {
+        "a judge (--check critic)": "critic" not in evidence.checks,
+        "a calibration on labelled traces ('slipfinder calibrate')": not is_calibrated,
+        "replays against a test ('slipfinder bisect')": True,
+    }
+    return f"To settle it, try {', or '.join(way for way in ways if ways[way])}."
 
 
 class Locator:
@@ -180,7 +205,9 @@ class Locator:
             verdict = "unclear" if verdict == "slip" and own != suspect else verdict
             suspect, chosen[own - 1] = own, True
         own_findings = trace.steps[suspect - 1].checks.values() if verdict != "clean" else ()
-        why, unknown = strongest(own_findings), _unknown(evidence, verdict)
+        why, unknown = strongest(own_findings), []
+        if verdict == "unclear" and (evidence.unknown.any() or not doubts):
+            unknown = [_what_would_settle(evidence, bool(self.calibration))]
         # The outcome enters only now, so that no reason and no suspect depends on it.
         if verdict == "clean" and trace.passed is False:
             verdict, unknown = "unclear", ["It failed, but no step was found wrong."]

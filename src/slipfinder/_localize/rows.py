@@ -33,6 +33,9 @@ class Rows:
     def sum(self, values: NDArray[Any]) -> Values:
         return np.add.reduceat(values, self.starts, dtype=float)
 
+    def any(self, flags: Flags) -> Flags:
+        return np.logical_or.reduceat(flags, self.starts)
+
     def min(self, values: Values) -> Values:
         return np.minimum.reduceat(values, self.starts)
 

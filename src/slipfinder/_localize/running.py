@@ -5,7 +5,7 @@ from bisect import insort
 
 import numpy as np
 
-from slipfinder._localize.verdict import LIKELY, UNCALIBRATED_SHARE, Standing, mass_before
+from slipfinder._localize.verdict import CONVICTS, SOUND, UNCALIBRATED_SHARE, Standing, mass_before
 
 _HELD = 64  # steps, the likeliest; no other is a candidate
 _LEAST = 1e-300
@@ -35,14 +35,8 @@ class Running:
         losses, steps, chances = np.array(self._likeliest).T
         weights = np.exp(losses[0] - losses)
         share = weights / weights.sum()
-        figures = (
-            math.exp(self.log_clean),
-            self.least,
-            chances[0] < LIKELY,
-            share[0],
-            share[1:2].sum(),
-        )
-        standing = Standing(*(np.array([figure]) for figure in figures))
-        (verdict,) = standing.verdicts(np.array([True]), np.array([is_doubted]), calibrated=False)
+        flags = self.least >= SOUND, chances[0] < CONVICTS, is_doubted
+        figures = (np.array([figure]) for figure in (*flags, share[0], share[1:2].sum()))
+        (verdict,) = Standing(*figures).verdicts()
         chosen = mass_before(share[None])[0] <= UNCALIBRATED_SHARE + 1e-12
         return str(verdict), sorted(map(int, steps[chosen]))

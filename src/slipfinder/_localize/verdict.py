@@ -1,4 +1,8 @@
-"""From each step's chance of being right to an answer, or to no answer."""
+"""From each step's chance of being right to an answer, or to no answer.
+
+The bars are set so that `clean` is right 9 times in 10, and a trace called `slip` has an error 8
+times in 10. benchmarks/verdicts.py measures both.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,9 +15,9 @@ from slipfinder._localize.formulas import first_slip
 from slipfinder._localize.rows import Flags, Indices, Matrix, Rows, Values
 
 LIKELY = 0.5
-CONVICTS = 0.25  # with no reason and no confidence beside it, a higher number is only a hint
-SOUND_STEP = 0.9  # uncalibrated, a chain of such steps is not blamed for its length
-_SETTLED_CHOICE = 0.75  # under `choices`, one step below this forbids `clean`
+SOUND = 0.9  # uncalibrated, the chance of being right that every step of a clean trace has
+CONVICTS = 0.25  # uncalibrated, a step under this is a slip; a higher number alone is a hint
+SURELY_CLEAN, LIKELY_WRONG = 0.95, 0.2  # of p_clean
 UNCALIBRATED_SHARE = 0.9  # of the doubt, which the candidates hold
 LEAD = 1.5  # how much likelier than the runner-up a suspect has to be
 
@@ -31,20 +35,17 @@ class Judgement:
 class Standing(NamedTuple):
     """All that a verdict rests on, for each trace."""
 
-    p_clean: Values
-    least: Values  # the lowest chance of being right
-    is_accused: Flags  # whether the suspect's own chance is low enough to name it
+    is_sound: Flags
+    is_accused: Flags  # whether the suspect is unlikely enough to be named
+    is_doubted: Flags
     best: Values  # the suspect's share of the doubt
     runner_up: Values
 
-    def verdicts(self, strict: Flags, doubted: Flags, calibrated: bool) -> NDArray[np.str_]:
-        leads, clean = self.best >= LEAD * self.runner_up, self.p_clean >= LIKELY
-        if not calibrated:  # raw confidences add up to doubt too fast, so one step must carry it
-            leads &= self.is_accused
-            clean &= ~strict | (self.least >= _SETTLED_CHOICE)
-            clean |= self.least >= SOUND_STEP
-        if_clean, if_not = np.where(doubted, "unclear", "clean"), np.where(leads, "slip", "unclear")
-        return np.where(clean, if_clean, if_not)
+    def verdicts(self) -> NDArray[np.str_]:
+        is_slip = self.is_accused & (self.best >= LEAD * self.runner_up)
+        return np.where(
+            self.is_sound & ~self.is_doubted, "clean", np.where(is_slip, "slip", "unclear")
+        )
 
 
 def shares(rows: Rows, scores: Values) -> Values:
@@ -60,22 +61,40 @@ def judge(
 
     The candidates are the likeliest steps, while those already taken hold at most `threshold`.
     """
-    rows = evidence.rows
+    rows, failed = evidence.rows, evidence.failed
     scores = first_slip(rows, p_right)
     share, picks = shares(rows, scores), rows.best(scores)
+    best = rows.max(share)
     runner_up = rows.max(np.where(rows.position == picks[rows.trace], 0, share))
-    p_clean = np.multiply.reduceat(p_right, rows.starts)
-    explained = np.any([checked.explained for checked in evidence.checks.values()], axis=0)
-    bar = np.where(np.isnan(evidence.confidence) & ~explained, CONVICTS, LIKELY)
-    failed, best = evidence.failed, rows.max(share)
-    is_accused = rows.at(p_right < bar, picks) | (failed & (best > LIKELY))
     # Of a trace that is known to have failed, the chances are those given that it errs.
-    p_clean, p_first_slip = p_clean * ~failed, np.where(failed[rows.trace], share, np.exp(scores))
-    standing = Standing(p_clean, rows.min(p_right) * ~failed, is_accused, best, runner_up)
-    doubted = evidence.doubted | (rows.sum(evidence.unknown) > 0)
-    verdicts = standing.verdicts(evidence.strict, doubted, calibrated)
+    p_clean = np.where(failed, 0, np.multiply.reduceat(p_right, rows.starts))
+    p_first_slip = np.where(failed[rows.trace], share, np.exp(scores))
+    if calibrated:
+        is_sound, is_accused = p_clean >= SURELY_CLEAN, p_clean <= LIKELY_WRONG
+    else:  # raw confidences add up to doubt too fast, so each step is judged by itself
+        is_sound = ~failed & ~rows.any((p_right < SOUND) | ~_can_be_vouched_for(evidence))
+        bars = np.where(_has_support(evidence, p_clean), LIKELY, CONVICTS)
+        is_accused = rows.at(p_right < bars, picks) | (failed & (best > LIKELY))
+    is_doubted = evidence.doubted | rows.any(evidence.unknown | evidence.disproved)
+    verdicts = Standing(is_sound, is_accused, is_doubted, best, runner_up).verdicts()
     candidates = rows.along(mass_before, share) <= threshold + 1e-12
     return Judgement(p_first_slip, candidates, p_clean, picks, verdicts, p_right)
+
+
+def _can_be_vouched_for(evidence: Evidence) -> Flags:
+    """The steps with a confidence that can show them to be right, or with a check that does."""
+    by_checks = [checked.best >= SOUND for checked in evidence.checks.values()]
+    return np.asarray(np.any([evidence.vouches[evidence.rows.trace], *by_checks], axis=0))
+
+
+def _has_support(evidence: Evidence, p_clean: Values) -> Flags:
+    """The steps whose doubt a check explains, or the whole trace's low confidence bears out.
+
+    In free text it cannot, since the doubts of many tokens add up in any trace.
+    """
+    is_doubtful = (~evidence.is_text & (p_clean <= LIKELY_WRONG))[evidence.rows.trace]
+    explained = [checked.explained for checked in evidence.checks.values()]
+    return np.asarray(np.any([is_doubtful & ~np.isnan(evidence.confidence), *explained], axis=0))
 
 
 def mass_before(share: Matrix) -> Matrix:

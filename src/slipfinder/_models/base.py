@@ -1,6 +1,6 @@
 """What is asked of a model, wherever it runs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from os.path import commonprefix
 from typing import Any, NamedTuple, Protocol
 
@@ -67,6 +67,7 @@ class Generate(NamedTuple):
     logprobs: bool = True  # a server may refuse them
     schema: str = ""  # of JSON, which a server that can holds the reply to
     top_p: float = 1.0
+    is_usable: Callable[[str], object] | None = None  # a reply that is not is never cached
 
 
 class Score(NamedTuple):

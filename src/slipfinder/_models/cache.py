@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from slipfinder._errors import SlipfinderError, SlipfinderWarning
-from slipfinder._files import Json, atomic, digest, read_json
+from slipfinder._files import Json, atomic, cache_home, digest, read_json
 from slipfinder._models.base import Generate, Passage, Score
 from slipfinder._models.settings import LocalSettings, ModelSettings, ServedSettings, on_disk
 from slipfinder._trace.thinking import said_in
@@ -22,8 +22,7 @@ Cache = bool | str | os.PathLike[str] | None  # the default folder, or another, 
 
 def cache_folder(cache: Cache) -> Path | None:
     if cache is True:
-        home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        return Path(home, "slipfinder", "replies")
+        return cache_home() / "replies"
     return Path(cache).expanduser() if cache else None
 
 
@@ -45,16 +44,19 @@ def _is_worth_keeping(request: Generate | Score, passage: Passage) -> bool:
         return True
     if not passage.finished and 0 < passage.written < request.limit:  # as by a filter
         return False
+    if request.is_usable and not request.is_usable(said_in(passage.text)):
+        return False
     if request.schema:
         return passage.finished and "{" in said_in(passage.text)
     return True
 
 
 def _keyed(request: Generate | Score) -> tuple[object, ...]:
-    """The request as version 1 of the cache keys it, in which `top_p` is left out unless
-    it cuts.
-    """
-    return request[:-1] if isinstance(request, Generate) and request.top_p == 1 else request
+    """What is asked. Version 1 of the cache leaves out a `top_p` that cuts nothing."""
+    if isinstance(request, Score):
+        return request
+    *usual, top_p, _ = request
+    return (*usual,) if top_p == 1 else (*usual, top_p)
 
 
 @dataclass(frozen=True)
@@ -91,21 +93,23 @@ class Store:
     def get(self, request: Generate | Score) -> Passage | None:
         if not self.reads:
             return None
-        paid = _read(self._path(request))
-        if not (reply := paid or _read(self._file(self.batch_key(request)))):
-            return None
-        tokens = (Token(text, p, tuple(map(tuple, rest))) for text, p, rest in reply["tokens"])
-        passage = Passage(**reply)._replace(tokens=tuple(tokens))
-        # A batch's poor reply counts, so that the next batch holds the second try.
-        return passage if not paid or _is_worth_keeping(request, passage) else None
+        for path in (self._path(request), self._file(self.batch_key(request))):
+            reply = _read(path) or {}
+            if "text" in reply and _is_worth_keeping(request, passage := as_passage(reply)):
+                return passage
+        return None
 
     def batch_key(self, request: Generate | Score) -> str:
         """A batch service has no server to say what it holds, so the model's settings name it."""
         settings = {key: value for key, value in self.identity.items() if key != "serving"}
         return digest([_VERSION, "batch", settings, _keyed(request)])
 
-    def put_by_key(self, key: str, passage: Passage) -> None:
-        self._write(self._file(key), passage._asdict())
+    def entry(self, key: str) -> Json:
+        """What is stored under the key of a batch's line, or nothing."""
+        return _read(self._file(key)) or {}
+
+    def put_entry(self, key: str, entry: Json) -> None:
+        self._write(self._file(key), entry)
 
     def put(self, request: Generate | Score, passage: Passage) -> None:
         if _is_worth_keeping(request, passage) and (passage.tokens or not self.needs_logprobs):
@@ -130,6 +134,11 @@ class Store:
 
     def _file(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.json"
+
+
+def as_passage(reply: Json) -> Passage:
+    tokens = (Token(text, p, tuple(map(tuple, rest))) for text, p, rest in reply["tokens"])
+    return Passage(**reply)._replace(tokens=tuple(tokens))
 
 
 def _read(path: Path) -> Json | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from threading import Lock, RLock
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json
@@ -22,6 +22,9 @@ from slipfinder._models.settings import (
     ServedSettings,
 )
 from slipfinder._models.spending import Spending
+
+if TYPE_CHECKING:
+    from slipfinder._models.served.batch_files import Outbox
 
 # A study's last word on a model before it is loaded: the settings to use, and facts to record.
 Prepare = Callable[[ModelSettings], tuple[ModelSettings, Json]]
@@ -65,7 +68,7 @@ class Models:
     needs_logprobs: bool = False  # so a reply without them has failed, and is not kept
     spending: Spending = field(default_factory=Spending)
     bound: Bound | None = None  # makes it a dry run, which only adds to this
-    waiting: dict[str, Json] | None = None  # makes it a batch: no server is asked, and this grows
+    outbox: "Outbox | None" = None  # makes it a batch: no server is asked, and this grows
     backends: Backends = field(default_factory=Backends)
     prepare: Prepare | None = None
     _given: dict[ModelSettings, Model] = field(default_factory=dict)
@@ -90,12 +93,12 @@ class Models:
         if self.bound:
             room = LOCAL_ROOM if isinstance(named, LocalSettings) else SERVED_ROOM
             return DryModel(self._store(named), self.bound, room, named)
-        if self.waiting is not None and isinstance(named, ServedSettings):
-            from slipfinder._models.batches import BatchModel
+        if self.outbox and isinstance(named, ServedSettings):
+            from slipfinder._models.served.batches import BatchModel
 
             store = self._store(named)
             assert store
-            return BatchModel(named, store, self.waiting, self.spending)
+            return BatchModel(named, store, self.outbox, self.spending)
         settings, facts = self.prepare(named) if self.prepare else (named, {})
         if isinstance(settings, LocalSettings):
             backend, turn = self.backends.local(settings, self.compute)

@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from slipfinder._errors import suggest
+from slipfinder._files import is_web_address
 from slipfinder._settings import AnyCase, ByName, Count, Settings
 
 # Each module's `load(settings, compute)` gives a Model.
@@ -146,7 +147,7 @@ class ServedSettings(ByName):
     @field_validator("url")
     @classmethod
     def _holds_no_secret(cls, url: str) -> str:
-        if url and not _URL.fullmatch(url):
+        if url and not (_URL.fullmatch(url) and is_web_address(url)):
             raise ValueError(
                 "give a base URL such as http://localhost:8000/v1, with no password, and no "
                 "query but api-version; the key comes from the environment"

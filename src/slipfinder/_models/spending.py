@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 from threading import Condition
 
 from slipfinder._errors import TokenLimitError
+from slipfinder._files import Json
 from slipfinder._models.prices import Bill
 from slipfinder._models.settings import ServedSettings
+
+TEMPLATE_TOKENS = 512  # the most that a server's chat template is taken to add
 
 
 @dataclass
@@ -59,6 +62,14 @@ class Spending:
 
     def counts(self) -> dict[str, int]:
         return {key: getattr(self, key) for key in ("requests", "read", "written", "reused")}
+
+
+def usage_in(response: Json) -> tuple[int, int]:
+    """The tokens that a response says were read and written, each 0 if it does not say."""
+    usage = response["usage"] if isinstance(response.get("usage"), dict) else {}
+    counts = (usage.get(f"{part}_tokens") for part in ("prompt", "completion", "total"))
+    read, written, total = (max(count, 0) if isinstance(count, int) else 0 for count in counts)
+    return read, max(written, total - read)  # Gemini counts its thinking only in the total
 
 
 def most_tokens(text: str) -> int:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from slipfinder._evaluate.decisions.naming import OTHER
+from slipfinder._decide.naming import OTHER
 from slipfinder._files import Json, clipped, printable
 from slipfinder._report.pages import environment
 from slipfinder._report.tables import Table
@@ -95,11 +95,7 @@ def of_a_change(found: Json) -> Decision:
         sentences.append(
             "Chance explains that, and these tasks are enough to show a change of five points."
         )
-    if found["left_out"]:
-        sentences.append(
-            f"Left out: {count(found['left_out'], 'run')} with no outcome, or of a task that "
-            f"only one file has."
-        )
+
     causes, more_causes = _some(found["causes"], _MOST_CAUSES, "causes")
     flips, more_flips = _some(found["flipped"], _MOST_FLIPS, "tasks that flipped")
     rows = [

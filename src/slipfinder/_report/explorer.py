@@ -33,10 +33,13 @@ def chain_view(trace: Trace, signal: str, suspect: int, verdict: str) -> Json:
         _step_view(step, signal, weakest) | {"slip": label and label.slips[index]}
         for index, (step, weakest) in enumerate(rows)
     ]
+    numbers = (number for step in trace.steps for number in check_numbers(step).values())
+    is_scored = any(step["confidence"] is not None for step in steps)
+    has_evidence = verdict != "unclear" or is_scored or any(number != 0.5 for number in numbers)
     return {
         "id": trace.id,
         "problem": trace.problem,
-        "suspect": suspect,
+        "suspect": suspect if has_evidence else None,
         "why": {key: getattr(why, key) for key in ("reason", "category", "quote", "blame", "fix")},
         "tokens": sum(found.tokens for step in trace.steps for found in step.checks.values()),
         "verdict": verdict,
@@ -78,7 +81,11 @@ def located_view(trace: Trace, at: Location) -> Json:
     keys = {"key": [at.id, steps, around, own], "older_key": [at.id, steps]}
     view = chain_view(trace, at.signal, at.suspect, at.verdict)
     notes = [*at.notes, *(f"Left out: {part}" for part in at.left_out)]
-    more: Json = {"notes": notes, "candidates": at.candidates, "source": trace.place}
+    more: Json = {
+        "notes": notes,
+        "candidates": at.candidates if at.has_evidence else [],
+        "source": trace.place,
+    }
     more |= {"passed": at.passed, "tool": next(iter(trace.steps[at.suspect - 1].calls), None)}
     return view | more | {"record": record} | {name: digest(of)[:24] for name, of in keys.items()}
 

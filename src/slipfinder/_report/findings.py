@@ -120,8 +120,13 @@ def _finds(question: str, metrics: Metrics) -> Finding:
 
 
 def _f1(metrics: Metrics, method: str) -> str:
-    f1 = metrics["verdicts"][method]["f1"]
-    return "" if f1["value"] is None else f" Counting clean traces too, its F1 is {ranged(f1)}."
+    by_checks = (
+        "default rule with checks" if method == metrics["label_free"] else "calibrated fusion"
+    )
+    row_name = "default rule" if method == "first-slip" else by_checks
+    f1 = next((row["f1"] for row in metrics["methods"] if row["method"] == row_name), None)
+    said = " Counting clean traces too, with a fitted threshold its F1 is {}."
+    return said.format(ranged(f1)) if f1 and f1["value"] is not None else ""
 
 
 def _own(name: str, metrics: Metrics) -> Finding:
@@ -233,11 +238,14 @@ def _trust(metrics: Metrics) -> Finding:
         return Finding(question, "It gives none.", "It says unclear on every trace.")
     text = (
         f"It says unclear on {percent(unclear)} of traces. Its other verdicts are right "
-        f"{share(right)} of the time. It calls {percent(plain['missed']['value'])} of erring "
-        "traces clean"
+        f"{share(right)} of the time."
     )
-    alarms = plain["false_alarms"]["value"]
-    text += "." if alarms is None else f", and sees a slip in {percent(alarms)} of clean ones."
+    if (clean := plain["clean_is_right"])["value"] is not None:
+        called = percent(plain["called_clean"]["value"])
+        text += f" It calls {called} clean, of which {share(clean)} are."
+    if (erring := plain["slip_has_an_error"])["value"] is not None:
+        called = percent(plain["called_slip"]["value"])
+        text += f" It sees a slip in {called}, of which {share(erring)} have an error."
     if subsets["single"]["n"] and subsets["multi"]["n"]:
         single, multi = (percent(subsets[k]["first"][method]) for k in ("single", "multi"))
         text += f" It finds {single} of lone slips, and the first of several in {multi}."

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._export.rows import Labelled, Pair, by_localizer, text_pair, with_source
 from slipfinder._files import Json, read_json
 from slipfinder._repair.names import Policy
-from slipfinder._report.exports import Labelled, Pair, by_localizer, text_pair, with_source
 from slipfinder._settings import Plugin
 from slipfinder._study.load import load_params
 from slipfinder._study.params import QuestionRun

@@ -49,6 +49,11 @@ class Finding(NamedTuple):
     fix: str = ""  # a suggested change
     recovered: bool = False  # the step was wrong, and a later one put that right
 
+    @property
+    def trust(self) -> float:
+        """Its highest number, or 0 if any is, since that is a proof."""
+        return 0 if 0 in self.numbers.values() else max(self.numbers.values(), default=1)
+
 
 FINDING_TEXTS = ("note", "reason", "category", "quote", "doubt", "blame", "fix")
 
@@ -135,6 +140,13 @@ class Label:
         return self.slips.index(True) + 1 if True in self.slips else None
 
 
+class History(NamedTuple):
+    """The conversation that a trace was read from."""
+
+    before: Callable[[int], list[Json]]  # what the model saw after so many steps, as OpenAI chat
+    length: int | None  # of the record's own list of messages, if it has one
+
+
 @dataclass(frozen=True, slots=True)
 class Trace:
     id: str
@@ -166,8 +178,7 @@ class Trace:
     passed: bool | None = None  # its known outcome, which no check is told
     columns: Mapping[str, Any] = field(default_factory=dict)  # the others of its question's file
     record: Any = field(default=None, compare=False, repr=False)  # the input as it was
-    # For a run: all that came before the step after so many, as OpenAI chat messages.
-    history: Callable[[int], list[Json]] | None = field(default=None, compare=False, repr=False)
+    history: History | None = field(default=None, compare=False, repr=False)
 
     @property
     def saw_answer(self) -> bool:

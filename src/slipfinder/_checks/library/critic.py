@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from slipfinder._checks.base import CheckedTrace, Found, Needs
-from slipfinder._checks.critique import Critique, read_critique, schema_for
+from slipfinder._checks.critique import Critique, Reader, schema_for
 from slipfinder._checks.fence import Fence
 from slipfinder._errors import TooLongError
 from slipfinder._files import Json
@@ -128,16 +128,19 @@ class Critic:
     def _asked(self, trace: CheckedTrace, shown: range, sample: int) -> Program[Critique | str]:
         system, material = self._prompt(trace, shown)
         limit, temperature = self.max_tokens or trace.room, _SAMPLED_AT if self.samples > 1 else 0
+        read = Reader(tuple(trace.texts), shown, material)
         for text in (material, f"{material}\n\n{_AGAIN}"):
             prompt = Prompt((("system", system), ("user", text)), thinking=self.thinking)
             schema = schema_for(self._categories(trace))
-            request = Generate(prompt, limit, temperature, sample, (), False, schema)
+            request = Generate(
+                prompt, limit, temperature, sample, (), False, schema, is_usable=read
+            )
             reply = yield from trace.reply(request)
             said = said_in(reply.text)
             if not reply.finished:
                 cause = f"its reply was cut off at {limit:,} tokens; raise the check's max_tokens"
                 limit *= 1 if self.max_tokens else 2
-            elif critique := read_critique(said, trace.texts, shown, material):
+            elif critique := read(said):
                 return critique._replace(category=self._category(trace, critique))
             else:
                 cause = f"its reply holds no verdict ({said[:80]!r})"

@@ -38,7 +38,7 @@ class Opinion:
             return {1: {"doubt": "A second opinion needs the problem; give --problem."}}
         prompt = Prompt.asking(_SOLVE.format(problem=inert(trace.problem)))
         own = yield from trace.reply(
-            Generate(prompt, self.max_tokens or trace.room, logprobs=False)
+            Generate(prompt, self.max_tokens or trace.room, logprobs=False, is_usable=final_answer)
         )
         solution = said_in(own.text)
         if not (answer := own.finished and final_answer(solution)):

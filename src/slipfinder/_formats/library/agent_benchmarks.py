@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._formats.conversation import Conversation, Record, aside, refuse_if_failed
+from slipfinder._formats.conversation import Conversation, Record, aside, error_text
 from slipfinder._formats.format import Format, has, holds
 from slipfinder._formats.plain import lower_keys
 from slipfinder._formats.requests import as_group_chat, requested
@@ -66,9 +66,10 @@ def _trial(record: Record, key: str, reward: Any) -> Conversation:
 
 
 def _tau(record: Record) -> list[Conversation]:
-    if not record["traj"]:  # as after an error in the harness
-        refuse_if_failed(record.get("info") or {}, "the run")
-    return [_trial(record, "traj", record["reward"])]
+    run = _trial(record, "traj", record["reward"])
+    if not record["traj"] and (error := (record.get("info") or {}).get("error")):
+        run.notes.append(f"the harness failed: {error_text(error)}")
+    return [run]
 
 
 def _tau2(results: Record) -> list[Conversation]:

@@ -1,4 +1,4 @@
-"""What `locate --json` printed, or a page saved.
+"""What `locate --json` or `bisect --json` printed, or a page saved.
 
 With its signals, a step is what it was in the log.
 """
@@ -6,17 +6,70 @@ With its signals, a step is what it was in the log.
 import math
 import re
 from dataclasses import replace
+from typing import Any, NamedTuple
 
+from slipfinder._errors import NoTurnError, SkippedError
 from slipfinder._files import Json
 from slipfinder._formats.conversation import Conversation, Record
-from slipfinder._formats.format import Format, has
-from slipfinder._formats.plain import confidence, of_confidences, steps_in, text_of
+from slipfinder._formats.format import Format, holds
+from slipfinder._formats.logprobs import either
+from slipfinder._formats.plain import confidence, of_confidences, step_number, steps_in, text_of
 from slipfinder._trace.trace import CUT_OFF, Finding, Kind, Source, Step, Trace
 
 _COLUMN = re.compile(r"((?:[\w.]+:)?\w+)\.(.+)")  # a check, which may be a module's, and its number
 
 
+class Conclusion(NamedTuple):
+    """What a line says of its trace, and of the suspect step."""
+
+    verdict: str
+    suspect: int | None
+    chance: float | None  # that the suspect is the step
+    text: str
+    calls: tuple[str, ...]
+    source: Source | None
+    reason: str
+    category: str
+    blame: str
+    fix: str
+    saw_answer: bool
+    is_bisected: bool  # so it was picked for having failed
+
+
+def is_located(record: Any) -> bool:
+    return holds(record, "suspect", "steps")
+
+
+def conclusion_in(line: Record) -> Conclusion:
+    suspect = line["suspect"]
+    suspect = None if suspect is None else step_number(suspect, "suspect", len(line["steps"]))
+    step = line["steps"][suspect - 1] if suspect else {}
+    return Conclusion(
+        verdict=line["verdict"],
+        suspect=suspect,
+        chance=either(step, "p_decisive", "p_first_slip"),
+        text=text_of(step, "text"),
+        calls=tuple(step.get("calls") or ()),
+        source=_source(step),
+        reason=text_of(line, "reason"),
+        category=text_of(line, "category"),
+        blame=text_of(line, "blame"),
+        fix=text_of(line, "fix"),
+        saw_answer=bool(line.get("saw_answer")),
+        is_bisected="replays" in line,
+    )
+
+
+def _source(step: Record) -> Source | None:
+    return Source(**step["source"]) if step.get("source") else None
+
+
 def _read(record: Record) -> list[Conversation]:
+    if record["steps"] == [] and record.get("doubts"):
+        kind_of_gap = (
+            NoTurnError if record.get("category") == NoTurnError.category else SkippedError
+        )
+        raise kind_of_gap(f"it was not judged: {record['doubts'][0]}")
     given = steps_in(record, "steps")
     texts, values = ([step[key] for step in given] for key in ("text", "confidence"))
     steps = of_confidences({"steps": texts, "confidences": values}, has_gaps=True).steps
@@ -53,7 +106,7 @@ def _findings(record: Record, number: int) -> dict[str, Finding]:
     }
     findings = {name: Finding(own)._replace(**flags) for name, own in numbers.items()}
     if findings and number == record["suspect"]:
-        name = min(numbers, key=lambda name: max(numbers[name].values()))
+        name = min(findings, key=lambda name: findings[name].trust)
         why: Json = {
             key: text_of(record, key) for key in ("reason", "category", "quote", "blame", "fix")
         }
@@ -62,14 +115,13 @@ def _findings(record: Record, number: int) -> dict[str, Finding]:
 
 
 def _step(step: Step, given: Record, number: int, has_signals: bool) -> Step:
-    source = given.get("source")
     step = replace(
         step,
         lead="\n\n" if number > 1 and math.isnan(step.confidence) else "",
         agent=text_of(given, "agent"),
         context=text_of(given, "context"),
         calls=tuple(given.get("calls", ())),
-        source=Source(**source) if source else None,
+        source=_source(given),
     )
     if not has_signals:
         return step
@@ -77,4 +129,4 @@ def _step(step: Step, given: Record, number: int, has_signals: bool) -> Step:
     return replace(step, confidence=signals.get("choices", signals["result"]), signals=signals)
 
 
-FORMATS = [Format("located", has("suspect", "steps"), _read)]
+FORMATS = [Format("located", is_located, _read)]

@@ -19,19 +19,18 @@ from slipfinder._errors import (
 )
 from slipfinder._files import Json
 from slipfinder._models.served.dialect import Dialect
-from slipfinder._models.served.faults import Cause, Failure, fault_in
+from slipfinder._models.served.faults import Cause, Failure, fault_in, with_less_room
 from slipfinder._models.served.pacing import Pace
 from slipfinder._models.served.transport import Transport, UnreachableError
 from slipfinder._models.settings import Compute, ServedSettings
-from slipfinder._models.spending import Spending, most_tokens
+from slipfinder._models.spending import TEMPLATE_TOKENS, Spending, most_tokens, usage_in
 
 T = TypeVar("T")
 # Tries after the first. Each slow one may be billed.
 _RETRIES = {Cause.BROKEN: 5, Cause.UNREACHABLE: 5, Cause.SLOW: 1, Cause.BUSY: 15}
 _MOST_TRIES = 100  # of one request, whatever the causes
 _LONG_WAIT, _LONGEST_WAIT = 120, 3600  # seconds of Retry-After: worth a warning, and too long
-_LEAST_ROOM = 256  # tokens, down to which max_tokens is halved so that a request fits
-_TEMPLATE_TOKENS = 512  # the most that a server's chat template is taken to add
+
 _NO_REPLY = {"choices": [{"text": "", "finish_reason": "length"}]}
 _ERRORS = {
     Cause.TOO_LONG: TooLongError,
@@ -60,12 +59,12 @@ class Connection:
             sent = self._as_sent(body)
             if not isinstance(fault := self._try(sent, read), Failure):
                 return fault, body
-            if self._learns_from(sent, fault):
+            if self.dialect.learn_from(fault, sent, self.settings.options):
                 continue
             if fault.cause is Cause.NO_ROOM:
                 return read(_NO_REPLY), body
-            if fault.is_about_output and body["max_tokens"] >= 2 * _LEAST_ROOM:
-                body = body | {"max_tokens": body["max_tokens"] // 2}
+            if smaller := with_less_room(fault, body):
+                body = smaller
                 continue
             if self._heard > heard:  # a busy server that still answers some is worth waiting for
                 failures[Cause.BUSY], heard = 0, self._heard
@@ -85,7 +84,7 @@ class Connection:
         return {"model": self.settings.name} | self.dialect.accepted(body) | self.settings.options
 
     def _try(self, sent: Json, read: Callable[[Json], T]) -> T | Failure:
-        most_read = most_tokens(str(sent.get("messages") or sent["prompt"])) + _TEMPLATE_TOKENS
+        most_read = most_tokens(str(sent.get("messages") or sent["prompt"])) + TEMPLATE_TOKENS
         most_written = max(sent.get("max_tokens") or 0, sent.get("max_completion_tokens") or 0)
         seconds = self.compute.seconds_for(most_written)
         with self.pace.turn(), self.spending.reserving(most_read + most_written):
@@ -107,20 +106,15 @@ class Connection:
                 self._heard += 1
             if isinstance(content := fault_in(answer), Failure):
                 return content
-            most_written = min(most_written, most_tokens(answer.text))
-            self.spending.add(*_usage(content, most_read, most_written), self.settings)
+            # Where the server does not say, thinking that it hides may have taken all the room.
+            used = usage_in(content)
+            self.spending.add(used[0] or most_read, used[1] or most_written, self.settings)
         try:
             found = read(content)
         except (LookupError, TypeError, ValueError, AttributeError):
             return Failure(Cause.BROKEN, f"its answer holds no completion: {content}")
         self.pace.speed_up()
         return found
-
-    def _learns_from(self, sent: Json, fault: Failure) -> bool:
-        """Whether the fault shows an option to leave out. The user's own options stay."""
-        ours = {key: value for key, value in sent.items() if key not in self.settings.options}
-        is_refusal = fault.cause in (Cause.REFUSED, Cause.FORBIDDEN)
-        return is_refusal and self.dialect.learn(ours, fault.status, fault.said, fault.param)
 
     def _wait(self, fault: Failure, failures: int) -> None:
         if fault.cause is Cause.BUSY:
@@ -154,12 +148,3 @@ class Connection:
         trivial = (chat if "messages" in like else {"prompt": hello}) | {"max_tokens": 1}
         found = self._try(self._as_sent(trivial), lambda content: content["choices"][0])
         return not isinstance(found, Failure) or found.cause in (Cause.NO_ROOM, Cause.REFUSED)
-
-
-def _usage(content: Json, most_read: int, most_written: int) -> tuple[int, int]:
-    """The tokens read and written. Where the server does not say, the most that they can be."""
-    usage = content["usage"] if isinstance(content.get("usage"), dict) else {}
-    read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
-    if isinstance(read, int) and isinstance(written, int) and read > 0 and written >= 0:
-        return read, written
-    return most_read, most_written

@@ -1,9 +1,11 @@
 """What one server takes, as learned from its errors. A rejected option is not sent again."""
 
+import json
 import re
-from typing import Any
+from collections.abc import Container
 
 from slipfinder._files import Json
+from slipfinder._models.served.faults import Cause, Failure
 
 PREFILL_OPTIONS = {"continue_final_message": True, "add_generation_prompt": False}
 # No truncation and no penalty. vLLM, llama.cpp and Ollama each have other defaults.
@@ -20,6 +22,22 @@ _UNSUPPORTED = re.compile(
 )
 _OF_WEIGHT = {"temperature", "seed"}  # without these, a result is not the one that was asked for
 _USUAL_CAP = 5  # on top_logprobs
+
+
+def response_format(schema: str) -> Json:
+    """The option that holds a reply to this JSON schema."""
+    portable = json.loads(schema, object_hook=_without_a_list_of_types)
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "reply", "strict": True, "schema": portable},
+    }
+
+
+def _without_a_list_of_types(schema: Json) -> Json:
+    """Gemini refuses such a list."""
+    if not isinstance(kinds := schema.get("type"), list):
+        return schema
+    return {"anyOf": [schema | {"type": kind} for kind in kinds]}
 
 
 class Dialect:
@@ -53,8 +71,12 @@ class Dialect:
             sent[count] = min(sent[count], self.most_logprobs)
         return sent
 
-    def learn(self, sent: Json, status: int, said: str, param: Any) -> bool:
-        """Take in an error. Give whether the next request will differ from the one `sent`."""
+    def learn_from(self, fault: Failure, sent: Json, users: Container[str]) -> bool:
+        """Give whether the next request will differ from the one `sent`. Users' options stay."""
+        if fault.cause not in (Cause.REFUSED, Cause.FORBIDDEN):
+            return False
+        sent = {key: value for key, value in sent.items() if key not in users}
+        status, said, param = fault.status, fault.said, fault.param
         if status in (400, 403, 422) and "logprobs" in sent and re.search("log_?probs", said, re.I):
             return self._about_logprobs(sent, said)
         if status not in (400, 422):
@@ -62,7 +84,7 @@ class Dialect:
         # The word 'stop' could be prose, so a plain word counts only in quotes.
         words = {*re.findall(r"\w+_\w+|temperature|seed", said)}
         words |= {*re.findall(r"['\"`](\w+)\\?['\"`]", said)}
-        words |= {"response_format"} if "json_schema" in words else set()
+        words |= {"response_format"} if "schema" in said.lower() else set()
         named = {param} if param in _OPTIONAL else words
         named &= sent.keys() & (_OPTIONAL if _UNSUPPORTED.search(said) else _OF_NO_WEIGHT)
         if "both" in said:  # of two options that exclude each other, the lesser goes

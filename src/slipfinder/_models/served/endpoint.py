@@ -10,7 +10,7 @@ from slipfinder._files import Json
 from slipfinder._models.base import Prompt
 from slipfinder._models.served.connection import Connection
 from slipfinder._models.served.dialect import PREFILL_OPTIONS, SAMPLING
-from slipfinder._models.spending import most_tokens
+from slipfinder._models.spending import most_tokens, usage_in
 from slipfinder._trace.trace import Token
 
 Top = list[tuple[str, float]]  # tokens with their logprobs
@@ -156,7 +156,7 @@ def _padded(prompt: Prompt) -> Prompt:
 
 
 def completion_in(response: Json) -> Completion:
-    choice, usage = response["choices"][0], response.get("usage") or {}
+    choice = response["choices"][0]
     message = choice.get("message") or {}
     text = message.get("content") or choice.get("text") or ""
     if isinstance(text, list):  # in parts, with Mistral's thinking among them
@@ -165,7 +165,7 @@ def completion_in(response: Json) -> Completion:
         raise TypeError
     if thinking := message.get("reasoning_content") or message.get("reasoning"):
         text = f"<think>{thinking}</think>{text}"
-    read, written = (int(usage.get(f"{part}_tokens") or 0) for part in ("prompt", "completion"))
+    read, written = usage_in(response)
     entries = _entries(choice.get("logprobs") or {})
     is_ollama = response.get("system_fingerprint") == "fp_ollama"
     return Completion(text, entries, choice.get("finish_reason"), read, written, is_ollama)

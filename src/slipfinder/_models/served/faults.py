@@ -18,6 +18,7 @@ _TOO_LONG = re.compile(
 )
 # What a reasoning model says when its thinking alone passes max_tokens.
 _NO_ROOM = re.compile(r"higher max_tokens|max_\w*tokens.{0,40}(?:below minimum|at least|>=)", re.I)
+_LEAST_ROOM = 256  # tokens, down to which max_tokens is halved so that a request fits
 _OF_OUTPUT = re.compile(r"max_|completion|output|per min", re.IGNORECASE)
 
 
@@ -42,10 +43,13 @@ class Failure(NamedTuple):
     param: str = ""  # the option that the server names
     wait: float = 0  # seconds, that it asks for
 
-    @property
-    def is_about_output(self) -> bool:
-        """Whether a lower max_tokens may get past it."""
-        return self.cause is Cause.TOO_LONG and bool(_OF_OUTPUT.search(self.said))
+
+def with_less_room(fault: Failure, body: Json) -> Json | None:
+    """The request with half its max_tokens, if that may get past the fault."""
+    is_about_output = fault.cause is Cause.TOO_LONG and _OF_OUTPUT.search(fault.said)
+    if is_about_output and body["max_tokens"] >= 2 * _LEAST_ROOM:
+        return body | {"max_tokens": body["max_tokens"] // 2}
+    return None
 
 
 def fault_in(answer: Answer) -> Failure | Json:

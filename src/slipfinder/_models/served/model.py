@@ -1,6 +1,5 @@
 """A model behind an OpenAI-compatible server."""
 
-import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -26,7 +25,7 @@ from slipfinder._models.base import (
 )
 from slipfinder._models.served import echo, prefill
 from slipfinder._models.served.connection import Connection
-from slipfinder._models.served.dialect import Dialect
+from slipfinder._models.served.dialect import Dialect, response_format
 from slipfinder._models.served.endpoint import Endpoint, Entry, Top
 from slipfinder._models.served.pacing import side_by_side
 from slipfinder._models.served.serving import serving
@@ -183,7 +182,7 @@ class ServedModel(Model):
         return request._replace(prompt=prefill.asked_again(request.prompt))
 
     def _own_logprobs(self, request: Generate, entries: list[Entry]) -> list[Entry]:
-        """Free of the temperature, which the first sampled reply shows that a server applies."""
+        """Undo the server's scaling of logprobs by the temperature, if it does that."""
         temperature = request.temperature
         if temperature in (0, 1) or not (request.logprobs and entries and entries[0].top):
             return entries
@@ -197,13 +196,12 @@ class ServedModel(Model):
         return [unscaled(e, temperature) for e in entries] if self._scales_logprobs else entries
 
     def _passage(self, request: Generate) -> Passage:
-        prompt, limit, temperature, seed, stop, logprobs, schema, top_p = request
+        prompt, limit, temperature, seed, stop, logprobs, schema, top_p, _ = request
         options: Json = {"max_tokens": limit, "temperature": temperature, "seed": seed}
         options |= {"top_p": top_p} if top_p < 1 else {}
         options |= {"stop": list(stop)} if stop else {}
         if schema and self.endpoint.is_chat(prompt):
-            form = {"name": "reply", "strict": True, "schema": json.loads(schema)}
-            options["response_format"] = {"type": "json_schema", "json_schema": form}
+            options["response_format"] = response_format(schema)
         found = self.endpoint.complete(prompt, logprobs, **options)
         text, finished = found.text.removeprefix(prompt.prefill), found.ended in _WHOLE
         for mark in stop:  # which the server may have rejected

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from slipfinder._checks.checker import Checker
 from slipfinder._localize.calibration import Calibration, evidence_for, judged, predict
-from slipfinder._localize.verdict import Judgement
+from slipfinder._localize.verdict import LIKELY, Judgement
 from slipfinder._models.cost import Meter
 from slipfinder._models.driver import Program
 from slipfinder._tasks.writers.base import Writer
@@ -31,9 +31,9 @@ class Localizing:
 
     @property
     def suspect(self) -> int | None:
-        """The suspect's number, or None if the trace looks clean."""
+        """The suspect's number, or None if the trace is likelier clean than not."""
         judgement = self.judgement
-        return None if judgement.verdicts[0] == "clean" else int(judgement.suspects[0])
+        return None if judgement.p_clean[0] >= LIKELY else int(judgement.suspects[0])
 
     def trust(self, steps: Steps) -> Program[float]:
         """A check is charged when it is consulted, whether its finding is stored or new.

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
+from slipfinder._command import CommandError
 from slipfinder._errors import SlipfinderError, UnfitModelError
 from slipfinder._localize.locator import Location, Locator, strongest
-from slipfinder._localize.scorer import Scorer
 from slipfinder._models.base import Model
 from slipfinder._models.cost import Meter
 from slipfinder._models.driver import Program, run, together
 from slipfinder._repair.attempt import attempt
 from slipfinder._repair.case import Case
-from slipfinder._repair.command import CommandError
 from slipfinder._repair.guided.result import Repair, after_a_search, after_a_vote, as_given
 from slipfinder._repair.names import Policy
 from slipfinder._tasks.grading.answers import final_answer, graded
@@ -21,9 +21,18 @@ from slipfinder._trace.trace import Trace
 Test = Callable[[str], bool | None]  # None where it cannot tell
 
 
+class Scoring(Protocol):
+    """What gives traces their evidence, and has the model that writes them again."""
+
+    @property
+    def model(self) -> Model: ...
+
+    def each_apart(self, traces: Sequence[Trace]) -> list[Trace | SlipfinderError]: ...
+
+
 @dataclass(frozen=True)
 class Repairer:
-    scorer: Scorer
+    scorer: Scoring
     locator: Locator
     accept: Test | None
     samples: int

@@ -35,11 +35,11 @@ const FACETS = {
   Run: (chain) => chain.run,
   Depth: (chain) => String(chain.steps.length),
   Slips: (chain) => chain.labelled && slipCount(chain),
-  Result: (chain) => chain.labelled && outcome(chain, chain.suspect),
+  Result: (chain) => chain.labelled && chain.suspect && outcome(chain, chain.suspect),
   "Confidence alone": (chain) => chain.labelled && chain.by_confidence && outcome(chain, chain.by_confidence),
   Outcome: (chain) => typeof chain.passed === "boolean" && (chain.passed ? "passed" : "failed"),
   Verdict: (chain) => chain.verdict,
-  Agent: (chain) => chain.verdict !== "clean" && chain.steps[chain.suspect - 1].agent,
+  Agent: (chain) => chain.verdict !== "clean" && chain.steps[chain.suspect - 1]?.agent,
   Category: (chain) => chain.why.category,
   Cause: (chain) => chain.why.category && chain.tool && `${chain.why.category}, calling ${chain.tool}`,
   Blame: (chain) => chain.why.blame,
@@ -113,13 +113,13 @@ function link(chain, number, className, text = String(number)) {
 }
 
 // A long trace is drawn only around one step, with buttons for the steps before and after.
-function stepsView(chain, around = chain.suspect) {
+function stepsView(chain, around = chain.suspect ?? 1) {
   const total = chain.steps.length;
   const first = Math.max(1, Math.min(around - MOST_DRAWN / 2, total - MOST_DRAWN + 1));
   const last = Math.min(total, first + MOST_DRAWN - 1);
   const numbers = Array.from({ length: last - first + 1 }, (_, at) => first + at);
   const marks = numbers.map((number) => link(chain, number, number === chain.suspect ? "marked" : ""));
-  const outline = make("nav", "outline", link(chain, chain.suspect, "marked", "Jump to the suspect"), ...marks);
+  const outline = make("nav", "outline", chain.suspect && link(chain, chain.suspect, "marked", "Jump to the suspect"), ...marks);
   outline.setAttribute("aria-label", "Steps");
   return make(
     "div",
@@ -156,7 +156,9 @@ function verdictView(chain) {
   const said = {
     clean: "Called clean.",
     slip: `Called a slip at step ${chain.suspect}.`,
-    unclear: `Unclear: step ${chain.suspect} is only the best guess, so do not rely on it.`,
+    unclear: chain.suspect
+      ? `Unclear: step ${chain.suspect} is only the best guess, so do not rely on it.`
+      : "Unclear: there is no evidence for or against any step.",
   }[chain.verdict];
   const rivals = chain.verdict === "unclear" && others.length > 0 && ` It could also be ${listed}.`;
   const truth = firstSlip(chain) ? ` By its label, step ${firstSlip(chain)} slips first.` : " By its label, no step slips.";

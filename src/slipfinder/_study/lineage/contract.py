@@ -10,7 +10,7 @@ FRAME = ("_study.job", "_study.declared", "_study.params")
 _EVERYWHERE = ("_errors", "_files", "_plugins", "_progress", "_settings", "_trace")
 _DECODING = ("_models", "_tasks")
 _WRITING = (*_DECODING, "_trace.*", "_tasks.grading", "_tasks.writers")
-_SEARCHING = ("_localize.replays", "_localize.falls")
+_SEARCHING = ("_replay.search", "_replay.falls")
 _CHECKING = (*_WRITING, "_checks.*", "_study.shards")
 _READING = (
     "_formats.*",

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from slipfinder._files import Json, write_json
-from slipfinder._localize.replays import ReplaySearch
 from slipfinder._models.cost import Meter
 from slipfinder._models.driver import Program, or_refusal, run_all
 from slipfinder._models.models import Models
+from slipfinder._replay.search import ReplaySearch
 from slipfinder._study.declared import Rollouts
 from slipfinder._study.job import Job
 from slipfinder._study.shards.solutions.opening import Solution, read_shard

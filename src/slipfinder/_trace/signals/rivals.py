@@ -1,19 +1,20 @@
 """The default signal for a model's own text: how sure it was of each value, operation and fact.
 
-A token's alternatives show what its doubt was about. One that would have said something else is a
-rival, and one that would have said the same in other words is not. A token counts as p / (p +
-rivals). The weights were chosen on generated stories: docs/method.md.
+A token's alternatives show what its doubt was about. One that is known to say something else is a
+rival, and the token counts as p / (p + rivals). Other doubt counts too, at a lower weight, unless
+it is shown to be mere wording. The weights were chosen on generated stories: docs/method.md.
 """
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
 from slipfinder._trace.signals.facts import Fact, Givens, body_start, numbers_of, words_of
 from slipfinder._trace.signals.numerals import CALCULATION, NUMBER, NUMERIC, OPERATIONS, digits_of
+from slipfinder._trace.signals.wording import strongest_other
 from slipfinder._trace.trace import Token
 
 Weighed = tuple[float, Token]  # a log-probability, and its token
@@ -23,8 +24,9 @@ _COPIED = 0.5  # the weight of a number that appeared before, outside a calculat
 _CALCULATING = 2  # of an operation, or of whether to calculate at all
 _STOPPING = 3  # of a rival that would use a fact that is left, in place of answering
 _AHEAD = 0.2  # and of one that turns to a later fact, which may be only another order
-_UNEXPLAINED = math.log(0.7)  # doubt that may be wording stops a `clean`, and convicts nothing
-_DOUBTFUL = 0.5
+_MOST_AHEAD = math.log(0.7)
+_UNEXPLAINED = 0.25  # the weight of doubt that may be wording
+_MOST_UNEXPLAINED = math.log(0.35)  # so that it stops a `clean`, and alone convicts nothing
 _LEAST = 1e-12
 
 _SAYS_SOMETHING = re.compile(r"(?<!\\)\b\w")  # unlike brackets, spaces and LaTeX's commands
@@ -32,7 +34,6 @@ _VERDICT = re.compile(
     r"(?:\b(?:is|are|was|were|be)|[Aa]nswer\W{0,3})(?: not)?( an?| the)? "
     r"[*(]{0,3}([^\W\d_]+)(?=(\W*$)?)"
 )
-_LAST_WORD = re.compile(r"([^\W\d_]{1,40})\W{0,9}$")
 _WORD = re.compile(r"[^\W\d_]+")
 _ENOUGH_WORDS = 5  # to expect one of these among them
 _ENGLISH = frozenset(
@@ -76,16 +77,33 @@ def weigh(tokens: Sequence[Token], known: Known) -> list[Weighed]:
     start = body_start(text)
     step = _Step(text, start, known)
     ends = accumulate(len(token.text) for token in tokens)
-    found = [
-        (step.doubt(token, end - len(token.text), end), token)
+    placed = [
+        (token, end)
         for token, end in zip(tokens, ends, strict=True)
         if token.probability is not None and end > start
+    ]
+    found = [(step.doubt(token, end - len(token.text), end), token) for token, end in placed]
+    unexplained = [  # by how far it passes the doubt that is explained
+        (_unexplained(token) - log, token)
+        for (token, end), (log, _) in zip(placed, found, strict=True)
+        if end - 1 not in step.numbers
     ]
     if not (step.numbers or _is_english(text)):  # then a rival cannot be told from a rewording
         chances = [(t.probability, t) for t in tokens if t.probability is not None]
         found = [(math.log(max(p, _LEAST)) / len(chances), token) for p, token in chances]
+    # Only the worst counts, or a long step would be blamed for its many words.
+    worst = sorted(unexplained, key=lambda pair: pair[0])[:1]
     known.words |= words_of(text)
-    return [(log, token) for log, token in (*found, *_unexplained(tokens, step)) if log < 0]
+    return [(log, token) for log, token in (*found, *worst) if log < 0]
+
+
+def _unexplained(token: Token) -> float:
+    """The weighted log of its share against the likeliest word that may mean something else."""
+    assert token.probability is not None
+    if token.probability >= _SURE:
+        return 0
+    log = _log_share(token.probability, strongest_other(token))
+    return max(_UNEXPLAINED * log, _MOST_UNEXPLAINED)
 
 
 def _is_english(text: str) -> bool:
@@ -145,7 +163,8 @@ class _Step:
     def doubt(self, token: Token, start: int, end: int) -> float:
         """The weighted log of its share against its rivals."""
         assert token.probability is not None
-        chance, places = token.probability, range(start - (start == end), end)
+        is_empty = start == end  # the rest of a character, which the token before began
+        chance, places = token.probability, range(start - 1 if is_empty else start, end)
         if number := next((self.numbers[at] for at in places if at in self.numbers), None):
             # Where a number starts, a word in its place is only another way to put it.
             others = token.alternatives if start <= number[0] < end else ()
@@ -171,7 +190,7 @@ class _Step:
             for other, share in token.alternatives
             if self._is_rival(token.text, other, start, end)
         )
-        ahead = max(_AHEAD * _log_share(chance, self.ahead.mass(token)), _UNEXPLAINED)
+        ahead = max(_AHEAD * _log_share(chance, self.ahead.mass(token)), _MOST_AHEAD)
         return _log_share(chance, rivals) + ahead + self._passing(token, "", start)
 
     def _passing(self, token: Token, before: str, start: int) -> float:
@@ -216,21 +235,6 @@ class _Step:
     def _opens(self, at: int) -> bool:
         """Whether a sentence or a line starts here."""
         return self.text[max(at - 9, 0) : at].rstrip(" *")[-1:] in ".:!?\n"
-
-
-def _unexplained(tokens: Sequence[Token], step: _Step) -> Iterator[Weighed]:
-    """A doubtful word that may be the step's result."""
-    spans = [m.span(2) for m in step.verdicts.values() if m[3] is not None or not step.numbers]
-    if not step.numbers and (last := _LAST_WORD.search(step.text, len(step.text) - 50)):
-        spans.append(last.span(1))
-    for token, end in zip(tokens, accumulate(len(t.text) for t in tokens), strict=True):
-        start = end - len(token.text)
-        if token.probability is None or token.probability >= _DOUBTFUL:
-            continue
-        is_counted = token.probability and step.is_named_result(start, end)
-        if not is_counted and any(a < end and start < b for a, b in spans):
-            yield _UNEXPLAINED, token
-            return
 
 
 def _log_share(chance: float, rivals: float) -> float:

@@ -25,8 +25,8 @@ class TextSettings:
 
 
 def text_settings(
-    split: str,
-    pattern: str | None,
+    split: str = "auto",
+    pattern: str | None = None,
     thinking: bool | None = None,
     problem: str | None = None,
     fields: Mapping[str, str] | None = None,

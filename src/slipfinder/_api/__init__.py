@@ -1,0 +1,1 @@
+"""One function for each command. The command line calls the same code."""

@@ -1,0 +1,66 @@
+"""Runs with their outcomes, from raw logs or from the lines of `locate` and `bisect`."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from slipfinder._errors import SlipfinderError
+from slipfinder._formats.files.documents import Document, guarded
+from slipfinder._formats.library.located import Conclusion, conclusion_in, is_located
+from slipfinder._formats.plain import text_of
+from slipfinder._formats.reading import UnreadError, read_records
+from slipfinder._tasks.grading.traces import with_grades
+from slipfinder._trace.text.steps import TextSettings
+
+
+class Run(NamedTuple):
+    id: str
+    task: str  # runs that share this are trials of one task
+    passed: bool | None
+    found: Conclusion | None  # None for a raw run
+
+
+def read_runs(documents: Iterable[Document], settings: TextSettings, name: str) -> list[Run]:
+    """A run for each record, even if it cannot be read. No two may share an id."""
+    documents = iter(documents)
+    if not (first := list(islice(documents, 1))):
+        raise SlipfinderError(f"{name}: it holds no run")
+    documents = chain(first, documents)
+    placed = located_runs(documents) if is_located(first[0].value) else _raw(documents, settings)
+    runs: dict[str, Run] = {}
+    for place, run in placed:
+        if run.id in runs:
+            raise SlipfinderError(
+                f"{place}: an earlier run has the id '{run.id}' too; remove a run that is there "
+                "twice, or say where each run's own id lies, with --field id=PATH"
+            )
+        runs[run.id] = run
+    return list(runs.values())
+
+
+def located_runs(documents: Iterable[Document]) -> Iterator[tuple[str, Run]]:
+    for document in documents:
+        if isinstance(run := guarded(document.place, _of_a_line, document), SlipfinderError):
+            raise run
+        yield document.place, run
+
+
+def _of_a_line(document: Document) -> Run:
+    line: Any = document.value
+    if isinstance(line, SlipfinderError):
+        raise line
+    if not is_located(line):
+        raise SlipfinderError("it is no line of 'locate --json' or 'bisect --json'")
+    if line.get("passed") not in (None, True, False):
+        raise SlipfinderError("'passed' should be true, false or null")
+    name = text_of(line, "id", "input")
+    if name in ("input", "stream"):  # what `locate` and `watch` call a record that has no id
+        name = document.place
+    task = text_of(line, "group") or text_of(line, "problem") or name
+    return Run(name, task, line.get("passed"), conclusion_in(line))
+
+
+def _raw(documents: Iterable[Document], settings: TextSettings) -> Iterator[tuple[str, Run]]:
+    for place, found in with_grades(read_records(documents, settings)):
+        trace = found.run if isinstance(found, UnreadError) else found
+        yield place, Run(trace.id, trace.cluster, trace.passed, None)

@@ -1,1 +1,0 @@
-"""From many verdicts to a decision: what makes runs fail, and whether a change helped."""

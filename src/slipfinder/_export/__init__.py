@@ -1,0 +1,1 @@
+"""What leaves slipfinder: training data, and verdicts for a tracing store."""

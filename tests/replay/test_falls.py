@@ -1,0 +1,59 @@
+"""The posterior over falls, against a sum over every curve."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from slipfinder._models.driver import done, run
+from slipfinder._replay import falls
+from slipfinder._replay.falls import LEVELS, Curves
+from slipfinder._replay.search import ReplaySearch
+
+
+def test_with_no_replay_it_is_the_prior():
+    prior = np.array([0.1, 0.6, 0.3])
+    belief = Curves(prior, False).given(np.zeros(4), np.zeros(4))
+    assert belief.p_decisive == pytest.approx(0.75 * prior)
+    assert (belief.p_never, belief.p_no_fall) == pytest.approx((0.1, 0.25))
+
+
+def test_it_is_the_sum_over_every_curve():
+    rng, steps = np.random.default_rng(0), 3
+    tried = rng.integers(0, 6, steps + 1)
+    passed = rng.binomial(tried, [0.8, 0.6, 0.1, 0])
+    moves = {size: falls._lesser_moves(size, steps) for size in range(2, 11)}
+    before, after, flat = np.zeros(steps), np.zeros(steps), 0
+    for levels in product(range(11), repeat=steps + 1):
+        rates, drops = LEVELS[[*levels]], -np.diff(levels)
+        fit, at = np.prod(rates**passed * (1 - rates) ** (tried - passed)), np.argmax(drops)
+        if not drops.any():
+            flat += fit * (0.015 if levels[0] else 0.1)
+        elif drops[at] >= 2:
+            others = [moves[drops[at]][levels[n], levels[n + 1]] for n in range(steps) if n != at]
+            weight = np.prod(others) * (0.05 if levels[-1] else 1)
+            before[at] += weight
+            after[at] += weight * fit
+    expected = 0.75 / steps * after / before
+    belief = Curves(np.full(steps, 1 / steps), False).given(tried, passed)
+    assert belief.p_decisive == pytest.approx(expected / (expected.sum() + flat))
+
+
+def searched(rates, seed, most=64):
+    rng, search = (
+        np.random.default_rng(seed),
+        ReplaySearch(np.full(len(rates) - 1, 1 / (len(rates) - 1)), most),
+    )
+    run(search.run(lambda keep, _: done(bool(rng.random() < rates[keep])), 1))
+    return search
+
+
+def test_of_two_falls_it_names_the_larger():
+    rates = [0.95] * 4 + [0.75] * 5 + [0.02] * 4
+    assert [searched(rates, seed, 200).suspect for seed in range(5)] == [9] * 5
+
+
+def test_a_last_steps_slip_is_told_from_a_rate_that_never_falls():
+    last, flat = searched([1] * 6 + [0], 0), searched([1] * 7, 0)
+    assert (last.verdict, last.suspect) == ("slip", 6)
+    assert (flat.verdict, flat.never_falls) == ("unclear", True)
