@@ -23,7 +23,7 @@ import yaml
 from slipfinder._models.local.choose import choose_engine
 from slipfinder._models.local.memory import cache_budget
 from slipfinder._models.local.packed import PackedLinear
-from slipfinder._study.upkeep.folder import make_study
+from slipfinder._study.tools.folder import make_study
 from slipfinder._tasks.decoder import Decoder
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

@@ -18,7 +18,7 @@ from slipfinder._evaluate.bootstrap import Bootstrap
 from slipfinder._localize.locator import Locator
 from slipfinder._report.words import ranged
 from slipfinder._study.datasets import dataset_path
-from slipfinder._study.shards.tables import read_traces
+from slipfinder._study.store.tables import read_traces
 from slipfinder._tasks.grading.traces import read_labelled
 
 MODEL = {

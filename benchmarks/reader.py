@@ -16,7 +16,7 @@ from slipfinder._localize.formulas import first_slip
 from slipfinder._localize.truth import Truth
 from slipfinder._report.words import ranged
 from slipfinder._study.datasets import dataset_path
-from slipfinder._study.shards.tables import read_traces
+from slipfinder._study.store.tables import read_traces
 from slipfinder._tasks.grading.traces import read_labelled
 
 

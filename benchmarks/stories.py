@@ -22,10 +22,10 @@ from slipfinder._localize.locator import Locator
 from slipfinder._localize.truth import Truth
 from slipfinder._report.words import ranged
 from slipfinder._study.load import load_params
-from slipfinder._study.planning.plan import Plan
-from slipfinder._study.shards.findings import checked_traces
-from slipfinder._study.shards.solutions.opening import read_shard
-from slipfinder._study.shards.tables import read_traces
+from slipfinder._study.plan import Plan
+from slipfinder._study.solutions.opening import read_shard
+from slipfinder._study.store.findings import checked_traces
+from slipfinder._study.store.tables import read_traces
 
 
 def mean(values):

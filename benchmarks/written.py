@@ -20,7 +20,7 @@ from slipfinder._localize.hazard import deal_folds, held_out
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import judge
 from slipfinder._report.words import ranged
-from slipfinder._study.shards.tables import read_traces
+from slipfinder._study.store.tables import read_traces
 
 
 def is_held_out(trace):

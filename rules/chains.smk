@@ -1,15 +1,13 @@
 rule chains:
-    """Draw one shard's problems."""
-    input:
-        outdated=plan.outdated("chains"),
+    """Draw a run's problems."""
     output:
-        plan.outputs("chains"),
+        "results/chains/{name}.list",
     log:
         "logs/chains/{name}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        job=plan.command("chains"),
+        slipfinder=plan.slipfinder,
     shell:
-        "{params.job} 2>&1 | tee {log} >&2"
+        "{params.slipfinder} _job chains {wildcards.name} 2>&1 | tee {log} >&2"

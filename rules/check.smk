@@ -1,35 +1,35 @@
 rule check:
-    """Run one check on one shard, and store what it found."""
+    """Run checks on some shards, and store what they found."""
     input:
-        chains=plan.inputs("check", "chains"),
-        decode=plan.inputs("check", "decode"),
-        traces=plan.inputs("check", "traces"),
-        outdated=plan.outdated("check"),
+        chains=ancient(plan.reads("check", "results/chains/{name}.list")),
+        decode=ancient(plan.reads("check", "results/logits/{name}.list")),
+        traces=ancient(plan.reads("check", "results/traces/{name}.parquet")),
     output:
-        plan.outputs("check"),
+        "results/checks/{name}.list",
     log:
         "logs/check/{name}.log",
     benchmark:
         "logs/check/{name}.benchmark.tsv"
     conda:
         "../envs/model.yaml"
-    threads: plan.threads
+    threads: plan.threads("check")
     resources:
         gpu=plan.gpus("check"),
         nodes=1,
         mem_mb=plan.memory_mb,
         runtime=plan.minutes,
     params:
-        job=plan.command("check"),
+        slipfinder=plan.slipfinder,
     shell:
-        "{params.job} 2>&1 | tee {log} >&2"
+        "{params.slipfinder} _job check {wildcards.name} 2>&1 | tee {log} >&2"
 
 
-# A job that loads no model runs where the command was typed.
-use rule check as check_served with:
-    wildcard_constraints:
-        name=plan.served("check"),
-    localrule: True
+# On a cluster, a job that loads no model runs where the command was typed.
+if plan.without_a_node("check"):
 
+    use rule check as check_here with:
+        wildcard_constraints:
+            name=plan.without_a_node("check"),
+        localrule: True
 
-ruleorder: check_served > check
+    ruleorder: check_here > check

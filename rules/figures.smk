@@ -1,26 +1,26 @@
 rule figures:
     """Draw a run's figures, and write the data behind DVC's plots."""
     input:
-        localize=plan.inputs("figures", "localize"),
-        repair=plan.inputs("figures", "repair"),
-        outdated=plan.outdated("figures"),
+        localize="results/localization/{name}.json",
+        repair="results/repair/{name}.json",
     output:
-        [
-            (
-                report(
-                    path, caption=f"../workflow/captions/{Path(path).stem}.rst", category="{name}"
-                )
-                if path.endswith(".svg")
-                else path
-            )
-            for path in plan.outputs("figures")
-        ],
+        report(
+            directory("reports/figures/{name}"),
+            patterns=["{figure}.svg"],
+            caption="../workflow/captions/figure.rst",
+            category="{name}",
+        ),
+        "reports/plots/trend/{name}.csv",
+        "reports/plots/localization/{name}.csv",
+        "reports/plots/dip/{name}.csv",
+        "results/figures/{name}.lineage.json",
     log:
         "logs/figures/{name}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        job=plan.command("figures"),
+        key=plan.key("figures"),
+        slipfinder=plan.slipfinder,
     shell:
-        "{params.job} 2>&1 | tee {log} >&2"
+        "{params.slipfinder} _job figures {wildcards.name} {params.key} 2>&1 | tee {log} >&2"

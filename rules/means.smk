@@ -1,16 +1,17 @@
 rule means:
     """The mean confidence at each position."""
     input:
-        traces=plan.inputs("means", "traces"),
-        outdated=plan.outdated("means"),
+        traces=plan.reads("means", "results/traces/{name}.parquet"),
     output:
-        plan.outputs("means"),
+        "results/means/{name}.parquet",
+        "results/means/{name}.lineage.json",
     log:
         "logs/means/{name}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        job=plan.command("means"),
+        key=plan.key("means"),
+        slipfinder=plan.slipfinder,
     shell:
-        "{params.job} 2>&1 | tee {log} >&2"
+        "{params.slipfinder} _job means {wildcards.name} {params.key} 2>&1 | tee {log} >&2"

@@ -1,19 +1,30 @@
-rule render:
+rule report:
     """Render the report, and gather the metrics."""
     input:
-        traces=plan.inputs("report", "traces"),
-        localize=plan.inputs("report", "localize"),
-        repair=plan.inputs("report", "repair"),
-        figures=plan.inputs("report", "figures"),
-        outdated=plan.outdated("report"),
+        traces=plan.reads("report", "results/traces/{name}.parquet"),
+        localize=plan.reads("report", "results/localization/{name}.json"),
+        repair=plan.reads("report", "results/repair/{name}.json"),
+        figures=plan.reads("report", "reports/figures/{name}"),
     output:
-        plan.outputs("report"),
+        "reports/report.html",
+        "reports/report.md",
+        "reports/metrics.json",
+        "reports/summary.json",
+        "reports/comparison.csv",
+        "reports/comparison.svg",
+        "reports/comparison.pdf",
+        "reports/methods.csv",
+        "reports/methods.tex",
+        "reports/methods.svg",
+        "reports/methods.pdf",
+        "results/report/report.lineage.json",
     log:
         "logs/report/report.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        job=plan.command("report"),
+        key=plan.key("report"),
+        slipfinder=plan.slipfinder,
     shell:
-        "{params.job} 2>&1 | tee {log} >&2"
+        "{params.slipfinder} _job report report {params.key} 2>&1 | tee {log} >&2"

@@ -1,17 +1,18 @@
 rule residuals:
     """Each step's confidence, less the mean at its position."""
     input:
-        traces=plan.inputs("residuals", "traces"),
-        means=plan.inputs("residuals", "means"),
-        outdated=plan.outdated("residuals"),
+        traces=plan.reads("residuals", "results/traces/{name}.parquet"),
+        means="results/means/{name}.parquet",
     output:
-        plan.outputs("residuals"),
+        "results/residuals/{name}.parquet",
+        "results/residuals/{name}.lineage.json",
     log:
         "logs/residuals/{name}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        job=plan.command("residuals"),
+        key=plan.key("residuals"),
+        slipfinder=plan.slipfinder,
     shell:
-        "{params.job} 2>&1 | tee {log} >&2"
+        "{params.slipfinder} _job residuals {wildcards.name} {params.key} 2>&1 | tee {log} >&2"

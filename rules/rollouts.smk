@@ -1,34 +1,34 @@
 rule rollouts:
-    """Estimate the first error of one shard's wrong solutions."""
+    """Estimate the first error of some shards' wrong solutions."""
     input:
-        chains=plan.inputs("rollouts", "chains"),
-        decode=plan.inputs("rollouts", "decode"),
-        outdated=plan.outdated("rollouts"),
+        chains=ancient(plan.reads("rollouts", "results/chains/{name}.list")),
+        decode=ancient(plan.reads("rollouts", "results/logits/{name}.list")),
     output:
-        plan.outputs("rollouts"),
+        "results/rollouts/{name}.list",
     log:
         "logs/rollouts/{name}.log",
     benchmark:
         "logs/rollouts/{name}.benchmark.tsv"
     conda:
         "../envs/model.yaml"
-    threads: plan.threads
+    threads: plan.threads("rollouts")
     resources:
         gpu=plan.gpus("rollouts"),
         nodes=1,
         mem_mb=plan.memory_mb,
         runtime=plan.minutes,
     params:
-        job=plan.command("rollouts"),
+        slipfinder=plan.slipfinder,
     shell:
-        "{params.job} 2>&1 | tee {log} >&2"
+        "{params.slipfinder} _job rollouts {wildcards.name} 2>&1 | tee {log} >&2"
 
 
-# A job that only calls a server, or collects a finished shard, runs where the command was typed.
-use rule rollouts as rollouts_served with:
-    wildcard_constraints:
-        name=plan.served("rollouts"),
-    localrule: True
+# On a cluster, a job that loads no model runs where the command was typed.
+if plan.without_a_node("rollouts"):
 
+    use rule rollouts as rollouts_here with:
+        wildcard_constraints:
+            name=plan.without_a_node("rollouts"),
+        localrule: True
 
-ruleorder: rollouts_served > rollouts
+    ruleorder: rollouts_here > rollouts

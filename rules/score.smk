@@ -1,32 +1,31 @@
 rule score:
-    """Have the model read one shard of a file's solutions."""
-    input:
-        outdated=plan.outdated("score"),
+    """Have the model read some shards of a file's solutions."""
     output:
-        plan.outputs("score"),
+        "results/scores/{name}.list",
     log:
         "logs/score/{name}.log",
     benchmark:
         "logs/score/{name}.benchmark.tsv"
     conda:
         "../envs/model.yaml"
-    threads: plan.threads
+    threads: plan.threads("score")
     resources:
         gpu=plan.gpus("score"),
         nodes=1,
         mem_mb=plan.memory_mb,
         runtime=plan.minutes,
     params:
-        job=plan.command("score"),
+        slipfinder=plan.slipfinder,
     shell:
-        "{params.job} 2>&1 | tee {log} >&2"
+        "{params.slipfinder} _job score {wildcards.name} 2>&1 | tee {log} >&2"
 
 
-# A job that only calls a server, or collects a finished shard, runs where the command was typed.
-use rule score as score_served with:
-    wildcard_constraints:
-        name=plan.served("score"),
-    localrule: True
+# On a cluster, a job that loads no model runs where the command was typed.
+if plan.without_a_node("score"):
 
+    use rule score as score_here with:
+        wildcard_constraints:
+            name=plan.without_a_node("score"),
+        localrule: True
 
-ruleorder: score_served > score
+    ruleorder: score_here > score

@@ -17,22 +17,40 @@ from slipfinder._files import read_json
 from slipfinder._models.base import Generate, Prompt
 from slipfinder._models.cache import Store
 from slipfinder._models.settings import ServedSettings
-from slipfinder._study.lineage.records import read_record
+from slipfinder._study.chains.logits import read_logits, read_problems
 from slipfinder._study.load import load_params
-from slipfinder._study.shards.chains.logits import read_logits, read_problems
-from slipfinder._study.shards.tables import read_table, read_traces
+from slipfinder._study.store.records import read_record
+from slipfinder._study.store.tables import read_table, read_traces
 
 ROOT = Path(__file__).parents[1]
 V1 = ROOT / "tests/fixtures/v1"
 
 
-def test_the_reference_lists_the_whole_public_surface():
-    reference = (ROOT / "docs/reference.md").read_text()
-    names = [name for name in slipfinder.__all__ if getattr(slipfinder, name)]
+def section(title):
+    return (ROOT / "docs/reference.md").read_text().split(f"## {title}\n")[1].split("\n## ")[0]
+
+
+def code_in(text):
+    return set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`]+)`", text))))
+
+
+def test_each_public_name_heads_a_row_of_the_reference():
+    heads = re.findall(r"^\| (`.*?`) \|", section("Python"), re.MULTILINE)
+    listed = {name for head in heads for name in re.findall(r"`(\w+)", head)}
+    assert listed == {name for name in slipfinder.__all__ if getattr(slipfinder, name)}
+
+
+def test_the_reference_gives_each_command_the_options_that_it_has():
+    rows = re.findall(r"^\| (`.*?`) \|(.*)\|$", section("Commands"), re.MULTILINE)
+    groups = {name: code_in(text) for name, text in rows if name.startswith("`[")}
     for name, command in typer.main.get_command(app).commands.items():
         if not command.hidden:
-            names += [name, *(o for p in command.params for o in p.opts if o.startswith("--"))]
-    assert [name for name in names if not re.search(rf"[` ]{name}\b", reference)] == []
+            (row,) = [head + rest for head, rest in rows if re.match(rf"`{name}\b", head)]
+            listed = code_in(row).union(*(groups[group] for group in groups if group in row))
+            options = {o for p in command.params for o in (*p.opts, *p.secondary_opts)}
+            assert {o for o in listed if o[:2] == "--"} == {o for o in options if o[:2] == "--"}, (
+                name
+            )
 
 
 def test_version_1_files_open():

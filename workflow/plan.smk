@@ -1,7 +1,9 @@
-# The plan reads params.yaml, gives each job a content key, and decides which results are fresh.
+# The plan reads params.yaml, and gives each job a key: a hash of its settings, files and code.
+# An analysis rule has its key as a param. A model's shard has it in its name. A job that makes
+# shards declares only their list, since Snakemake would delete finished ones if the job failed.
 from slipfinder.workflow import plan_for
 
-plan = plan_for(workflow, version=2)
+plan = plan_for(workflow, version=3)
 
 
 wildcard_constraints:
@@ -16,6 +18,10 @@ for stage in plan.stages:
             f"all_{stage}"
         input:
             plan.targets(stage),
+
+
+onstart:
+    plan.prepare()
 
 
 onsuccess:

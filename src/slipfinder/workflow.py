@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from slipfinder._study.running.scheduling import Scheduler, stop
-from slipfinder._study.upkeep.folder import RULES_VERSION
+from slipfinder._study.tools.folder import RULES_VERSION
+from slipfinder._study.tools.rules import RulesPlan, stop
 
 
-def plan_for(workflow: Any, version: int) -> Scheduler:
+def plan_for(workflow: Any, version: int) -> RulesPlan:
     """The plan of the study in the working folder. `version` is that of the rules which ask."""
     if version < RULES_VERSION:
         stop("this study's rules are of an older slipfinder; run 'slipfinder upgrade'")
     if version > RULES_VERSION:
         stop("this study's rules are of a newer slipfinder; upgrade slipfinder")
-    return Scheduler(workflow)
+    return RulesPlan(workflow)

@@ -8,7 +8,7 @@ from support.careless import ASKED
 from slipfinder._files import read_json
 from slipfinder._models.settings import BACKENDS
 from slipfinder._study.params import Params
-from slipfinder._study.planning.plan import Plan
+from slipfinder._study.plan import Plan
 from slipfinder._study.running.runner import run_job
 
 

@@ -11,7 +11,7 @@ from support.server import scripted
 
 import slipfinder
 from slipfinder import SlipfinderError
-from slipfinder._study.shards.tables import read_table
+from slipfinder._study.store.tables import read_table
 
 SAYS, WHOLE = f"{__name__}:Says", f"{__name__}:Whole"
 SEEN = []

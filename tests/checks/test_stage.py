@@ -8,7 +8,7 @@ from support.server import scripted
 from support.simulate import records, simulate
 from support.study import Study, append
 
-from slipfinder._study.shards.tables import read_table
+from slipfinder._study.store.tables import read_table
 
 pytestmark = pytest.mark.slow
 FROM_LOCALIZE = Counter(["localize", "repair", "figures", "render"])

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from pathlib import Path
 from random import Random
 
@@ -18,12 +19,13 @@ from slipfinder._evaluate.limits import limits
 from slipfinder._evaluate.method_table import by_threshold
 from slipfinder._evaluate.settings import Analysis, TableSettings
 from slipfinder._localize import token_methods
+from slipfinder._localize.formulas import Trend
 from slipfinder._localize.truth import Truth
 from slipfinder._models.settings import BACKENDS
 from slipfinder._report.comparison_figure import _checkpoints
-from slipfinder._study.lineage import plugin_code
 from slipfinder._study.params import Params
-from slipfinder._study.planning.plan import Plan
+from slipfinder._study.plan import Plan
+from slipfinder._study.store import plugin_code
 from slipfinder._tasks.stories.task import Stories
 from slipfinder._trace.trace import Label, Step, Token, Trace
 
@@ -89,7 +91,7 @@ def test_evaluate_gives_the_table_and_names_a_silent_check(cli, write, tmp_path)
     rows = [{"steps": ["no", "sums"], "first_error": first} for first in (1, 2, None)]
     out = cli("evaluate", write(rows), "--check", "arithmetic", "--out", tmp_path / "r").out
     assert "returned nothing for any step, so they add nothing here: arithmetic" in out
-    assert "default rule with checks" in out
+    assert re.search(r"\bunfitted +\d", out)
     assert "no confidence, so there is no trend" in (tmp_path / "r/report.md").read_text()
 
 
@@ -156,11 +158,10 @@ def test_a_signal_of_ones_own_joins_the_fusion():
         return Trace(str(n), steps, label=Label.from_first_error(n % 5 or None, 4))
 
     asked = TableSettings(signals=["builtins:len"])  # it rises where it should fall
-    metrics = analyse(
-        [*map(trace, range(100))], np.zeros(400), Analysis(resamples=100), asked=asked
-    ).metrics
+    traces, trend = [*map(trace, range(100))], Trend(np.full(4, 0.9), np.zeros(400))
+    metrics = analyse(traces, trend, Analysis(resamples=100), asked=asked).metrics
     found = {row["method"]: row["first_slips"]["value"] for row in metrics["methods"]}
-    assert found["calibrated"] < 0.4 < 0.95 < found["calibrated fusion"]
+    assert found["calibrated"] < 0.4 < 0.95 < found["checked, with your signals"]
 
 
 @pytest.mark.parametrize(

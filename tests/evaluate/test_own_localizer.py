@@ -11,7 +11,8 @@ from slipfinder import SlipfinderError
 from slipfinder._evaluate.analyse import analyse
 from slipfinder._evaluate.settings import Analysis
 from slipfinder._localize.evidence import Evidence
-from slipfinder._study.upkeep.folder import make_study
+from slipfinder._localize.formulas import Trend
+from slipfinder._study.tools.folder import make_study
 
 MINE = """
 class Mine:
@@ -32,7 +33,7 @@ class Short:
 def test_a_localizer_must_score_every_step():
     traces, settings = simulate(5, 0), Analysis(localizers=[f"{__name__}:Short"])
     with pytest.raises(SlipfinderError, match="one number for each row"):
-        analyse(traces, Evidence.of(traces, "confidence").confidence, settings)
+        analyse(traces, Trend.of(Evidence.of(traces, "confidence")), settings)
 
 
 @pytest.mark.slow

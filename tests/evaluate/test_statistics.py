@@ -14,6 +14,7 @@ from slipfinder._evaluate.bootstrap import Bootstrap, above_zero
 from slipfinder._evaluate.null import null_metrics
 from slipfinder._evaluate.steps import auroc
 from slipfinder._localize.evidence import Evidence
+from slipfinder._localize.formulas import Trend
 from slipfinder._localize.hazard import deal_folds
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import judge
@@ -76,8 +77,9 @@ def test_no_signal_is_rarely_taken_for_one_even_with_duplicates():
         traces = simulate(60, seed, signal=False, copies=4)
         confidence, truth = Evidence.of(traces, "confidence").confidence, Truth.of(traces)
         boot = Bootstrap(truth.groups, 200, seed)
-        residual = (confidence.reshape(-1, 5) - confidence.reshape(-1, 5).mean(0)).ravel()
-        found = null_metrics(confidence, residual, truth, boot, 999, seed)
+        means = confidence.reshape(-1, 5).mean(0)
+        trend = Trend(means, (confidence.reshape(-1, 5) - means).ravel())
+        found = null_metrics(confidence, trend, truth, boot, 999, seed)
         claims += above_zero(found["null"]["first-slip"]["gain"])
     assert claims <= 3
 

@@ -13,7 +13,7 @@ from support.server import scripted
 
 import slipfinder
 from slipfinder._models.settings import BACKENDS
-from slipfinder._study.shards.tables import read_traces
+from slipfinder._study.store.tables import read_traces
 
 STEPS = ["3 * 4 = 12", "oops: 12 + 5 = 18", "The answer is 18."]
 WRONG = {"id": "a", "problem": "How many?", "steps": STEPS}

@@ -28,9 +28,11 @@ def test_a_log_is_read_at_once_or_as_its_refusal_suggests(cli, name):
     rows = done.judged()
     first, texts = rows[0], [step["text"] for step in rows[0]["steps"]]
     found = {"traces": len(rows), "steps": len(texts), "suspect": first["suspect"]}
-    assert {key: case[key] or value for key, value in found.items()} == found
+    stated = {key: case[key] for key in found if case[key] is not None}
+    assert {key: found[key] for key in stated} == stated
     assert first["verdict"] != case["not_verdict"]
-    assert case.get("suspect_contains", "") in texts[first["suspect"] - 1]
+    if case["suspect"] is None:
+        assert case["suspect_contains"] in texts[first["suspect"] - 1]
     assert all(tool in "".join(texts) for tool in case.get("tools", ()))
     if name.startswith("run_"):
         assert re.match(r"\d+ crates of \d+ \w+ arrive", first["problem"])

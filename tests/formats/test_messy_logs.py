@@ -236,7 +236,7 @@ def test_control_characters_and_markup_never_act_on_the_terminal(cli, write, cop
 
 
 def test_the_summary_puts_the_most_doubtful_first(cli, write):
-    chains = {"fine": [0.99], "bad": [0.3], "worse": [0.1], "torn": [0.7, 0.55]}
+    chains = {"fine": [0.99], "bad": [0.2], "worse": [0.1], "torn": [0.7, 0.55]}
     out = cli("locate", write([{"id": k, "confidences": v} for k, v in chains.items()])).out
     assert [line.split()[0] for line in out.splitlines()[1:5]] == ["worse", "bad", "torn", "fine"]
     assert "4 traces: 2 slip, 1 unclear, 1 clean." in out

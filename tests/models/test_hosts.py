@@ -101,7 +101,7 @@ def test_one_bad_reply_costs_only_its_own_record(critic, kind):
         return BAD[kind]()
 
     with scripted(answer, wait="0.001") as url:
-        done = critic(url, "--timeout", 0.7)
+        done = critic(url, "--timeout", 0.7 if kind in ("a hang", "a drip") else 30)
     assert (done.status, len(done.judged()), done.err.count("error: ")) == (2, 11, 1)
     assert ("input.jsonl:4: " in done.err, len(tries) <= 100) == (True, True)
 

@@ -21,8 +21,8 @@ from slipfinder._models.base import Generate, NextToken, Prompt
 from slipfinder._models.served import connection
 from slipfinder._models.served.model import ServedModel
 from slipfinder._models.settings import Compute, ServedSettings
-from slipfinder._study.shards.tables import read_traces
-from slipfinder._study.upkeep.folder import make_study
+from slipfinder._study.store.tables import read_traces
+from slipfinder._study.tools.folder import make_study
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 from slipfinder._tasks.decoder import Decoder
 from slipfinder._trace.values import Partial

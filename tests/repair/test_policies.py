@@ -13,7 +13,7 @@ from slipfinder import Problem
 from slipfinder._evaluate.bootstrap import Bootstrap
 from slipfinder._evaluate.policies import Trial, repair_metrics
 from slipfinder._localize.truth import Truth
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.driver import run_all
 from slipfinder._repair.case import Case
 from slipfinder._repair.loop import repair
@@ -35,15 +35,15 @@ def run(name, habits=SLIP, budget=8, stronger=None, seed="0"):
     writer, other = (ChainWriter(each, PROBLEM, seed, 1.0) for each in (decoder, second))
     (chain,) = run_all([decoder.chain(PROBLEM)], 1)
     case = Case(writer, chain, 0.85, budget, other, reverse_line(TASK))
-    meter = writer.meter(chain, (case.reverse.worked,))
-    meter.seen |= other.meter().seen
-    outcome = repaired(name, case, meter)
-    return outcome, writer.costs(meter, {"model": decoder.model, "stronger": second.model})
+    cost = writer.new_cost(chain, (case.reverse.worked,))
+    cost.seen |= other.new_cost().seen
+    outcome = repaired(name, case, cost)
+    return outcome, writer.tokens_by_role(cost, {"model": decoder.model, "stronger": second.model})
 
 
-def repaired(name, case, meter):
+def repaired(name, case, cost):
     program = repair(strategy_of(Policy.parse(name), case), case.writer, case.steps)
-    (work,) = run_all([meter.watch(program)], 1)
+    (work,) = run_all([cost.watch(program)], 1)
     return replace(work, steps=values_of(work.steps), changes=tuple(work.changes))
 
 
@@ -184,7 +184,7 @@ def follow(habits, chances, below=0.95, has_checks=True):
 
     (first_pass,) = run_all([writer.write()], 1)
     case = Case(writer, first_pass, below, 8, trust=trust, has_checks=has_checks)
-    outcome = repaired("located", case, Meter())
+    outcome = repaired("located", case, Cost())
     return writer.decoder.scaffold.lines(PROBLEM, outcome.steps), outcome, asked
 
 

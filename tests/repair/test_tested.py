@@ -17,7 +17,7 @@ from slipfinder._command import CommandTest
 from slipfinder._files import read_json
 from slipfinder._models.settings import BACKENDS
 from slipfinder._repair.search import openings, result_of
-from slipfinder._study.shards.tables import read_traces
+from slipfinder._study.store.tables import read_traces
 from slipfinder._trace.trace import Step, Token
 
 TELLER = {"name": "m", "backend": "teller"}

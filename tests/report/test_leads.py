@@ -8,6 +8,8 @@ from slipfinder._checks.base import CHECKS
 from slipfinder._evaluate.analyse import analyse
 from slipfinder._evaluate.paired import Outcomes, lead
 from slipfinder._evaluate.settings import Analysis
+from slipfinder._localize.evidence import Evidence
+from slipfinder._localize.formulas import Trend
 from slipfinder._report import comparison, methods
 from slipfinder._report.origin import public_url
 
@@ -47,8 +49,8 @@ def test_a_users_localizer_is_paired_with_the_best_built_in(tmp_path, monkeypatc
         "class Last:\n    def scores(self, steps):\n        return steps['step']\n"
     )
     traces, name = simulate(80, 0), "last_step:Last"
-    residual = np.array([step.confidence for trace in traces for step in trace.steps])
-    metrics = analyse(traces, residual, Analysis(localizers=[name], resamples=100)).metrics
+    trend = Trend.of(Evidence.of(traces, "confidence"))
+    metrics = analyse(traces, trend, Analysis(localizers=[name], resamples=100)).metrics
     erring = metrics["localization"]["all"]
     best = max(erring["first"][own] for own in ("first-slip", "calibrated", "detrended", "raw"))
     gain = erring["own_over_built_in"][name]

@@ -1,16 +1,13 @@
 import ast
 import hashlib
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
-import grimp
 import pytest
-from support.contract import unkeyed
 
-import slipfinder
-from slipfinder._study.lineage.code import file_hash, outline
+from slipfinder._study.load import load_params
+from slipfinder._study.plan import Plan
+from slipfinder._study.store import code
+from slipfinder._study.store.code import file_hash, outline
 
 CODE = "def f(x):\n    return x + 1\n"
 
@@ -28,71 +25,91 @@ def test_only_what_code_does_counts(tmp_path, edited, same):
     assert (file_hash(tmp_path / "a.py") == file_hash(tmp_path / "b.py")) == same
 
 
-def test_the_contract_breaks_where_a_stage_imports_what_it_is_not_keyed_by():
-    graph = grimp.build_graph("slipfinder", exclude_type_checking_imports=True, cache_dir=None)
-    assert list(unkeyed(graph)) == []
-    graph.add_import(
-        importer="slipfinder._study.stages.decode", imported="slipfinder._report.pages"
-    )
-    assert "imports slipfinder._report.pages" in next(unkeyed(graph))
-
-
 PARAMS = """
 runs:
-  local: {model: m, task: totals, depths: [4]}
+  local: {model: m, task: totals, depths: [4], checks: [arithmetic]}
   served: {model: {name: m, url: "http://localhost/v1"}, task: totals, depths: [5]}
   text: {file: params.yaml, model: m, shards: 1}
+  stories: {model: m, task: stories, depths: [3], labels: rollouts}
 repair: {policies: [alone]}
 """
-MODEL_JOBS = """
-from slipfinder._cli.jobs import load_plan
-for job in load_plan().jobs.values():
-    if job.params.models:
-        print(f"{job.stage}-{job.label}", job.key)
-"""
-LOCAL, SERVED = {"decode-d4-0", "redo-d4-0"}, {"decode-d5-0", "redo-d5-0"}
-
-
-def keys_after(folder, edits):
-    """Each model job's key, with these texts replaced in a copy of the package."""
-    copy = shutil.copytree(Path(slipfinder.__file__).parent, folder / "slipfinder")
-    for module, old, new in edits:
-        code = (copy / f"{module}.py").read_text()
-        assert old in code
-        (copy / f"{module}.py").write_text(code.replace(old, new, 1))
-    (folder / "params.yaml").write_text(PARAMS)
-    output = subprocess.check_output([sys.executable, "-c", MODEL_JOBS], cwd=folder, text=True)
-    return dict(line.split() for line in output.splitlines())
+ON_A_MODEL = {"decode", "rollouts", "score", "check", "redo"}
+FIGURES = {"figures", "report"}
+LOCALIZE = {"localize", "repair", *FIGURES}
+MEANS = {"means", "residuals", *LOCALIZE}
+TRACES = {"traces", *MEANS}
 
 
 @pytest.fixture(scope="module")
-def unedited(tmp_path_factory):
-    return keys_after(tmp_path_factory.mktemp("unedited"), [])
+def copy(tmp_path_factory):
+    """A copy of the package, from which plans take their keys."""
+    folder = tmp_path_factory.mktemp("edited")
+    (folder / "params.yaml").write_text(PARAMS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(code, "PACKAGE", shutil.copytree(code.PACKAGE, folder / "slipfinder"))
+        yield code.PACKAGE
 
 
-@pytest.mark.parametrize(
-    ("edits", "rerun"),
-    [
-        (
-            [
-                ("_models/driver", '"""', '"""A new comment. '),
-                ("_report/findings", "\ndef ", "\nN = 1\ndef "),
-                ("_evaluate/bootstrap", "\ndef ", "\nN = 1\ndef "),
-                ("_localize/verdict", "LEAD = 1.5", "LEAD = 2"),
-            ],
-            set(),
-        ),
-        ([("_models/served/transport", "_SECONDS = 10", "_SECONDS = 2")], SERVED),
-        ([("_models/local/model", "\nclass ", "\nN = 1\nclass ")], LOCAL | {"score-part0"}),
-        ([("_formats/replies", "\ndef ", "\nN = 1\ndef ")], {"score-part0"}),
-        ([("_study/datasets", "\n_SCORES = ", "\n_SCORES = None or ")], {"score-part0"}),
-        ([("_repair/moves", "\ndef ", "\nN = 1\ndef ")], {"redo-d4-0", "redo-d5-0"}),
-    ],
-    ids=["comment, report and analysis", "server", "engine", "replies", "datasets", "repair"],
-)
-def test_an_edit_reruns_the_model_jobs_that_it_can_change(tmp_path, unedited, edits, rerun):
-    edited = keys_after(tmp_path, edits)
-    assert {job for job in unedited if edited[job] != unedited[job]} == rerun
+def keys():
+    return {(job.stage, *job.runs, job.label): job.key for job in Plan(load_params()).jobs.values()}
+
+
+def rerun_after(files, line):
+    before, texts = keys(), {path: path.read_text() for path in files}
+    assert texts
+    for path, text in texts.items():
+        path.write_text(text + line)
+    after = keys()
+    for path, text in texts.items():
+        path.write_text(text)
+    return {job[0] for job in before if before[job] != after[job]}
+
+
+EDITS = {
+    "_cli": set(),
+    "_api": set(),
+    "_export": set(),
+    "_decide": set(),
+    "_replay": {"rollouts", *TRACES},  # whose search labels the traces
+    "_report": FIGURES,
+    "_evaluate": LOCALIZE,
+    "_repair": {"redo", "repair", *FIGURES},
+    "_localize": MEANS,
+    "_checks": {"check", *LOCALIZE},
+    "_tasks": {"chains", *ON_A_MODEL, *TRACES},
+    "_formats": {"score", *TRACES},
+    "_trace": {"chains", *ON_A_MODEL, *TRACES},
+    "examples": set(),
+    "_models/local": set(),  # the engine, with its kernels
+    "_models/served": set(),
+    "_models/prices.py": set(),
+    "_models/cache.py": set(),
+    "_models/template.py": ON_A_MODEL | TRACES,  # which words what a model is asked
+    "_progress.py": set(),
+    "_errors.py": set(),
+    "_files.py": set(),
+    "_study/tools": set(),
+    "_study/audit": set(),
+    "_study/running": set(),
+    "_study/stages/means.py": MEANS,
+    "_study/stages/decode.py": ON_A_MODEL - {"score"} | TRACES,
+}
+
+
+@pytest.mark.parametrize("part", EDITS)
+def test_a_line_added_to_each_file_of_a_part_reruns_these_stages(copy, part):
+    files = [copy / part] if part.endswith(".py") else (copy / part).rglob("*.py")
+    assert rerun_after(files, "ADDED = 1\n") == EDITS[part]
+
+
+def test_no_package_is_left_out(copy):
+    packages = {path.parent.name for path in copy.glob("*/__init__.py")}
+    assert packages <= {part.partition("/")[0] for part in EDITS}
+
+
+def test_a_comment_reruns_nothing(copy):
+    assert not rerun_after(copy.glob("_study/stages/*.py"), "# a comment\n")
 
 
 def test_the_outline_is_the_same_on_every_python():

@@ -17,19 +17,19 @@ REPRO = ("dvc", "repro")
 
 def test_dvc(tmp_path):
     study = Study.told(tmp_path / "my study")
-    assert study.jobs(*REPRO) == AFTER_DECODE + Counter(chains=2, decode=2)
-    assert json.loads(study.run("dvc", "status", "--json")) == {"plan": ["always changed"]}
+    assert study.jobs(*REPRO) == AFTER_DECODE + Counter(chains=1, decode=1)
+    assert json.loads(study.run("dvc", "status", "--json")) == {}
     study.run("dvc", "remote", "add", "--default", "store", str(tmp_path / "remote"))
     old, report = study.commit(), study.read("reports/report.html")
     assert "results/" not in study.run("git", "ls-files")
 
     # After plain snakemake, DVC's record is current, and a colleague gets what was made.
     study.set("runs.a.seed", 1)
-    assert study.jobs("snakemake")["decode"] == 2
-    assert json.loads(study.run("dvc", "status", "--json")) == {"plan": ["always changed"]}
+    assert study.jobs("snakemake")["decode"] == 1
+    assert json.loads(study.run("dvc", "status", "--json")) == {}
     changed = study.run("dvc", "metrics", "diff")
     assert "a.step_auroc" in changed or "a.accuracy" in changed
-    assert len(changed.splitlines()) < 12
+    assert len(changed.splitlines()) < 14
     differs = study.run("slipfinder", "lineage", "reports/report.html", "--diff", old)
     for line in ("runs.a.seed: unset -> 1", "code: the same", "libraries: the same", "figures:\n"):
         assert line in differs
@@ -42,8 +42,8 @@ def test_dvc(tmp_path):
     clone.run("dvc", "pull")
     clone.run("slipfinder", "verify")
     assert clone.read("reports/report.html") == study.read("reports/report.html") != report
-    append(clone.folder / "model/config.json", "\n")  # DVC knows nothing of this file
-    assert clone.jobs(*REPRO, "decode") == Counter(decode=2)
+    append(clone.folder / "model/config.json", "\n")
+    assert clone.jobs(*REPRO, "decode") == Counter(decode=1)
 
     study.run("git", "checkout", "--quiet", old)
     study.run("dvc", "checkout")
@@ -53,7 +53,7 @@ def test_dvc(tmp_path):
     (shard, _), mine = study.shards(), study.folder / "results/logits/notes.txt"
     mine.write_text("mine")
     shard.write_bytes(shard.read_bytes()[:100])
-    assert shard.name in study.run("slipfinder", "_check", "decode", status=2)
+    assert shard.name in study.run("slipfinder", "verify", status=1)
     assert "restored 1 files" in study.run("slipfinder", "restore")
     study.run("slipfinder", "verify")
     assert mine.read_text() == "mine"

@@ -1,14 +1,12 @@
 """Free-form runs through the whole DAG, in this process, on a scripted model."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from support import teller
-from support.dag import run_plan, run_study
+from support.dag import keys_in_a_new_process, run_plan, run_study
 from support.responses import chat
 from support.server import scripted
 
@@ -16,9 +14,8 @@ import slipfinder
 from slipfinder._files import read_json
 from slipfinder._models.settings import BACKENDS
 from slipfinder._study.params import Params
-from slipfinder._study.planning.plan import Plan
-from slipfinder._study.running.scheduling import _scope
-from slipfinder._study.shards.tables import read_traces
+from slipfinder._study.plan import Plan
+from slipfinder._study.store.tables import read_traces
 
 MODEL = {"name": "m", "backend": "teller"}
 STORIES = {"model": MODEL, "task": "stories", "depths": [3], "chains_per_depth": 70}
@@ -153,7 +150,7 @@ def test_the_grader_is_no_part_of_what_writes_a_solution(write):
     plan = Plan(Params(runs={"a": STORIES, "b": file, "c": {"model": MODEL, "dataset": "gsm8k"}}))
     keyed = {name for job in (*plan.stage("chains"), *plan.stage("decode")) for name in job.modules}
     assert [name for name in keyed if "grading" in name] == []
-    assert all("slipfinder._tasks.grading" in job.modules for job in plan.stage("traces"))
+    assert all("slipfinder._tasks.grading.answers" in job.modules for job in plan.stage("traces"))
 
 
 def test_answers_that_cannot_be_read_are_counted_shown_and_warned_of(write):
@@ -268,13 +265,9 @@ def test_a_helper_that_is_imported_by_name_is_keyed(name):
         json.dumps({"runs": {"a": {"model": "m", "task": "stories", "grader": "by_name:Grader"}}})
     )
 
-    def keys():
-        subprocess.run([sys.executable, "-m", "slipfinder", "_keys"], check=True)
-        return Path("results/keys/traces.txt").read_text()
-
-    before = keys()
+    before = keys_in_a_new_process("traces")
     Path("helper_of_test.py").write_text("LEAST = 22")
-    assert keys() != before
+    assert keys_in_a_new_process("traces") != before
 
 
 def test_a_job_that_plans_only_its_own_part_gets_the_same_key():
@@ -283,9 +276,7 @@ def test_a_job_that_plans_only_its_own_part_gets_the_same_key():
     params = Params(
         runs=runs, decode={"shard_size": 50}, repair={"policies": ["located", "vote-3"]}
     )
-    for job in list(Plan(params).jobs.values())[::5]:
-        words = _scope(job).split()
-        start = int(words[-1]) if "--start" in words else None
-        only = [name for flag, name in zip(words[::2], words[1::2], strict=True) if flag == "--run"]
-        own = Plan(params, only, start).job(job.stage, job.name, job.key)
+    jobs = Plan(params).jobs.values()
+    for job in (job for job in jobs if not job.params.layout.is_shard and job.stage != "report"):
+        own = Plan(params, [job.name]).job(job.stage, job.name, job.key)
         assert [gate.key for gate in own.gates] == [gate.key for gate in job.gates]

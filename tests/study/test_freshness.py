@@ -1,5 +1,6 @@
 """What reruns after each change, counted with real Snakemake."""
 
+import json
 import os
 import resource
 import shutil
@@ -14,14 +15,14 @@ from support.study import AFTER_DECODE, Study, append
 from support.tiny import save_tiny
 
 pytestmark = pytest.mark.slow
-BOTH_SHARDS = AFTER_DECODE + Counter(decode=2)
+BOTH_SHARDS = AFTER_DECODE + Counter(decode=1)  # with one load of the model
 OWN_TASK = "from slipfinder.examples.lookup import Lookup\n\nclass Mine(Lookup):\n    pass\n"
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, tiny_folder):
     study = Study.tiny(tmp_path_factory.mktemp("finished") / "study", tiny_folder)
-    assert study.jobs() == BOTH_SHARDS + Counter(chains=2)
+    assert study.jobs() == BOTH_SHARDS + Counter(chains=1)
     return study.folder
 
 
@@ -41,13 +42,13 @@ def test_touching_comments_and_resources(study):
 
 def test_the_report_template(study):
     append(study.own_package() / "_report/templates/report.md.j2", "The end.\n")
-    assert study.jobs() == Counter(figures=1, render=1)  # both are keyed by the whole package
+    assert study.jobs() == Counter(figures=1, report=1)  # both are keyed by the templates
     assert study.read("reports/report.md").endswith("The end.\n")
 
 
 def test_analysis_code(study):
     append(study.own_package() / "_evaluate/null.py", "CHANGED = 1\n")
-    assert study.planned() == Counter(["localize", "repair", "figures", "render"])
+    assert study.planned() == Counter(["localize", "repair", "figures", "report"])
 
 
 def test_a_parameter_there_and_back(study):
@@ -57,7 +58,7 @@ def test_a_parameter_there_and_back(study):
     before = page()
     for value in (1, 20):
         study.set("analysis.min_offset_steps", value)
-        assert study.jobs() == Counter(["localize", "repair", "figures", "render"])
+        assert study.jobs() == Counter(["localize", "repair", "figures", "report"])
         assert (page() == before) == (value == 20)
 
 
@@ -66,10 +67,10 @@ def test_more_chains_and_back_then_prune(study):
     study.set("runs.a.chains_per_depth", 12)
     assert study.jobs("snakemake", "all_traces") == Counter(chains=1, decode=1, traces=1)
     study.set("runs.a.chains_per_depth", 8)
-    assert not study.jobs().keys() & {"chains", "decode"}
+    assert study.computed() == 0
     assert study.read("reports/metrics.json") == before
     (study.folder / "results/logits/notes.txt").write_text("mine")
-    assert "4 files" in study.run("slipfinder", "prune")
+    assert "6 files" in study.run("slipfinder", "prune")
     assert len(study.shards()) == 3
     study.run("slipfinder", "prune", "--delete")
     assert (study.shards(), study.read("results/logits/notes.txt")) == (old, "mine")
@@ -92,10 +93,10 @@ def test_what_the_model_sees_or_is(study, change):
     if change == "weights":
         save_tiny(study.folder / "model", "llama", seed=1)
     elif change == "code":
-        append(study.own_package() / "_models/local/slots.py", "CHANGED = 1\n")
+        append(study.own_package() / "_models/template.py", "CHANGED = 1\n")
     else:
         study.set("runs.a.model.revision" if change == "revision" else "runs.a.prompt.system", "x")
-    assert study.planned() == BOTH_SHARDS + Counter(chains=2 * (change == "prompt"))
+    assert study.planned() == BOTH_SHARDS + Counter(["chains"] if change == "prompt" else [])
     assert "stale: reports/report.html" in study.run("slipfinder", "verify", status=1)
 
 
@@ -111,7 +112,7 @@ def test_a_users_task(study):
 
 def test_keeping_logits_after_a_code_change(study):
     package = study.own_package()
-    for module in ("_models/local/slots.py", "_tasks/totals.py"):
+    for module in ("_models/template.py", "_tasks/totals.py"):
         append(package / module, "CHANGED = 1\n")
     assert "kept 2 shards" in study.run("slipfinder", "keep", "--reason", "only a constant")
     assert study.jobs("snakemake", "all_traces") == Counter(traces=1)
@@ -126,7 +127,7 @@ def test_an_altered_shard_is_named_and_brought_back_or_recomputed(study):
     shard.write_bytes(sound[:-1] + bytes([sound[-1] ^ 1]))
     os.utime(shard, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     assert f"altered: results/logits/{shard.name}" in study.run("slipfinder", "verify", status=1)
-    assert not study.jobs()  # it has a second copy
+    assert study.computed() == 0  # it has a second copy
     assert shard.read_bytes() == sound
     shutil.rmtree(study.folder / ".slipfinder")
     shard.write_bytes(sound[:-1])
@@ -145,13 +146,13 @@ def test_a_shard_with_other_bytes_invalidates_what_used_it(study):
 def test_lost_chains_come_back_without_a_decode(study):
     for lost in ("results/chains", ".slipfinder"):
         shutil.rmtree(study.folder / lost)
-    assert study.jobs("snakemake", "all_decode")["decode"] == 0
-    study.run("slipfinder", "_check", "decode")
+    assert study.computed() == 0
+    study.run("slipfinder", "verify")
 
 
 def test_forcing_a_stage(study):
     before = [shard.stat().st_ino for shard in study.shards()]
-    assert study.jobs("snakemake", "all_decode", "--forcerun", "decode") == Counter(decode=2)
+    assert study.jobs("snakemake", "all_decode", "--forcerun", "decode") == Counter(decode=1)
     assert not set(before) & {shard.stat().st_ino for shard in study.shards()}
 
 
@@ -167,13 +168,12 @@ def test_a_second_pipeline_and_then_sigkill(study):
         os.killpg(first.pid, signal.SIGKILL)
     assert "--unlock" in study.run("snakemake", status=1)
     study.run("snakemake", "--unlock")
-    study.run("snakemake", "all_traces")
-    study.run("slipfinder", "_check", "traces")
+    study.run("snakemake")
+    study.run("slipfinder", "verify")
 
 
 def test_a_write_that_runs_out_of_room_leaves_nothing(study):
-    study.run("slipfinder", "_keys")
-    job = study.read("results/keys/traces.txt").split()
+    job = "a", json.loads(study.read("results/traces/a.lineage.json"))["key"]
     before = (study.folder / "results/traces/a.parquet").read_bytes()
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))  # noqa: E731
     options = {"cwd": study.folder, "env": study.env, "capture_output": True, "text": True}

@@ -66,11 +66,10 @@ def test_each_job_gets_gpus_of_its_own_and_a_killed_one_frees_them(tmp_path, cou
             assert third.stdout.readline() == held[1]
 
 
-@pytest.mark.parametrize(("device", "threads", "gpu"), [("cuda", "44", 1), ("cpu", "18", 0)])
-def test_shards_share_the_cores_by_gpu(tmp_path, tiny_folder, device, threads, gpu):
-    """On a CPU one job does both shards, and the other only collects its own."""
+@pytest.mark.parametrize(("device", "threads", "gpu"), [("cuda", "44", 1), ("cpu", "88", 0)])
+def test_jobs_share_the_cores_by_gpu(tmp_path, tiny_folder, device, threads, gpu):
     study = Study.tiny(tmp_path / "study", tiny_folder)
-    study.set("compute.device", device)
+    study.set("compute", {"device": device, "shards_per_job": 1})
     study.env["CUDA_VISIBLE_DEVICES"] = "0,1"
     planned = study.run("snakemake", "-n", "--cores", "8", "all_decode")
     found = re.findall(r"(?:threads: (\d+)\n)?.*resources: .*gpu=(\d)", planned)

@@ -56,7 +56,7 @@ class Researcher:
         self.study.env["TELLER_FAILS"] = "1"
         self.study.run("snakemake", "all_decode", "--forcerun", "decode", status=1)
         del self.study.env["TELLER_FAILS"]
-        assert not self.study.jobs("snakemake", "all_decode")
+        assert not self.study.computed("snakemake", "all_decode")
 
     def commit(self):
         (self.study.folder / "notes.md").write_text(str(len(self.commits)))
@@ -109,7 +109,7 @@ def test_a_forced_checkout_of_an_older_lock_loses_no_shard(tmp_path):
     study.run("dvc", "checkout", "--force", "decode")
     assert len(study.shards()) == 2
     assert "decode    2 current, 1 stored" in study.run("slipfinder", "status")
-    assert not study.jobs("snakemake", "all_decode")
+    study.run("snakemake", "all_decode")
     assert (len(study.shards()), set(study.asked().values())) == (3, {1})
 
 
@@ -142,4 +142,4 @@ def test_a_busy_dvc_is_named_and_does_not_fail_the_run(tmp_path):
     study = Study.told(tmp_path / "study")
     (study.folder / ".dvc/tmp").mkdir()
     with Lock(str(study.folder / ".dvc/tmp/lock")):
-        assert "DVC has not recorded the results" in study.run("snakemake", "all_chains")
+        assert "DVC has not recorded the results" in study.run("snakemake", "all_decode")

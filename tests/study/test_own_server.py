@@ -19,9 +19,10 @@ from support.study import Study
 import slipfinder
 from slipfinder._errors import SlipfinderError
 from slipfinder._study.load import load_params
-from slipfinder._study.planning.plan import Plan
-from slipfinder._study.running.runner import run_jobs
-from slipfinder._study.upkeep.folder import make_study
+from slipfinder._study.plan import Plan
+from slipfinder._study.running.bundles import Bundle
+from slipfinder._study.running.runner import run_bundle
+from slipfinder._study.tools.folder import make_study
 
 SERVER = str(Path(__file__).parents[1] / "support" / "own_server.py")
 
@@ -34,6 +35,10 @@ def write_params(settings, **compute):
     run = {"model": settings, "task": "stories", "depths": [2], "chains_per_depth": 2}
     params = {"runs": {"a": run}, "decode": {"shard_size": 1}, "compute": compute}
     Path("params.yaml").write_text(yaml.safe_dump(params))
+
+
+def run_jobs(jobs):
+    run_bundle(Bundle(jobs))
 
 
 @pytest.fixture
@@ -91,8 +96,7 @@ def test_a_server_that_fails_shows_its_last_lines(shards, habit, said):
 
 
 def test_the_server_of_a_killed_job_stops(shards):
-    job, _ = shards("hangs")
-    command = [sys.executable, "-m", "slipfinder", "_job", "decode", job.name, job.key]
+    command = [sys.executable, "-m", "slipfinder", "_job", "decode", Bundle(shards("hangs")).name]
     with subprocess.Popen(command, process_group=0) as process:
         was_running = soon(Path("asked").exists) and not all_stopped()
         os.killpg(process.pid, signal.SIGKILL)
@@ -103,7 +107,7 @@ def test_the_server_of_a_killed_job_stops(shards):
 def test_such_a_job_asks_for_its_gpus(tmp_path, monkeypatch):
     make_study(tmp_path, "smoke")
     monkeypatch.chdir(tmp_path)
-    write_params(model("works"), device="cuda", gpus=2)
+    write_params(model("works"), device="cuda", gpus=2, shards_per_job=1)
     study = Study(tmp_path)
     study.env["CUDA_VISIBLE_DEVICES"] = "0,1,2,3"
     planned = study.run("snakemake", "-n", "--cores", "8", "all_decode")

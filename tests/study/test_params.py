@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 import yaml
+from support.dag import keys_in_a_new_process
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._study.load import load_params
-from slipfinder._study.planning.plan import Plan
-from slipfinder._study.upkeep.folder import make_study, presets
+from slipfinder._study.plan import Plan
+from slipfinder._study.tools.folder import make_study, presets
 
 RUN = "runs:\n  a:\n    model: some/model\n    task: totals\n"
 
@@ -142,7 +143,7 @@ def test_an_input_file_is_keyed_by_its_content(plan):
 @pytest.mark.parametrize("preset", presets())
 def test_every_preset_plans_without_torch(tmp_path, preset):
     make_study(tmp_path, preset)
-    command = [sys.executable, "-X", "importtime", "-m", "slipfinder", "_keys"]
+    command = [sys.executable, "-X", "importtime", "-m", "slipfinder", "status"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert not {"torch", "huggingface_hub"} & set(done.stderr.split())
 
@@ -179,10 +180,7 @@ def test_the_module_that_makes_a_task_is_keyed(tmp_path):
     for size in (3, 4):
         code = f"from slipfinder.examples.lookup import Lookup\ndef make(): return Lookup({size})"
         (tmp_path / "mine.py").write_text(code)
-        subprocess.run(
-            [sys.executable, "-B", "-m", "slipfinder", "_keys"], cwd=tmp_path, check=True
-        )
-        found.add((tmp_path / "results/keys/decode.txt").read_text())
+        found.add(keys_in_a_new_process("decode", tmp_path))
     assert len(found) == 2
 
 

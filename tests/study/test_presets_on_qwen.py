@@ -9,8 +9,8 @@ from support.dag import run_plan
 from support.tiny import save_tiny
 
 from slipfinder._study.load import load_params
-from slipfinder._study.planning.plan import Plan
-from slipfinder._study.upkeep.folder import presets
+from slipfinder._study.plan import Plan
+from slipfinder._study.tools.folder import presets
 
 PRESETS = {name: yaml.safe_load(path.read_text()) for name, path in presets().items()}
 # The others run no model, or the kind of run of one of these.

@@ -1,6 +1,6 @@
 """Study folders as earlier releases stored them, each with its own copies of the rules.
 
-Those of releases 2 and 3 were made on scripted models, and have every kind of run.
+Those from release 2 on were made on scripted models, and have every kind of run.
 """
 
 import json
@@ -17,8 +17,8 @@ from support.study import Study, append
 import slipfinder
 from slipfinder._models.settings import BACKENDS
 from slipfinder._study.load import load_params
-from slipfinder._study.planning.plan import Plan
-from slipfinder._study.upkeep.folder import RULES_VERSION
+from slipfinder._study.plan import Plan
+from slipfinder._study.tools.folder import RULES_VERSION
 from slipfinder.workflow import plan_for
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -29,6 +29,8 @@ REWORDED = ("limits", "repair_skipped", "null", "low", "high")
 REWORDED += ("answered", "right_when_answered", "right_on_erring", "right_on_clean", "missed")
 REWORDED += ("false_alarms", "unclear", "f1", "f1_always_answering")
 REWORDED += ("wrong_called_clean", "right_called_clean")
+RENAMED = {"default rule": "first-slip", "default rule with checks": "unfitted"}
+RENAMED |= {"calibrated fusion": "checked"}
 
 
 @pytest.fixture
@@ -52,6 +54,9 @@ def metrics():
 
 
 def differences(old, new, path=""):
+    if path.endswith("/methods"):  # rows, of which ours now have the names of the other tables
+        old = {RENAMED.get(row["method"], row["method"]): row["first_slips"] for row in old}
+        new = {row["method"]: row["first_slips"] for row in new}
     if not isinstance(old, dict):
         is_sentence = isinstance(old, str) and old.endswith(".")
         return [] if old == new or is_sentence else [(path, old, new)]
@@ -59,7 +64,7 @@ def differences(old, new, path=""):
     return [each for key in keys for each in differences(old[key], new[key], f"{path}/{key}")]
 
 
-@pytest.mark.parametrize("release", [1, 2, 3])
+@pytest.mark.parametrize("release", [1, 2, 3, 4])
 def test_it_opens_and_after_upgrade_and_keep_runs_no_model_and_has_its_figures(
     stored, cli, release
 ):
@@ -77,19 +82,22 @@ def test_it_opens_and_after_upgrade_and_keep_runs_no_model_and_has_its_figures(
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("release", "command"), [(1, "dvc repro"), (2, "snakemake"), (3, "snakemake")]
+    ("release", "command"), [(1, "dvc repro"), (2, "snakemake"), (3, "snakemake"), (4, "snakemake")]
 )
 def test_its_own_rules_stop_and_the_upgraded_ones_run_no_model(stored, cli, release, command):
     stored(release)
     study = Study(Path.cwd())
-    assert "slipfinder._stages" in study.run("snakemake", status=1)  # as the changelog says
+    if release < 4:
+        assert "slipfinder._stages" in study.run("snakemake", status=1)  # as the changelog says
+    else:
+        assert "slipfinder upgrade" in study.run("snakemake", status=2)
     status = cli("status")
     assert "slipfinder upgrade" in status.out + status.err
     assert cli("upgrade").status == cli("keep").status == 0
     if release == 2:
         study.set("repair.policies", [])
     ran = set(study.jobs(*command.split()))
-    assert "render" in ran
+    assert "report" in ran
     assert not ran & {*ON_A_MODEL, "redo"}
     assert cli("verify").status == 0
 

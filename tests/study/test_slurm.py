@@ -15,7 +15,7 @@ from support import llama
 from support.study import Study
 from support.tiny import SMOL, folder_of
 
-from slipfinder._study.upkeep.folder import make_study
+from slipfinder._study.tools.folder import make_study
 
 SANDBOX = str(Path(__file__).parents[1] / "support" / "slurm-sandbox.sh")
 pytestmark = [

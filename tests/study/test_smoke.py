@@ -6,7 +6,7 @@ import re
 import pytest
 from support.study import Study
 
-from slipfinder._study.upkeep.folder import make_study
+from slipfinder._study.tools.folder import make_study
 
 pytestmark = pytest.mark.slow
 
@@ -28,7 +28,7 @@ def test_it_ends_in_a_report(study):
     assert [name for name, at in metrics["repair"].items() if at["uses_labels"]] == ["oracle"]
     (shown,) = re.findall(r"confidence finds it in (\d+%)", study.read("reports/report.md"))
     assert shown == f"{metrics['localization']['all']['first']['first-slip']:.0%}"
-    assert len(list(study.folder.glob("logs/decode/*.benchmark.tsv"))) == 2
+    assert len(list(study.folder.glob("logs/decode/*.benchmark.tsv"))) == 1
 
 
 def test_a_second_run_does_nothing(study):

@@ -11,8 +11,8 @@ from support.study import Study, append
 
 from slipfinder._cli.jobs import load_plan
 from slipfinder._models.settings import BACKENDS
-from slipfinder._study.lineage import plugin_code
 from slipfinder._study.running.runner import run_job
+from slipfinder._study.store import plugin_code
 
 GRADER = """
 import sys

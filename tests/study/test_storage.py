@@ -7,8 +7,8 @@ from safetensors.numpy import load_file
 from support.responses import chat
 from support.tiny import load_local
 
-from slipfinder._study.shards.chains.logits import read_logits, write_logits
-from slipfinder._study.shards.tables import read_traces, write_traces
+from slipfinder._study.chains.logits import read_logits, write_logits
+from slipfinder._study.store.tables import read_traces, write_traces
 from slipfinder._tasks.build import draw, make_scaffold, make_task
 from slipfinder._tasks.decoder import Decoder
 from slipfinder._tasks.grading.traces import read_labelled

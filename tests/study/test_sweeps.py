@@ -13,12 +13,12 @@ from support import teller
 import slipfinder
 from slipfinder._evaluate.paired import Outcomes, paired
 from slipfinder._models.settings import BACKENDS
-from slipfinder._study.lineage.freshness import Freshness
+from slipfinder._study.audit.status import status
 from slipfinder._study.load import load_params
 from slipfinder._study.params import Params
-from slipfinder._study.planning.plan import Plan
+from slipfinder._study.plan import Plan
 from slipfinder._study.running.runner import run_job
-from slipfinder._study.upkeep.status import status
+from slipfinder._study.store.freshness import Freshness
 
 MODELS = [{"name": name, "backend": "teller"} for name in ("small", "=big")]
 RUN = {"task": "stories", "depths": [3], "chains_per_depth": 30, "checks": ["arithmetic"]}

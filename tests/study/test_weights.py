@@ -15,7 +15,7 @@ from support.server import scripted
 import slipfinder
 from slipfinder._errors import SlipfinderError
 from slipfinder._study.load import load_params
-from slipfinder._study.planning.plan import Plan
+from slipfinder._study.plan import Plan
 
 TOTALS = {"task": {"name": "totals", "digits": 1}, "depths": [2], "chains_per_depth": 2}
 

@@ -1,4 +1,4 @@
-"""The rules and dvc.yaml, held to the stages as they are declared."""
+"""The plan and dvc.yaml, held to each other."""
 
 from pathlib import Path
 
@@ -7,8 +7,9 @@ import yaml
 from slipfinder._study.declared import STAGES
 from slipfinder._study.load import load_params
 from slipfinder._study.params import Params
-from slipfinder._study.planning.plan import Plan
-from slipfinder._study.upkeep.folder import presets
+from slipfinder._study.plan import Plan
+from slipfinder._study.tools.dvc import DVC_STAGES
+from slipfinder._study.tools.folder import presets
 
 ROOT = Path(__file__).parents[2]
 
@@ -23,14 +24,17 @@ def test_the_plan_gives_a_job_only_what_its_stage_reads(monkeypatch, tmp_path):
     assert edges == {(name, need) for name, layout in STAGES.items() for need in layout.needs}
 
 
-def test_dvc_yaml_has_each_stage_with_its_inputs_and_outputs():
-    stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-    assert list(stages) == ["plan", *STAGES]
-    for name, layout in STAGES.items():
-        stage = stages[name]
-
-        needs = [f"results/{STAGES[need].folder}" for need in layout.needs]
-        assert stage["deps"] == [f"results/keys/{name}.txt", *needs]
+def test_a_dvc_stage_depends_on_all_results_that_its_jobs_read_and_tracks_all_they_write():
+    declared = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+    earlier = {}  # each stage of the study, with the DVC stage that makes it
+    for name, (stages, _) in DVC_STAGES.items():
+        stage = declared[name]
         outs = {key: o[key] for o in stage["outs"] + stage.get("metrics", []) for key in o}
         assert all(options["persist"] for options in outs.values())
-        assert all(any(path.is_relative_to(out) for out in outs) for path in layout.files("a"))
+        files = [path for each in stages for path in STAGES[each].files("a")]
+        assert all(any(path.is_relative_to(out) for out in outs) for path in files)
+        read = {earlier[n] for each in stages for n in STAGES[each].needs if n not in stages}
+        followed = {earlier[n] for n in earlier if f"results/{STAGES[n].folder}" in stage["deps"]}
+        assert read <= followed
+        earlier |= dict.fromkeys(stages, name)
+    assert earlier.keys() == STAGES.keys()

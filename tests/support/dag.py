@@ -1,10 +1,13 @@
 """A study's jobs, run in this process, in the working folder."""
 
+import subprocess
+import sys
+
 from slipfinder._models.models import Backends
-from slipfinder._study.lineage.freshness import Freshness
 from slipfinder._study.params import Params
-from slipfinder._study.planning.plan import Plan
+from slipfinder._study.plan import Plan
 from slipfinder._study.running.runner import run_job
+from slipfinder._study.store.freshness import Freshness
 
 
 def run_plan(plan, until="report"):
@@ -22,3 +25,11 @@ def run_plan(plan, until="report"):
 def run_study(run, until="report", signal="confidence", **params):
     analysis = {"resamples": 100, "signal": signal}
     return run_plan(Plan(Params(runs={"a": run}, analysis=analysis, **params)), until)
+
+
+def keys_in_a_new_process(stage, folder="."):
+    """A process imports a user's module only once."""
+    code = (
+        f"from slipfinder._cli.jobs import *; print([j.key for j in load_plan().stage('{stage}')])"
+    )
+    return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=folder)

@@ -22,15 +22,6 @@ class Adder(Model):
     def render(self, prompt):
         return prompt.paragraphs()
 
-    def fits(self, prompt):
-        return True
-
-    def joins_space(self, values, opening):
-        return False
-
-    def count(self, prompt, characters=None):
-        return len(self.render(prompt)[:characters])
-
     def next_token(self, queries):
         return [self.distribution(query) for query in queries]
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import yaml
 
 import slipfinder
-from slipfinder._study.upkeep.folder import make_study
+from slipfinder._study.tools.folder import make_study
 
-ANALYSIS = Counter(["means", "residuals", "localize", "repair", "figures", "render"])
+ANALYSIS = Counter(["means", "residuals", "localize", "repair", "figures", "report"])
 AFTER_DECODE = ANALYSIS + Counter(["traces"])
 
 
@@ -70,7 +70,8 @@ class Study:
         """A copy of slipfinder for this study to edit."""
         package = self.folder.parent / "code" / "slipfinder"
         shutil.copytree(Path(slipfinder.__file__).parent, package, dirs_exist_ok=True)
-        self.env["PYTHONPATH"] = str(package.parent)
+        paths = str(package.parent), self.env.get("PYTHONPATH")
+        self.env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         return package
 
     def start(self, *command):
@@ -91,6 +92,17 @@ class Study:
             r"Finished jobid: \d+ \(Rule: (\w+)\)", self.run(*command or ["snakemake"])
         )
         return Counter(rule for rule in rules if not rule.startswith(("all", "download")))
+
+    def computed(self, *command):
+        """How many shards of logits the command computed, and did not only put in place."""
+
+        def records():
+            paths = self.folder.glob("**/logits/*.lineage.json")
+            return {path.read_text() for path in paths}
+
+        before = records()
+        self.run(*command or ["snakemake"])
+        return len(records() - before)
 
     def planned(self):
         """How many jobs of each rule Snakemake would run."""

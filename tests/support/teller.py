@@ -38,15 +38,6 @@ class Teller(Model):
     def render(self, prompt):
         return prompt.paragraphs()
 
-    def fits(self, prompt):
-        return True
-
-    def width(self, characters):
-        return 100
-
-    def restart(self, **stored):
-        pass
-
     def describe(self):
         return {"model": "teller", "parameters": 1}
 

@@ -9,7 +9,7 @@ from slipfinder._evaluate.policies import RECORDED, oracle_repair
 from slipfinder._evaluate.settings import Analysis
 from slipfinder._localize.calibration import Calibration
 from slipfinder._localize.evidence import Evidence
-from slipfinder._localize.formulas import own_residuals
+from slipfinder._localize.formulas import Trend
 from slipfinder._localize.truth import Truth
 from slipfinder._report.explorer import chain_view, sample
 from slipfinder._report.pages import RunResult
@@ -24,8 +24,9 @@ def evaluate_traces(
     saved: Calibration | None = None,
 ) -> RunResult:
     """The two counts are of the log's traces that are not among these."""
-    residual = own_residuals(Evidence.of(traces, signal))
-    analysis = analyse(traces, residual, Analysis(signal=signal), saved)
+    analysis = analyse(
+        traces, Trend.of(Evidence.of(traces, signal)), Analysis(signal=signal), saved
+    )
     analysis.metrics["unlabelled"] += unlabelled
     oracle = oracle_repair(analysis.picks, Truth.of(traces))
     repair = RepairMetrics(oracle_repair=oracle, repair={}, repair_skipped=RECORDED)

@@ -75,11 +75,11 @@ def solve(
         if named
     }
     writer, second = writers["model"], writers.get("stronger")
-    meter = writer.meter(worked=(reverse.worked,) if reverse and chosen.kind == "reverse" else ())
-    meter.seen |= second.meter().seen if second else {}
-    first_pass = run(meter.watch(writer.write()))
+    cost = writer.new_cost(worked=(reverse.worked,) if reverse and chosen.kind == "reverse" else ())
+    cost.seen |= second.new_cost().seen if second else {}
+    first_pass = run(cost.watch(writer.write()))
     case = Case(writer, first_pass, threshold, budget, second, reverse)
-    outcome, _, refusal = run(attempt(chosen, case, meter))
+    outcome, _, refusal = run(attempt(chosen, case, cost))
     if refusal:
         raise refusal
     return Solution(
@@ -88,5 +88,5 @@ def solve(
         confidences=[step.confidence for step in outcome.steps],
         first_pass=[step.text for step in first_pass],
         changes=list(outcome.changes),
-        tokens=writer.costs(meter, {role: each.model for role, each in writers.items()}),
+        tokens=writer.tokens_by_role(cost, {role: each.model for role, each in writers.items()}),
     )

@@ -20,7 +20,7 @@ from slipfinder._errors import (
     UnfitModelError,
 )
 from slipfinder._models.base import Model
-from slipfinder._models.cost import Meter, Seen
+from slipfinder._models.cost import Cost, Seen
 from slipfinder._models.driver import Program, or_refusal, run, run_all, together, width_for
 from slipfinder._settings import Plugin
 from slipfinder._tasks.inverses import Inverse
@@ -127,7 +127,7 @@ class Checker:
         """The text that costs this check nothing. A judge's server need not be able to count."""
         if not self.needs.writer:
             return {}
-        return writer.meter(first_pass, tuple(inverse.worked for inverse in self.inverses)).seen
+        return writer.new_cost(first_pass, tuple(inverse.worked for inverse in self.inverses)).seen
 
     def last(
         self,
@@ -139,26 +139,26 @@ class Checker:
     ) -> Program[Finding]:
         """Check the last of these steps."""
         writer = writer or TextWriter.asking(self.model, problem, steps)
-        step, meter = (
+        step, cost = (
             CheckedStep(problem, steps, self.model, writer, self.inverses, tools),
-            Meter(seen),
+            Cost(seen),
         )
-        found = yield from meter.watch(self._result(self.check.check(step), {"doubt": _TOO_LONG}))
-        return self._finding(found)._replace(tokens=meter.tokens.total())
+        found = yield from cost.watch(self._result(self.check.check(step), {"doubt": _TOO_LONG}))
+        return self._finding(found)._replace(tokens=cost.tokens.total())
 
     def _whole(self, trace: Trace) -> Program[dict[int, Finding]]:
         """Check a trace at once. The cost is put down to its first step."""
         reference = trace.reference if self.needs.answer else ""
         given = trace.is_run, trace.tools, trace.failed, trace.scores, reference, trace.after
-        shown, meter = CheckedTrace(trace.problem, trace.steps, self.model, *given), Meter()
+        shown, cost = CheckedTrace(trace.problem, trace.steps, self.model, *given), Cost()
         try:
             program = self._result(self.check.check_trace(shown), {1: {"doubt": _TOO_LONG}})
-            findings = self._findings((yield from meter.watch(program)), len(trace.steps))
+            findings = self._findings((yield from cost.watch(program)), len(trace.steps))
         except (RefusedError, UnfitModelError):
             raise
         except SlipfinderError as error:
             raise SlipfinderError(f"trace {trace.id}: {error}") from None
-        first = findings[1]._replace(tokens=meter.tokens.total(), saw_answer=bool(reference))
+        first = findings[1]._replace(tokens=cost.tokens.total(), saw_answer=bool(reference))
         return findings | {1: first}
 
     def _findings(self, found: Any, steps: int) -> dict[int, Finding]:

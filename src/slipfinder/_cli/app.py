@@ -50,7 +50,7 @@ for group, commands in _COMMANDS.items():
     for command, example in commands.items():
         epilog = f"Example: slipfinder {command.__name__} {example}"
         app.command(rich_help_panel=group, epilog=epilog)(command)
-for hidden in (jobs.run, jobs.job, jobs.download, jobs.keys, jobs.check):
+for hidden in (jobs.run, jobs.job):
     app.command(f"_{hidden.__name__}", hidden=True)(hidden)
 
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 @contextmanager
 def batch_files(chosen: "OfModel") -> Iterator[None]:
+    from slipfinder._models.meter import Meter
     from slipfinder._models.served.batch_files import Outbox, is_our_batch, take_in
-    from slipfinder._models.spending import Spending
 
     if chosen.dry_run or not (cache := chosen.models.cache):
         raise SlipfinderError("batch files work through the cache; drop --no-cache and --dry-run")
@@ -31,7 +31,7 @@ def batch_files(chosen: "OfModel") -> Iterator[None]:
         raise SlipfinderError(f"{chosen.batch_out}: it holds something else; name a new place")
     outbox = chosen.models.outbox = Outbox()
     if chosen.batch_in:
-        lines = list(take_in(chosen.batch_in, cache, spent := Spending()))
+        lines = list(take_in(chosen.batch_in, cache, spent := Meter()))
         for fault in filter(None, lines):
             tell(f"warning: {fault}")
         tell(

@@ -37,7 +37,7 @@ Markdown = Annotated[
 ]
 
 
-class Gate(StrEnum):
+class FailOn(StrEnum):
     worse = "worse"
 
 
@@ -72,7 +72,7 @@ def compare(
     markdown: Markdown = False,
     html: options.Html = None,
     fail_on: Annotated[
-        Gate | None,
+        FailOn | None,
         Option(
             case_sensitive=False,
             help="Exit with 1 if this is the verdict, and with 2 if missing runs could make it so.",

@@ -185,17 +185,15 @@ class OfModel:
     @functools.cached_property
     def models(self) -> "Models":
         from slipfinder._models.cache import cache_folder
-        from slipfinder._models.dry import Bound
+        from slipfinder._models.meter import Meter
         from slipfinder._models.models import Models
         from slipfinder._models.settings import CommandCompute
-        from slipfinder._models.spending import Spending
         from slipfinder._settings import validated
 
         given = {"timeout": self.timeout, "concurrency": self.concurrency}
         compute = validated(CommandCompute, {k: v for k, v in given.items() if v is not None})
-        cache, bound = cache_folder(not self.no_cache), Bound() if self.dry_run else None
-        spending = Spending(self.token_limit)
-        return Models(compute, cache, spending=spending, bound=bound)
+        cache = cache_folder(not self.no_cache)
+        return Models(compute, cache, meter=Meter(self.token_limit), is_dry=self.dry_run)
 
     def words(self) -> list[str]:
         """The options that were given, as they would be typed."""

@@ -17,12 +17,12 @@ from slipfinder._cli.terminal import say, tell
 from slipfinder._errors import SlipfinderError, lacking, suggest
 
 if TYPE_CHECKING:
-    from slipfinder._study.planning.plan import Plan
+    from slipfinder._study.plan import Plan
 
 _OLDER = "this study is of an older slipfinder; run 'slipfinder upgrade' first"
 
 
-class Format(StrEnum):
+class LineageFormat(StrEnum):
     text = "text"
     json = "json"
     mermaid = "mermaid"
@@ -39,7 +39,7 @@ def init(
     ] = "default",
 ) -> None:
     """Make a study folder that runs with snakemake and dvc repro."""
-    from slipfinder._study.upkeep.folder import make_study
+    from slipfinder._study.tools.folder import make_study
 
     if not find_spec("snakemake"):
         raise lacking("snakemake")
@@ -52,7 +52,7 @@ def prompt(
     run: Annotated[str | None, Argument(help="By default, every run that has a task.")] = None,
 ) -> None:
     """Show a run's first prompt as its model will get it. No weights are loaded."""
-    from slipfinder._study.upkeep.preview import first_prompt
+    from slipfinder._study.audit.preview import first_prompt
 
     _enter_study(Path.cwd())
     plan = load_plan()
@@ -73,8 +73,8 @@ def prompt(
 
 def status(as_json: options.AsJson = False) -> None:
     """Say what is current, what will run and why, and what that costs. No weights are loaded."""
-    from slipfinder._study.upkeep import status as report
-    from slipfinder._study.upkeep.folder import is_upgraded
+    from slipfinder._study.audit import status as report
+    from slipfinder._study.tools.folder import is_upgraded
 
     _enter_study(Path.cwd())
     if not is_upgraded():
@@ -85,20 +85,20 @@ def status(as_json: options.AsJson = False) -> None:
 
 def lineage(
     path: Annotated[Path, Argument(help="Any output of the pipeline.")],
-    form: Annotated[Format, Option("--format")] = Format.text,
+    form: Annotated[LineageFormat, Option("--format")] = LineageFormat.text,
     as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
     diff: Annotated[
         str | None, Option(metavar="REV", help="Show only what differs from that commit.")
     ] = None,
 ) -> None:
     """Show where a result came from, back to the chains."""
-    from slipfinder._study.lineage.tree import ancestry, as_mermaid, as_text
-    from slipfinder._study.upkeep.difference import as_lines, difference
-    from slipfinder._study.upkeep.status import mark_outdated
+    from slipfinder._study.audit.difference import as_lines, difference
+    from slipfinder._study.audit.status import mark_outdated
+    from slipfinder._study.audit.tree import ancestry, as_mermaid, as_text
 
     path = path.parent.resolve() / path.name
     _enter_study(path.parent)
-    tree, as_json = ancestry(path.relative_to(Path.cwd())), as_json or form == Format.json
+    tree, as_json = ancestry(path.relative_to(Path.cwd())), as_json or form == LineageFormat.json
     try:
         mark_outdated(tree, _advised_plan())
     except SlipfinderError as error:  # the records stand on their own
@@ -111,13 +111,13 @@ def lineage(
     elif as_json:
         say(json.dumps(tree, indent=1))
     else:
-        say(as_text(tree) if form == Format.text else as_mermaid(tree))
+        say(as_text(tree) if form == LineageFormat.text else as_mermaid(tree))
 
 
 def verify() -> None:
     """Check every result. Exits with 1 if any is missing, altered or stale."""
-    from slipfinder._study.lineage.freshness import Freshness
-    from slipfinder._study.upkeep.tidy import faults
+    from slipfinder._study.audit.tidy import faults
+    from slipfinder._study.store.freshness import Freshness
 
     _enter_study(Path.cwd())
     jobs = list(_advised_plan().jobs.values())
@@ -133,8 +133,8 @@ def verify() -> None:
 
 def restore() -> None:
     """Bring back the results that are damaged or missing, and touch nothing else."""
-    from slipfinder._study.lineage.freshness import Freshness
-    from slipfinder._study.upkeep import tidy
+    from slipfinder._study.audit import tidy
+    from slipfinder._study.store.freshness import Freshness
 
     _enter_study(Path.cwd())
     _refuse_while_running()
@@ -155,8 +155,8 @@ def prune(
     ] = False,
 ) -> None:
     """List the outputs that no run refers to."""
-    from slipfinder._study.upkeep.folder import is_upgraded
-    from slipfinder._study.upkeep.tidy import remove, unused_files
+    from slipfinder._study.audit.tidy import remove, unused_files
+    from slipfinder._study.tools.folder import is_upgraded
 
     _enter_study(Path.cwd())
     if delete:
@@ -179,7 +179,7 @@ def keep(
     ),
 ) -> None:
     """Keep the stored logits after a code change or an upgrade that leaves them valid."""
-    from slipfinder._study.upkeep.adoption import keep_shards
+    from slipfinder._study.audit.adoption import keep_shards
 
     _enter_study(Path.cwd())
     _refuse_while_running()
@@ -191,7 +191,7 @@ def keep(
 
 def upgrade() -> None:
     """Bring a study of any release up to date. Each file that is replaced is kept as FILE.old."""
-    from slipfinder._study.upkeep.folder import upgrade_study
+    from slipfinder._study.tools.folder import upgrade_study
 
     _enter_study(Path.cwd())
     _refuse_while_running()
@@ -201,8 +201,8 @@ def upgrade() -> None:
 
 def _advised_plan() -> "Plan":
     """Shards that `keep` would adopt are named before anything else is said."""
-    from slipfinder._study.lineage.freshness import Freshness
-    from slipfinder._study.upkeep.adoption import advice
+    from slipfinder._study.audit.adoption import advice
+    from slipfinder._study.store.freshness import Freshness
 
     plan = load_plan()
     if note := advice(plan, Freshness(plan.checksums)):
@@ -218,7 +218,7 @@ def _enter_study(start: Path) -> None:
 
 
 def _refuse_while_running() -> None:
-    from slipfinder._study.upkeep.tidy import is_running
+    from slipfinder._study.audit.tidy import is_running
 
     if is_running():
         raise SlipfinderError(

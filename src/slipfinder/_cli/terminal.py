@@ -26,8 +26,8 @@ def tell_spending(models: "Models") -> None:
             f"note: the server of '{model}' rejects these options, which were dropped: "
             f"{', '.join(options)}."
         )
-    spent = models.spending
-    if spent.requests or spent.reused:
+    spent = models.meter
+    if not models.is_dry and (spent.requests or spent.reused):
         tell(
             f"Used {spent.read + spent.written:,} tokens ({spent.read:,} read, {spent.written:,} "
             f"written) in {spent.requests:,} requests; {spent.reused:,} replies were reused from "
@@ -37,11 +37,12 @@ def tell_spending(models: "Models") -> None:
 
 def say_bound(models: "Models", traces: int) -> None:
     say(f"Dry run, with no model called. Traces: {traces:,}.")
-    if not (bound := models.bound) or not (bound.requests or bound.cached):
+    bound = models.meter
+    if not (bound.requests or bound.reused):
         say("No request would be made.")
         return
     say(
-        f"Requests: at most {bound.requests:,}, with every retry. Already cached: {bound.cached:,}."
+        f"Requests: at most {bound.requests:,}, with every retry. Already cached: {bound.reused:,}."
     )
     say(
         f"Tokens: at most {bound.read:,} read (their bytes; a quarter of that is likelier), and at "

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from slipfinder._decide.missing import Outcomes, Possible, could_show_a_fall
+from slipfinder._decide.missing import Possible, TaskCounts, could_show_a_fall
 from slipfinder._decide.runs import Run
 from slipfinder._evaluate.bootstrap import Estimate, below_zero
 from slipfinder._files import clipped
@@ -43,7 +43,7 @@ class Coverage:
         )
         # A baseline may have fewer trials by design, or else because its failures were dropped.
         dropped = self.new.expected - self.old.expected
-        whole = Outcomes(self.old.passed, self.old.failed + dropped, self.new.expected)
+        whole = TaskCounts(self.old.passed, self.old.failed + dropped, self.new.expected)
         self._readings = [Possible.between(each, self.new) for each in (self.old, whole)]
 
     @property
@@ -92,9 +92,9 @@ class Coverage:
         )
 
 
-def _counted(runs: Sequence[Run], places: dict[str, int]) -> Outcomes:
+def _counted(runs: Sequence[Run], places: dict[str, int]) -> TaskCounts:
     def count(*outcomes: bool | None) -> Values:
         own = [places[run.task] for run in runs if run.passed in outcomes]
         return np.bincount(np.array(own, int), minlength=len(places)).astype(float)
 
-    return Outcomes(count(True), count(False), count(True, False, None))
+    return TaskCounts(count(True), count(False), count(True, False, None))

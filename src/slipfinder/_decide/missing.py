@@ -11,7 +11,7 @@ from slipfinder._localize.rows import Values
 _ROUNDS = 30  # of a ternary search
 
 
-class Outcomes(NamedTuple):
+class TaskCounts(NamedTuple):
     """One file's runs, counted by task."""
 
     passed: Values
@@ -39,7 +39,7 @@ class Possible(NamedTuple):
     trials: Values
 
     @classmethod
-    def between(cls, old: Outcomes, new: Outcomes) -> "Possible":
+    def between(cls, old: TaskCounts, new: TaskCounts) -> "Possible":
         trials = 2 / (1 / old.expected + 1 / new.expected)
         return cls(new.lowest - old.highest, new.highest - old.lowest, trials)
 

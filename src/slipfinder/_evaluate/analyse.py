@@ -1,6 +1,6 @@
 """All metrics of one run, and what each method picked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -26,14 +26,17 @@ from slipfinder._localize.calibration import Calibration, weighed
 from slipfinder._localize.calibration import judged as judge_by
 from slipfinder._localize.evidence import Evidence, shared_signals
 from slipfinder._localize.features import columns_needed
-from slipfinder._localize.formulas import first_slip, label_free_scores
+from slipfinder._localize.formulas import Trend, first_slip
 from slipfinder._localize.hazard import LEAST_ERRING_GROUPS, deal_folds
 from slipfinder._localize.own import LOCALIZERS, own_scores
 from slipfinder._localize.rows import Indices, Values
 from slipfinder._localize.token_methods import SIGNALS
 from slipfinder._localize.truth import Truth, as_labelled
 from slipfinder._localize.verdict import Judgement
+from slipfinder._settings import Plugin
 from slipfinder._trace.trace import Kind, Trace, kind_of
+
+_IN_THE_TABLE = ("first-slip", "unfitted", "calibrated", "checked")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Analysed:
 
 def analyse(
     traces: Sequence[Trace],
-    residual: Values,
+    trend: Trend,
     settings: Analysis,
     saved: Calibration | None = None,
     asked: TableSettings | None = None,
@@ -64,9 +67,6 @@ def analyse(
     folds = deal_folds(truth.groups, truth.erring, settings.folds, settings.seed)
 
     judged = {"first-slip": judge_by(None, replace(evidence, checks={}), coverage)}
-    picks = {
-        name: rows.best(s) for name, s in label_free_scores(rows, confidence, residual).items()
-    }
     if saved:
         name = "checked" if saved.checks else "calibrated"
         validation, fitted = None, {name: judge_by(saved, evidence)}
@@ -77,25 +77,37 @@ def analyse(
     if evidence.checks:
         fitted[label_free] = judge_by(None, evidence, coverage)
     judged |= fitted
-    picks |= {name: judgement.suspects for name, judgement in fitted.items()}
-    for own in settings.localizers:
-        localizer = LOCALIZERS.make(own.model_dump())
-        picks[own.name] = rows.best(own_scores(own.name, localizer, evidence, residual))
-    own_names = [own.name for own in settings.localizers]
-    baselines = baseline_picks(traces, truth, folds)
     by_signal = Evidence.of(traces, "confidence", ["confidence", *signals]).columns
+
+    # Every figure below takes its picks from these methods.
+    study = list(named.of_the_study(confidence, trend.residuals))
+    ours = {
+        name: _rule(name, judgement, evidence, label_free) for name, judgement in judged.items()
+    }
+    users = [
+        named.Method(own.name, rows.best(_own_scores(own, evidence, trend)), source="Your own")
+        for own in settings.localizers
+    ]
+    first, *others = ours.values()
+    picks = {each.name: each.suspects(rows) for each in (first, *study[::-1], *others, *users)}
+    baselines, own_names = baseline_picks(traces, truth, folds), [each.name for each in users]
 
     methods = [
         *named.of_baselines(baselines),
-        named.Method("raw", picks["raw"], confidence, source=named.STUDY),
-        named.Method("detrended", picks["detrended"], residual, source=named.STUDY),
+        *study,
         *named.of_tokens(traces, {name: SIGNALS.find(name) for name in asked.signals}),
         *named.of_checks(evidence, validation),
-        *(named.Method(name, picks[name], source="Your own") for name in own_names),
+        *users,
+        *(ours[name] for name in _IN_THE_TABLE if name in ours),
     ]
+    if np.isnan(confidence).all():
+        methods = [method for method in methods if method.name != "first-slip"]
     own_signals = [method for method in methods if method.name in asked.signals]
-    fused = named.fused_with(validation, own_signals) if validation and own_signals else None
-    methods += _our_rules(evidence, judged, label_free, fused)
+    if validation and own_signals:
+        fused, cost = named.fused_with(validation, own_signals), ours.get("checked", first).tokens
+        methods.append(named.of_a_rule("checked, with your signals", fused, True, cost))
+    localization = localization_metrics(picks, baselines, truth, boot, own_names)
+    found = localization["all"]["intervals"]
     values = np.array([str(trace.columns.get(asked.by or "", "")) for trace in traces])
     parts = {str(value): values == value for value in np.unique(values) if value}
 
@@ -113,49 +125,50 @@ def analyse(
         "signal": settings.signal,
         "coverage": coverage,
         **limits(traces),
-        **step_metrics(confidence, residual, truth, boot),
-        **null_metrics(confidence, residual, truth, boot, settings.min_offset_steps, settings.seed),
-        "localization": localization_metrics(picks, baselines, truth, boot, own_names),
+        **step_metrics(confidence, trend, truth, boot),
+        **null_metrics(confidence, trend, truth, boot, settings.min_offset_steps, settings.seed),
+        "localization": localization,
         "verdicts": {
             name: verdict_metrics(each, truth, boot)
             for name, each in judged.items()
             if truth.known.any()
         },
         "signals": {
-            name: boot.mean(rows.best(first_slip(rows, values)) == truth.first, truth.erring)
+            name: found["first-slip"]
+            if name == settings.signal
+            else boot.mean(rows.best(first_slip(rows, values)) == truth.first, truth.erring)
             for name, values in by_signal.items()
         },
         "agents": agent_metrics(traces, picks | baselines, boot),
         "checks": None,
         "silent_checks": [name for name, found in evidence.checks.items() if found.is_silent],
-        "methods": method_table(methods, truth, folds, boot, parts) if truth.erring.any() else [],
+        "methods": method_table(methods, found, truth, folds, boot, parts)
+        if truth.erring.any()
+        else [],
         "methods_by": asked.by,
         "answers": answer_metrics(traces, judged, boot),
         "calibration": {"traces": saved.traces, "models": [*saved.models]} if saved else None,
     }
     if validation and evidence.checks:
-        metrics["checks"] = check_metrics(validation, by_signal["confidence"], boot, settings.seed)
+        metrics["checks"] = check_metrics(
+            validation, by_signal["confidence"], found["unfitted"], boot, settings.seed
+        )
     verdicts = {name: judgement.verdicts.tolist() for name, judgement in judged.items()}
     return Analysed(
         metrics, picks, verdicts, folds, validation.calibrations() if validation else {}
     )
 
 
-def _our_rules(
-    evidence: Evidence, judged: dict[str, Judgement], label_free: str, fused: Judgement | None
-) -> Iterator[named.Method]:
-    """`fused` has the user's signals too."""
-    cost = named.tokens_of(evidence, list(evidence.checks))
-    if np.isfinite(evidence.confidence).any():
-        yield named.of_a_rule("default rule", judged["first-slip"], False)
-    if evidence.checks:
-        unfitted = [name for name, each in evidence.checks.items() if not each.has_states.any()]
-        own_cost = named.tokens_of(evidence, unfitted)  # with no labels, a probe says nothing
-        yield named.of_a_rule("default rule with checks", judged[label_free], False, own_cost)
-    if "calibrated" in judged:
-        yield named.of_a_rule("calibrated", judged["calibrated"], True)
-    if fusion := fused or (judged["checked"] if label_free == "unfitted" else None):
-        yield named.of_a_rule("calibrated fusion", fusion, True, cost)
+def _rule(name: str, judgement: Judgement, evidence: Evidence, label_free: str) -> named.Method:
+    """One of our own rules, with what its checks cost. With no labels, a probe says nothing."""
+    is_fitted, checks = name not in ("first-slip", label_free), evidence.checks
+    used = [check for check in checks if is_fitted or not checks[check].has_states.any()]
+    cost = named.tokens_of(evidence, used) if name in ("unfitted", "checked") else None
+    return named.of_a_rule(name, judgement, is_fitted, cost)
+
+
+def _own_scores(own: Plugin, evidence: Evidence, trend: Trend) -> Values:
+    return own_scores(own.name, LOCALIZERS.make(own.model_dump()), evidence, trend.residuals)
 
 
 def _validated(

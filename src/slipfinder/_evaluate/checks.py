@@ -4,18 +4,16 @@ from collections.abc import Collection
 
 import numpy as np
 
-from slipfinder._evaluate.bootstrap import Bootstrap, number
+from slipfinder._evaluate.bootstrap import Bootstrap, Estimate, number
 from slipfinder._evaluate.crossval import CrossValidation
 from slipfinder._evaluate.metrics import CheckMetrics, Spent
-from slipfinder._localize.default_rule import default_rule
-from slipfinder._localize.formulas import first_slip
 from slipfinder._localize.rows import Flags, Values
 
 _SHARES = (0.1, 0.25, 0.5)  # of all steps
 
 
 def check_metrics(
-    validation: CrossValidation, confidence: Values, boot: Bootstrap, seed: int
+    validation: CrossValidation, confidence: Values, unfitted: Estimate, boot: Bootstrap, seed: int
 ) -> CheckMetrics:
     """`confidence` picks the steps to check, whichever signal is analysed."""
     evidence, truth = validation.evidence, validation.truth
@@ -34,10 +32,7 @@ def check_metrics(
         }
 
     metrics: CheckMetrics = {
-        "unfitted": boot.mean(
-            truth.rows.best(first_slip(truth.rows, default_rule(evidence))) == truth.first,
-            truth.erring,
-        ),
+        "unfitted": unfitted,
         "each": {name: spent([name], present) for name in names},
         "adds": {},
         "least_sure": {},

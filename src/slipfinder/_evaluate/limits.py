@@ -93,9 +93,8 @@ def _is_recorded(traces: Sequence[Trace]) -> bool:
 
 def _for_more_errors(traces: Sequence[Trace], erring: list[str]) -> str:
     """Say what would give errors enough. `erring` has the problem of each trace that errs."""
-    if len(erring) >= LEAST_ERRING_CHAINS or (
-        len({trace.cluster for trace in traces}) == 1 < len(traces)
-    ):
+    has_one_problem = len({trace.cluster for trace in traces}) == 1
+    if len(erring) >= LEAST_ERRING_CHAINS or (has_one_problem and len(traces) > 1):
         return "Use more different problems."
     needed = (
         f"At this rate, about "

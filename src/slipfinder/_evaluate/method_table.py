@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from slipfinder._evaluate.bootstrap import Bootstrap
-from slipfinder._evaluate.named_methods import Method
+from slipfinder._evaluate.bootstrap import Bootstrap, Estimate
+from slipfinder._evaluate.named_methods import Method, filled
 from slipfinder._evaluate.steps import auroc_estimate
 from slipfinder._evaluate.verdicts import f1_estimate, harmonic
 from slipfinder._files import Json
@@ -18,14 +18,18 @@ _THRESHOLDS = 50
 
 def method_table(
     methods: Sequence[Method],
+    found: Mapping[str, Estimate],
     truth: Truth,
     folds: Indices,
     boot: Bootstrap,
     parts: Mapping[str, Flags],
 ) -> list[Json]:
-    """A method that gave no step a score has no row. `parts` break the table down."""
+    """A method that gave no step a score has no row.
+
+    `found` has the first slips of those that are known already, and `parts` break the table down.
+    """
     able = [each for each in methods if each.scores is None or not np.isnan(each.scores).all()]
-    hits = {each.name: _picks(each, truth) == truth.first for each in able}
+    hits = {each.name: each.suspects(truth.rows) == truth.first for each in able}
 
     def row(method: Method) -> Json:
         own, right = hits[method.name], _right(method, truth, folds)
@@ -33,13 +37,13 @@ def method_table(
         auroc = (
             None
             if method.scores is None
-            else auroc_estimate(_filled(method.scores), truth.slips, truth.rows.trace, boot)
+            else auroc_estimate(filled(method.scores), truth.slips, truth.rows.trace, boot)
         )
         costs = np.zeros(len(own)) if method.tokens is None else method.tokens
         everything = np.ones(len(own), bool)
         return {
             "method": method.name,
-            "first_slips": boot.mean(own, truth.erring),
+            "first_slips": found.get(method.name) or boot.mean(own, truth.erring),
             "gain": boot.difference(own, hits[REFERENCE], truth.erring)
             if REFERENCE in hits
             else None,
@@ -55,19 +59,6 @@ def method_table(
     return list(map(row, able))
 
 
-def _filled(scores: Values) -> Values:
-    """A step with no score is one that the method has nothing against."""
-    return np.where(np.isnan(scores), np.inf, scores)
-
-
-def _picks(method: Method, truth: Truth) -> Indices:
-    return (
-        truth.rows.best(-_filled(np.asarray(method.scores)))
-        if method.picks is None
-        else method.picks
-    )
-
-
 def _right(method: Method, truth: Truth, folds: Indices) -> Flags | None:
     """Whether each trace gets its first slip, or is rightly called clean."""
     if not truth.clean.any() or not truth.erring.any():
@@ -75,7 +66,7 @@ def _right(method: Method, truth: Truth, folds: Indices) -> Flags | None:
 
     if method.scores is None or len(set(folds)) < 2:
         return None
-    return by_threshold(_filled(method.scores), truth, folds)
+    return by_threshold(filled(method.scores), truth, folds)
 
 
 def by_threshold(scores: Values, truth: Truth, folds: Indices) -> Flags:

@@ -3,7 +3,7 @@
 from typing import NotRequired, TypedDict
 
 from slipfinder._evaluate.bootstrap import Estimate
-from slipfinder._evaluate.systematic import Example
+from slipfinder._evaluate.systematic import Instance
 from slipfinder._files import Json
 
 Figures = dict[str, float | None]
@@ -30,7 +30,7 @@ class Counts(TypedDict):
 
 class Limits(TypedDict):
     limits: dict[str, str]
-    misread_examples: list[Example]
+    misread_examples: list[Instance]
 
 
 class StepMetrics(TypedDict):

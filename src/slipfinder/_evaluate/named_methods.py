@@ -9,7 +9,7 @@ import numpy as np
 from slipfinder._evaluate.crossval import CrossValidation
 from slipfinder._localize import token_methods
 from slipfinder._localize.evidence import Checked, Evidence
-from slipfinder._localize.rows import Indices, Values
+from slipfinder._localize.rows import Indices, Rows, Values
 from slipfinder._localize.token_methods import Signal, scored_tokens, step_scores
 from slipfinder._localize.verdict import Judgement
 from slipfinder._trace.trace import Trace
@@ -47,6 +47,19 @@ class Method(NamedTuple):
     tokens: Values | None = None  # that each trace costs, beyond its own
     source: str = ""
     note: str = ""
+
+    def suspects(self, rows: Rows) -> Indices:
+        return rows.best(-filled(np.asarray(self.scores))) if self.picks is None else self.picks
+
+
+def filled(scores: Values) -> Values:
+    """A step with no score is one that the method has nothing against."""
+    return np.where(np.isnan(scores), np.inf, scores)
+
+
+def of_the_study(confidence: Values, residuals: Values) -> Iterator[Method]:
+    yield Method("raw", scores=confidence, source=STUDY)
+    yield Method("detrended", scores=residuals, source=STUDY)
 
 
 def of_baselines(picks: Mapping[str, Indices]) -> Iterator[Method]:

@@ -6,7 +6,7 @@ from slipfinder._evaluate.bootstrap import Bootstrap, number
 from slipfinder._evaluate.metrics import NullMetrics
 from slipfinder._evaluate.steps import MOST_POSITIONS
 from slipfinder._files import Json
-from slipfinder._localize.formulas import label_free_scores, position_means, residuals
+from slipfinder._localize.formulas import Trend, label_free_scores, residuals
 from slipfinder._localize.rows import Flags, Rows, Values
 from slipfinder._localize.truth import Truth
 
@@ -28,8 +28,9 @@ def at_offset(residual: Values, truth: Truth, offset: int) -> Values:
 
 
 def null_metrics(
-    confidence: Values, residual: Values, truth: Truth, boot: Bootstrap, least: int, seed: int
+    confidence: Values, trend: Trend, truth: Truth, boot: Bootstrap, least: int, seed: int
 ) -> NullMetrics:
+    means, residual = trend
     rows, reach = truth.rows, min(int(truth.depths.max()), MOST_POSITIONS)
     curve = {offset: at_offset(residual, truth, offset) for offset in range(1 - reach, reach)}
     curve = {offset: at for offset, at in curve.items() if np.isfinite(at).sum() >= least}
@@ -39,7 +40,7 @@ def null_metrics(
         return {name: rows.best(each) == truth.first for name, each in scores.items()}
 
     hits = hits_of(confidence, residual)
-    rng, means = np.random.default_rng(seed), position_means(rows, confidence)
+    rng = np.random.default_rng(seed)
     rounds = int(np.clip(10**7 // confidence.size, *_SHUFFLES))
     null_hits = {name: np.zeros(len(truth.first)) for name in hits}
     null_curve: dict[int, list[float]] = {offset: [] for offset in curve}

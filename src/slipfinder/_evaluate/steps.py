@@ -5,6 +5,7 @@ import numpy as np
 from slipfinder._evaluate.bootstrap import Bootstrap, Estimate, number
 from slipfinder._evaluate.metrics import StepMetrics
 from slipfinder._files import Json
+from slipfinder._localize.formulas import Trend
 from slipfinder._localize.rows import Indices, Values
 from slipfinder._localize.truth import Truth
 
@@ -41,9 +42,20 @@ def auroc_estimate(confidence: Values, slips: Values, trace: Indices, boot: Boot
     }
 
 
-def step_metrics(
-    confidence: Values, residual: Values, truth: Truth, boot: Bootstrap
-) -> StepMetrics:
+def _centred_on(mean: float, spread: Estimate) -> Estimate:
+    """The mean that de-trending took away, with the bootstrap's interval around it."""
+    value = number(mean)
+    if value is None or spread["value"] is None or spread["low"] is None or spread["high"] is None:
+        return {"value": value, "low": None, "high": None}
+    shift = value - spread["value"]
+    return {
+        "value": value,
+        "low": number(spread["low"] + shift),
+        "high": number(spread["high"] + shift),
+    }
+
+
+def step_metrics(confidence: Values, trend: Trend, truth: Truth, boot: Bootstrap) -> StepMetrics:
     positions: Json = {}
     for step in range(1, min(truth.depths.max(), MOST_POSITIONS) + 1):
         there, steps = truth.depths >= step, np.minimum(step, truth.depths)
@@ -53,13 +65,13 @@ def step_metrics(
         )
         positions[str(step)] = {
             "steps": int(np.count_nonzero(there)),
-            "confidence": boot.mean(values, ~np.isnan(values)),
+            "confidence": _centred_on(trend.means[step - 1], boot.mean(values, ~np.isnan(values))),
             "error_rate": boot.mean(slips, ~np.isnan(slips)),
             "auroc": auroc(values, slips),
         }
     pooled = {
         "raw": auroc_estimate(confidence, truth.slips, truth.rows.trace, boot),
-        "detrended": auroc_estimate(residual, truth.slips, truth.rows.trace, boot),
+        "detrended": auroc_estimate(trend.residuals, truth.slips, truth.rows.trace, boot),
     }
     return {
         "step_error_rate": number(np.nanmean(truth.slips)) if truth.known.any() else None,

@@ -10,7 +10,7 @@ NEARLY_ALL = 0.9
 _EXAMPLES = 3
 
 
-class Example(TypedDict):
+class Instance(TypedDict):
     id: str
     problem: str
     steps: list[str]  # up to the first slip
@@ -18,7 +18,7 @@ class Example(TypedDict):
 
 class Systematic(TypedDict):
     pattern: str
-    examples: list[Example]
+    examples: list[Instance]
 
 
 def systematic_error(traces: Sequence[Trace], least: int, by_position: bool) -> Systematic | None:
@@ -42,6 +42,6 @@ def _repeats(trace: Trace, step: int) -> bool:
     return values[step] is not None and values[step] == values[step - 1]
 
 
-def _example(trace: Trace, first: int) -> Example:
+def _example(trace: Trace, first: int) -> Instance:
     steps = [step.text or f"confidence {step.confidence:.2f}" for step in trace.steps[:first]]
     return {"id": trace.id, "problem": trace.problem, "steps": steps}

@@ -1,5 +1,7 @@
 """The formulas. Every score rises with the suspicion that a step is the first slip."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from slipfinder._localize.evidence import Evidence
@@ -19,9 +21,14 @@ def residuals(rows: Rows, confidence: Values, means: Values) -> Values:
     return confidence - means[rows.position - 1]
 
 
-def own_residuals(evidence: Evidence) -> Values:
-    rows, confidence = evidence.rows, evidence.confidence
-    return residuals(rows, confidence, position_means(rows, confidence))
+class Trend(NamedTuple):
+    means: Values  # by position
+    residuals: Values  # of each step
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Trend":
+        means = position_means(evidence.rows, evidence.confidence)
+        return cls(means, residuals(evidence.rows, evidence.confidence, means))
 
 
 def first_slip(rows: Rows, confidence: Values) -> Values:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from slipfinder._errors import SlipfinderError, UnfitModelError
 from slipfinder._files import Json
 from slipfinder._trace.trace import Token
 from slipfinder._trace.values import Distribution, Partial, Values
@@ -132,36 +133,47 @@ class Model(Protocol):
         """Whether it goes on from a prompt's prefill, which hosted models do not."""
         return True
 
-    def next_token(self, requests: Sequence[NextToken]) -> Iterable[Distribution]: ...
-
     def generate(self, requests: Sequence[Generate]) -> Iterable[Passage]: ...
 
-    def score(self, requests: Sequence[Score]) -> Iterable[Passage]: ...
+    def score(self, requests: Sequence[Score]) -> Iterable[Passage]:
+        raise UnfitModelError("this model cannot score a text")
 
-    def inspect(self, requests: Sequence[Inspect]) -> Iterable[Numbers]: ...
+    def next_token(self, requests: Sequence[NextToken]) -> Iterable[Distribution]:
+        raise UnfitModelError("this model gives no distribution of its next token")
 
-    def rate(self, requests: Sequence[Rate]) -> Iterable[Numbers]: ...
+    def inspect(self, requests: Sequence[Inspect]) -> Iterable[Numbers]:
+        raise SlipfinderError("a probe reads hidden states, so it needs a local model")
+
+    def rate(self, requests: Sequence[Rate]) -> Iterable[Numbers]:
+        raise SlipfinderError("a reward model with a head of its own has to be a local model")
 
     def render(self, prompt: Prompt) -> str:
         """The prompt as one text."""
+        return prompt.transcript()
 
     def count(self, prompt: Prompt, characters: int | None = None) -> int:
-        """The tokens in so much of the rendered prompt. A server can only count the whole."""
+        """The tokens in so much of the rendered prompt. With no tokenizer, at most its bytes."""
+        return len(self.render(prompt)[:characters].encode(errors="replace"))
 
     def fits(self, prompt: Prompt) -> bool:
         """Whether the prompt may fit. False only if it is known to be past the model's context."""
+        return True
 
     def joins_space(self, values: Values, prompt: Prompt) -> bool:
         """Whether the space before a value belongs to its first token, after such a prompt."""
+        return False
 
     def width(self, characters: int) -> int:
         """How many programs to run at once, if each has this much text of its own."""
+        return 64
 
     def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
         """Be as if just loaded, so that no shard depends on the one before it."""
+        return
 
     def describe(self) -> Json:
         """What actually ran, for the lineage. It holds no secret."""
+        return {"model": ""}
 
 
 def shared_length(*sequences: Any) -> int:

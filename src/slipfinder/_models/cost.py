@@ -15,7 +15,7 @@ from slipfinder._models.driver import Ask, Program, T, model_of
 Seen = dict[tuple[Model, str], int]  # how many tokens each text has
 
 
-class Meter:
+class Cost:
     def __init__(self, seen: Seen | None = None) -> None:
         self.seen = dict(seen or {})
         self.tokens = Counter[Model]()
@@ -36,7 +36,7 @@ class Meter:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Charge nothing meanwhile, for a part of the program whose reading is metered apart."""
+        """Charge nothing meanwhile, for a part of the program whose reading is counted apart."""
         before = self.tokens.copy(), self.seen.copy()
         yield
         self.tokens, self.seen = before

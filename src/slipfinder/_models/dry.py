@@ -1,40 +1,26 @@
 """A stand-in for a model, for --dry-run. Its replies make a program ask for all that it can."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from slipfinder._files import Json
 from slipfinder._models.base import SCORING_TRIAL, Generate, Model, Numbers, Passage, Prompt, Score
 from slipfinder._models.cache import Store
-from slipfinder._models.prices import Bill
+from slipfinder._models.meter import Meter
 from slipfinder._models.settings import ModelSettings, ServedSettings
-from slipfinder._models.spending import most_tokens
 from slipfinder._trace.trace import Token
-from slipfinder._trace.values import Distribution, Values
+from slipfinder._trace.values import Distribution
 
 _USELESS = "The answer is something else."
 
 
-@dataclass
-class Bound:
-    requests: int = 0
-    read: int = 0
-    written: int = 0
-    cached: int = 0
-    bill: Bill = field(default_factory=Bill)
-    first_prompt: str = ""  # to write from
-    first_read: str = ""  # of any kind
-
-
 class DryModel(Model):
     def __init__(
-        self, store: Store | None, bound: Bound, room_to_think: int, named: ModelSettings
+        self, store: Store | None, meter: Meter, room_to_think: int, named: ModelSettings
     ) -> None:
-        self._named = named
-        self._store, self._bound, self.room_to_think = store, bound, room_to_think
+        self._served = named if isinstance(named, ServedSettings) else None
+        self._store, self._meter, self.room_to_think = store, meter, room_to_think
 
     def generate(self, requests: Sequence[Generate]) -> list[Passage]:
         # A judge that is cut off gets a second try with more room, so that is its worst case.
@@ -60,43 +46,18 @@ class DryModel(Model):
 
     inspect = rate
 
-    def render(self, prompt: Prompt) -> str:
-        return prompt.transcript()
-
-    def fits(self, prompt: Prompt) -> bool:
-        return True
-
-    def width(self, characters: int) -> int:
-        return 64
-
-    def count(self, prompt: Prompt, characters: int | None = None) -> int:
-        return most_tokens(self.render(prompt)[:characters])
-
-    def joins_space(self, values: Values, prompt: Prompt) -> bool:
-        return False
-
-    def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
-        pass
-
-    def describe(self) -> Json:
-        return {"model": ""}
-
     def _known(self, request: Generate | Score, text: str, limit: int) -> Passage | None:
         if isinstance(request, Generate):
-            self._bound.first_prompt = self._bound.first_prompt or self.render(request.prompt)
+            self._meter.first_prompt = self._meter.first_prompt or self.render(request.prompt)
         if self._store and (known := self._store.get(request)):
-            self._bound.cached += 1
+            self._meter.reused += 1
             return known
-        read = self._count(request.prompt.then(text))
-        if isinstance(self._named, ServedSettings):
-            self._bound.bill.add(self._named.name, self._named.url, read, limit)
-        self._bound.written += limit
+        self._count(request.prompt.then(text), limit)
         return None
 
-    def _count(self, prompt: Prompt) -> int:
-        size = most_tokens(self.render(prompt))
-        self._bound.requests += 1
-        self._bound.read += size
+    def _count(self, prompt: Prompt, most_written: int = 0) -> int:
+        size = self.count(prompt)
+        self._meter.add(size, most_written, self._served)
         if prompt.messages != SCORING_TRIAL.prompt.messages:
-            self._bound.first_read = self._bound.first_read or self.render(prompt)
+            self._meter.first_read = self._meter.first_read or self.render(prompt)
         return size

@@ -19,7 +19,7 @@ from slipfinder._models.base import (
     Score,
 )
 from slipfinder._models.cache import Store
-from slipfinder._models.spending import Spending, most_tokens
+from slipfinder._models.meter import Meter, most_tokens
 from slipfinder._trace.values import Distribution, Values
 
 
@@ -30,13 +30,13 @@ class ManagedModel(Model):
         self,
         backend: Model,
         store: Store | None,
-        spending: Spending,
+        meter: Meter,
         turn: AbstractContextManager[object] | None,
         facts: Json,
     ) -> None:
         """A local backend has a `turn` to hold. A served one meters each try by itself."""
         self.backend, self.room_to_think = backend, backend.room_to_think
-        self._store, self._spending, self._facts = store, spending, facts
+        self._store, self._meter, self._facts = store, meter, facts
         self._turn, self._is_local = turn or nullcontext(), turn is not None
 
     def generate(self, requests: Sequence[Generate]) -> list[Passage]:
@@ -88,7 +88,7 @@ class ManagedModel(Model):
         store = self._store
         answers: list[Any] = [store.get(request) if store else None for request in requests]
         waiting = [index for index, answer in enumerate(answers) if answer is None]
-        self._spending.reused += len(requests) - len(waiting)
+        self._meter.reused += len(requests) - len(waiting)
         for place, answer in self._paid(self.backend.as_they_end, [requests[i] for i in waiting]):
             answers[waiting[place]] = answer
             if store and isinstance(answer, Passage):
@@ -110,22 +110,22 @@ class ManagedModel(Model):
         done = 0
         while done < len(requests):
             if not (count := self._affordable(requests[done:])):
-                refusal = self._spending.refusal(self._bound(requests[done]))
+                refusal = self._meter.refusal(self._bound(requests[done]))
                 yield from ((index, refusal) for index in range(done, len(requests)))
                 return
             with self._turn:
                 for place, answer in work(requests[done : done + count]):
                     if self._is_local and not isinstance(answer, RefusedError):
                         written = answer.written if isinstance(answer, Passage) else 0
-                        self._spending.add(answer.context_tokens - written, written)
+                        self._meter.add(answer.context_tokens - written, written)
                     yield done + place, answer
             done += count
 
     def _affordable(self, requests: Sequence[Any]) -> int:
-        if not self._is_local or self._spending.limit is None:
+        if not self._is_local or self._meter.limit is None:
             return len(requests)
         totals = accumulate(map(self._bound, requests))
-        return len(list(takewhile(lambda total: total <= self._spending.left, totals)))
+        return len(list(takewhile(lambda total: total <= self._meter.left, totals)))
 
     def _bound(self, request: Any) -> int:
         prompt = request.prompt.then(request.text) if isinstance(request, Score) else request.prompt

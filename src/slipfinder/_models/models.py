@@ -12,8 +12,9 @@ from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json
 from slipfinder._models.base import LOCAL_ROOM, SERVED_ROOM, Model
 from slipfinder._models.cache import Cache, Store, cache_folder, stamps
-from slipfinder._models.dry import Bound, DryModel
+from slipfinder._models.dry import DryModel
 from slipfinder._models.managed import ManagedModel
+from slipfinder._models.meter import Meter
 from slipfinder._models.settings import (
     BACKENDS,
     Compute,
@@ -21,7 +22,6 @@ from slipfinder._models.settings import (
     ModelSettings,
     ServedSettings,
 )
-from slipfinder._models.spending import Spending
 
 if TYPE_CHECKING:
     from slipfinder._models.served.batch_files import Outbox
@@ -66,8 +66,8 @@ class Models:
     cache: Path | None = None  # the folder of replies
     reads_cache: bool = True
     needs_logprobs: bool = False  # so a reply without them has failed, and is not kept
-    spending: Spending = field(default_factory=Spending)
-    bound: Bound | None = None  # makes it a dry run, which only adds to this
+    meter: Meter = field(default_factory=Meter)
+    is_dry: bool = False  # so no model is asked, and the meter gets the most that each could take
     outbox: "Outbox | None" = None  # makes it a batch: no server is asked, and this grows
     backends: Backends = field(default_factory=Backends)
     prepare: Prepare | None = None
@@ -90,30 +90,28 @@ class Models:
         return {each["model"]: each["dropped"] for each in about if "dropped" in each}
 
     def _managed(self, named: ModelSettings) -> Model:
-        if self.bound:
+        if self.is_dry:
             room = LOCAL_ROOM if isinstance(named, LocalSettings) else SERVED_ROOM
-            return DryModel(self._store(named), self.bound, room, named)
+            return DryModel(self._store(named), self.meter, room, named)
         if self.outbox and isinstance(named, ServedSettings):
             from slipfinder._models.served.batches import BatchModel
 
             store = self._store(named)
             assert store
-            return BatchModel(named, store, self.outbox, self.spending)
+            return BatchModel(named, store, self.outbox, self.meter)
         settings, facts = self.prepare(named) if self.prepare else (named, {})
         if isinstance(settings, LocalSettings):
             backend, turn = self.backends.local(settings, self.compute)
-            return ManagedModel(backend, self._store(settings), self.spending, turn, facts)
+            return ManagedModel(backend, self._store(settings), self.meter, turn, facts)
         if not settings.url:
             raise SlipfinderError(
                 f"model '{settings.name}': only a study's jobs start a server; "
                 "start it yourself, and give its 'url' in place of 'serve'"
             )
         load = import_module(BACKENDS[settings.backend]).load
-        served = load(
-            settings, self.compute, spending=self.spending, dialects=self.backends.dialects
-        )
+        served = load(settings, self.compute, meter=self.meter, dialects=self.backends.dialects)
         serving = served.serving() if self.cache else None
-        return ManagedModel(served, self._store(settings, serving), self.spending, None, facts)
+        return ManagedModel(served, self._store(settings, serving), self.meter, None, facts)
 
     def _store(self, settings: ModelSettings, serving: Json | None = None) -> Store | None:
         if not self.cache:

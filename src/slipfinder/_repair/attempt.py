@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from slipfinder._errors import RefusedError
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program
 from slipfinder._repair.case import Case
 from slipfinder._repair.loop import Work, repair
@@ -18,12 +18,12 @@ class Attempt(NamedTuple):
     refusal: RefusedError | None
 
 
-def attempt(policy: Policy, case: Case, meter: Meter) -> Program[Attempt]:
-    """Apply a policy to one trace, and charge the meter."""
-    search = search_by(policy, case, meter) if policy.sees_answer else None
+def attempt(policy: Policy, case: Case, cost: Cost) -> Program[Attempt]:
+    """Apply a policy to one trace, and add its tokens to `cost`."""
+    search = search_by(policy, case, cost) if policy.sees_answer else None
     strategy = search.strategy if search else strategy_of(policy, case)
     try:
-        work = yield from meter.watch(repair(strategy, case.writer, case.steps))
+        work = yield from cost.watch(repair(strategy, case.writer, case.steps))
     except RefusedError as refusal:
         return Attempt(Work(case.writer, case.steps), search, refusal)
     return Attempt(work, search, None)

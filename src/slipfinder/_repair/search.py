@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from random import Random
 
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program, done
 from slipfinder._repair.case import Case
 from slipfinder._repair.loop import Draft, Strategy, Work
@@ -50,14 +50,14 @@ def openings(step: Step, following: Step | None) -> Iterator[str]:
 
 @dataclass
 class Search:
-    """`meter` has to watch the loop, since the budget is of the tokens that it counts."""
+    """`cost` has to watch the loop, since the budget is of the tokens that it counts."""
 
     writer: TextWriter
     steps: Steps
     passes: Callable[[str], bool | None]
     chances: list[float]  # of each step, to start a redo from
     budget: int
-    meter: Meter
+    cost: Cost
     drops_repeats: bool = True
     reasons: Sequence[str] = ()  # why each step may be wrong
     starts: list[int] = field(default_factory=list)  # of the redos so far
@@ -77,7 +77,7 @@ class Search:
 
     @property
     def _room(self) -> int:
-        return min(self.budget - self.meter.written, self.writer.first.limit)
+        return min(self.budget - self.cost.written, self.writer.first.limit)
 
     def _where(self, work: Work) -> Program[int | None]:
         if self.passed is not None or self._room <= 0 or len(self.starts) >= _MOST_REDOS:
@@ -143,7 +143,7 @@ class Search:
         return replace(self.writer, first=first._replace(prompt=prompt))
 
 
-def search_by(policy: Policy, case: Case, meter: Meter) -> Search:
+def search_by(policy: Policy, case: Case, cost: Cost) -> Search:
     """The search of a policy with a test."""
     assert case.passes
     numbers = range(1, len(case.steps) + 1)
@@ -154,7 +154,7 @@ def search_by(policy: Policy, case: Case, meter: Meter) -> Search:
     else:
         chances = Search.spread(case.chances)
     chances = chances if any(chances) else [1.0] * len(chances)  # no step is labelled
-    search = Search(case.writer, case.steps, case.passes, chances, case.tokens, meter)
+    search = Search(case.writer, case.steps, case.passes, chances, case.tokens, cost)
     search.drops_repeats, search.reasons = policy.where != "restart", case.reasons
     search.failed.add(joined(case.steps).strip())
     return search

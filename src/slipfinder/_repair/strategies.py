@@ -45,7 +45,7 @@ def strategy_of(policy: Policy, case: Case) -> Strategy:
         case "redo" | "redo-random" | "restart":
             anywhere = Random(writer.seed).randint(1, len(steps))
             start = {"redo": case.suspect, "redo-random": anywhere, "restart": 1}[policy.kind]
-            return Strategy(once(case.suspect and start), rests(writer, more), majority())
+            return Strategy(once(start if case.suspect else None), rests(writer, more), majority())
         case "located" if isinstance(writer, ChainWriter):
             where = as_written(writer, each(doubtful(case.threshold), case.budget))
             return Strategy(where, _by_the_localizer(case), best_step(done))

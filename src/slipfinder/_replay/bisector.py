@@ -10,7 +10,7 @@ from slipfinder._errors import SkippedError, SlipfinderError
 from slipfinder._files import digest
 from slipfinder._localize.evidence import doubts_of
 from slipfinder._localize.locator import Location, Locator
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program
 from slipfinder._repair.guided.repairer import Test, refuse_without_a_problem, test_of
 from slipfinder._replay.branches import branch_of
@@ -59,9 +59,9 @@ class Bisector:
                 search.count_as_earlier(keep, bool(found.passed))
             return found.passed
 
-        meter = Meter()
+        cost = Cost()
         program = search.run(outcome, self.at_once)
-        yield from meter.watch(program) if surely_fails else program
+        yield from cost.watch(program) if surely_fails else program
         suspect, is_hopeless = search.suspect, search.verdict == "always-fails"
         earlier = sorted((keep for keep in passing if keep < suspect), reverse=True)
         branches = (branch_of(trace, n, run, suspect) for n in earlier for run in passing[n])
@@ -78,7 +78,7 @@ class Bisector:
             without=(int(passed[:suspect].sum()), int(tried[:suspect].sum())),
             kept=(int(passed[suspect:].sum()), int(tried[suspect:].sum())),
             repair=repair,
-            tokens=meter.written,
+            tokens=cost.written,
             notes=[*doubts_of(trace), *_notes(search), *([_NO_BRANCH] if is_dropped else [])],
             located=located,
         )

@@ -1,13 +1,16 @@
 """Each figure, drawn from one run's metrics."""
 
+from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from slipfinder._evaluate.metrics import Metrics
+from slipfinder._files import atomic
 from slipfinder._report.repair_figure import repair, tested
-from slipfinder._report.style import BLUE, GREY, INK, band, nothing, render
+from slipfinder._report.sections import sections
+from slipfinder._report.style import BLUE, GREY, INK, band, render
 from slipfinder._report.words import by_signal
 
 
@@ -27,8 +30,6 @@ def trend(axes: Axes, metrics: Metrics) -> None:
 
 def localization(axes: Axes, metrics: Metrics) -> None:
     erring: Any = metrics["localization"]["all"]  # with erring chains, no figure is None
-    if not erring["n"]:
-        return nothing(axes, "No trace has a labelled error.")
     ranked = sorted(erring["intervals"].items(), key=lambda item: item[1]["value"])
     looks = {
         "With checks": (BLUE, BLUE, ""),
@@ -51,8 +52,6 @@ def localization(axes: Axes, metrics: Metrics) -> None:
 
 
 def dip(axes: Axes, metrics: Metrics) -> None:
-    if not metrics["dip"]:
-        return nothing(axes, "Too few traces err to draw the curve.")
     offsets, at = list(map(int, metrics["dip"])), list(metrics["dip"].values())
     low, high = ([offset[key] for offset in at] for key in ("null_low", "null_high"))
     axes.fill_between(
@@ -65,8 +64,6 @@ def dip(axes: Axes, metrics: Metrics) -> None:
 
 
 def selective(axes: Axes, metrics: Metrics) -> None:
-    if not metrics["verdicts"]:
-        return nothing(axes, "Its steps have no labels.")
     for series, (name, verdicts) in enumerate(metrics["verdicts"].items()):
         curve = list(verdicts["selective"].values())
         band(axes, [at["answered"] for at in curve], curve, series, name)
@@ -75,8 +72,6 @@ def selective(axes: Axes, metrics: Metrics) -> None:
 
 
 def reliability(axes: Axes, metrics: Metrics) -> None:
-    if not metrics["verdicts"]:
-        return nothing(axes, "Its steps have no labels.")
     axes.plot([0, 1], [0, 1], color=GREY, lw=1)
     for series, (name, verdicts) in enumerate(metrics["verdicts"].items()):
         bins = list(verdicts["reliability"].values())
@@ -84,10 +79,20 @@ def reliability(axes: Axes, metrics: Metrics) -> None:
     axes.set(xlabel="Stated chance of being the first slip", ylabel="Share that were")
 
 
-def draw_all(metrics: Metrics) -> dict[str, bytes]:
-    """Every figure, by file name."""
-    return {
-        f"{draw.__name__}.{kind}": image
-        for draw in (trend, localization, dip, selective, reliability, repair, tested)
-        for kind, image in render(draw, metrics).items()
-    }
+_FIGURES = (trend, localization, dip, selective, reliability, repair, tested)
+
+
+def figures_in(folder: Path) -> list[Path]:
+    return [path for draw in _FIGURES for path in folder.glob(f"{draw.__name__}.*")]
+
+
+def write_figures(folder: Path, metrics: Metrics) -> None:
+    """Draw the figures that the report shows, in place of any that were there."""
+    shown = {section.figure for section in sections(metrics)}
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in figures_in(folder):
+        path.unlink()
+    for draw in (each for each in _FIGURES if each.__name__ in shown):
+        for kind, image in render(draw, metrics).items():
+            with atomic(folder / f"{draw.__name__}.{kind}") as scratch:
+                scratch.write_bytes(image)

@@ -9,7 +9,7 @@ from slipfinder._report import repair_text
 from slipfinder._report.methods import GUESSES
 from slipfinder._report.words import (
     Bar,
-    Finding,
+    Takeaway,
     by_signal,
     count,
     decimal,
@@ -27,7 +27,7 @@ CHOSEN_HERE = (
 )
 
 
-def findings(metrics: Metrics) -> list[Finding]:
+def findings(metrics: Metrics) -> list[Takeaway]:
     named = partial(by_signal, signal=metrics["signal"])
     return [
         found._replace(
@@ -39,7 +39,7 @@ def findings(metrics: Metrics) -> list[Finding]:
     ]
 
 
-def _findings(metrics: Metrics) -> list[Finding]:
+def _findings(metrics: Metrics) -> list[Takeaway]:
     is_text = metrics["kind"] == "text" or not metrics["has_confidence"]  # which may be another's
     question = f"Can this model find {'the' if is_text else 'its own'} first slip?"
     question = question if metrics["has_confidence"] else "Can the checks find the first slip?"
@@ -50,12 +50,12 @@ def _findings(metrics: Metrics) -> list[Finding]:
         answers.append(_told(metrics))
     if silent := ", ".join(metrics["silent_checks"]):
         said = f"These checks returned nothing for any step, so they add nothing here: {silent}."
-        answers.append(Finding("Did every check answer?", "No.", said))
+        answers.append(Takeaway("Did every check answer?", "No.", said))
     if metrics["recovered_counted"]:
         answers.append(_recovered(metrics))
     if limits := metrics["limits"]:
         first, _, rest = " ".join(limits.values()).partition(". ")
-        cannot = Finding(question, "This run cannot tell.", first.rstrip(".") + ".", rest)
+        cannot = Takeaway(question, "This run cannot tell.", first.rstrip(".") + ".", rest)
         return [cannot, *answers, *([repair_text.answer(metrics)] if metrics["repair"] else [])]
     return [
         _finds(question, metrics),
@@ -79,7 +79,7 @@ def _leading(metrics: Metrics) -> tuple[str, str]:
     return metrics["label_free"], "checking"
 
 
-def _finds(question: str, metrics: Metrics) -> Finding:
+def _finds(question: str, metrics: Metrics) -> Takeaway:
     erring = metrics["localization"]["all"]
     baseline, beats = erring["strongest_baseline"], erring["beats_baseline"]
     method, evidence = _leading(metrics)
@@ -116,34 +116,30 @@ def _finds(question: str, metrics: Metrics) -> Finding:
             f"{f1} F1 is the harmonic mean of the shares of erring and of clean traces that it "
             f"gets right."
         )
-    return Finding(question, lead, sentence, text, bars)
+    return Takeaway(question, lead, sentence, text, bars)
 
 
 def _f1(metrics: Metrics, method: str) -> str:
-    by_checks = (
-        "default rule with checks" if method == metrics["label_free"] else "calibrated fusion"
-    )
-    row_name = "default rule" if method == "first-slip" else by_checks
-    f1 = next((row["f1"] for row in metrics["methods"] if row["method"] == row_name), None)
+    f1 = next((row["f1"] for row in metrics["methods"] if row["method"] == method), None)
     said = " Counting clean traces too, with a fitted threshold its F1 is {}."
     return said.format(ranged(f1)) if f1 and f1["value"] is not None else ""
 
 
-def _own(name: str, metrics: Metrics) -> Finding:
+def _own(name: str, metrics: Metrics) -> Takeaway:
     erring = metrics["localization"]["all"]
     best, gain = erring["strongest_built_in"], erring["own_over_built_in"][name]
     lead = "Yes." if above_zero(gain) else "No." if below_zero(gain) else "Not shown."
     sentence = f"That is how often {name} finds the first slip: {points(gain)} on {best}, paired."
     found = erring["intervals"]
     bars = _bar("Yours", found[name]), _bar(f"The best built in, {best}", found[best])
-    return Finding("Does your localizer beat ours?", lead, sentence, "", bars)
+    return Takeaway("Does your localizer beat ours?", lead, sentence, "", bars)
 
 
 def _bar(label: str, estimate: Estimate) -> Bar:
     return Bar(label, estimate["value"] or 0)
 
 
-def _saved(metrics: Metrics) -> Finding:
+def _saved(metrics: Metrics) -> Takeaway:
     name = "checked" if "checked" in metrics["verdicts"] else "calibrated"
     erring, verdicts = metrics["localization"]["all"], metrics["verdicts"][name]
     found, held = erring["intervals"], verdicts["set_coverage"]
@@ -157,42 +153,42 @@ def _saved(metrics: Metrics) -> Finding:
     )
     bars = _bar("The calibration", found[name]), _bar("Confidence alone", found["first-slip"])
     sentence = "That is how often the saved calibration finds the first slip in these labels."
-    return Finding("Does the calibration hold here?", lead, sentence, text, bars)
+    return Takeaway("Does the calibration hold here?", lead, sentence, text, bars)
 
 
-def _told(metrics: Metrics) -> Finding:
+def _told(metrics: Metrics) -> Takeaway:
     sentence = (
         f"For {count(metrics['saw_answer'], 'trace')}, a check saw the known answer, or the trace "
         "was known to have failed. These figures do not hold where that is not known."
     )
-    return Finding("Did anything see the answer?", "Yes.", sentence)
+    return Takeaway("Did anything see the answer?", "Yes.", sentence)
 
 
-def _recovered(metrics: Metrics) -> Finding:
+def _recovered(metrics: Metrics) -> Takeaway:
     sentence = (
         f"These labels mark the first error of any kind. So in "
         f"{count(metrics['recovered_counted'], 'trace')}, "
         "an error that was put right later is scored as the slip, where 'locate' passes over it."
     )
-    return Finding("Do errors that were put right count?", "Yes.", sentence)
+    return Takeaway("Do errors that were put right count?", "Yes.", sentence)
 
 
-def _unread(metrics: Metrics) -> Finding:
+def _unread(metrics: Metrics) -> Takeaway:
     sentence = (
         f"No answer could be read in {metrics['ungraded']:,} of "
         f"{count(metrics['chains'], 'solution')}, so the accuracy may be far too low."
     )
     advice = "Look at the graded solutions below. Ask for a fixed form, or name your own grader."
-    return Finding("Can the grades be trusted?", "No.", sentence, advice)
+    return Takeaway("Can the grades be trusted?", "No.", sentence, advice)
 
 
-def _answers(metrics: Metrics) -> Finding:
+def _answers(metrics: Metrics) -> Takeaway:
     question, found = "Are wrong answers noticed?", metrics["answers"][metrics["label_free"]]
     auroc, wrong = found["auroc"], f"{found['wrong']:,} of {count(metrics['chains'], 'answer')}"
     right = metrics["chains"] - metrics["ungraded"] - found["wrong"]
     if auroc["low"] is None or min(found["wrong"], right) < 10:
         why = f"{wrong} are wrong; it takes 10 wrong and 10 right ones."
-        return Finding(question, "This run cannot tell.", why)
+        return Takeaway(question, "This run cannot tell.", why)
     missed, passed = found["wrong_called_clean"], found["right_called_clean"]
     text = (
         f"{wrong} are wrong. With no labels, {share(missed)} of those are called clean, against "
@@ -203,10 +199,10 @@ def _answers(metrics: Metrics) -> Finding:
         is_told_apart = (missed["high"] or 0) < (passed["low"] or 0)
         lead = "Yes." if is_told_apart else "By p_clean, but not by the verdict."
     bars = _bar("Wrong answers", missed), _bar("Right answers", passed)
-    return Finding(question, lead, "That is how often a wrong answer is called clean.", text, bars)
+    return Takeaway(question, lead, "That is how often a wrong answer is called clean.", text, bars)
 
 
-def _checks(metrics: Metrics) -> Finding:
+def _checks(metrics: Metrics) -> Takeaway:
     checks, erring = metrics["checks"], metrics["localization"]["all"]
     assert checks
     gain, verdicts = erring["checked_over_calibrated"], metrics["verdicts"]["checked"]
@@ -224,18 +220,18 @@ def _checks(metrics: Metrics) -> Finding:
     )
     sentence = "That is how often the first slip is found with further checks on each step."
     sentence += _f1(metrics, "checked")
-    return Finding(
+    return Takeaway(
         "Do checks help?", "Yes." if above_zero(gain) else "Not shown.", sentence, text, bars
     )
 
 
-def _trust(metrics: Metrics) -> Finding:
+def _trust(metrics: Metrics) -> Takeaway:
     question = "Can its verdicts be trusted?"
     method, evidence = _leading(metrics)
     plain, subsets = metrics["verdicts"][method], metrics["localization"]
     right, unclear = plain["right_when_answered"], 1 - plain["answered"]["value"]
     if right["value"] is None:
-        return Finding(question, "It gives none.", "It says unclear on every trace.")
+        return Takeaway(question, "It gives none.", "It says unclear on every trace.")
     text = (
         f"It says unclear on {percent(unclear)} of traces. Its other verdicts are right "
         f"{share(right)} of the time."
@@ -252,7 +248,7 @@ def _trust(metrics: Metrics) -> Finding:
     lead = "No." if right["value"] < 0.5 else "In part." if right["value"] < 0.8 else "Mostly."
     bars = _bar("Right when it decides", right), Bar("Traces that it decides", 1 - unclear)
     sentence = f"That is how often {evidence} alone is right, when it names a step or says clean."
-    return Finding(question, lead, sentence, text, bars)
+    return Takeaway(question, lead, sentence, text, bars)
 
 
 def trend_sentence(metrics: Metrics) -> str:

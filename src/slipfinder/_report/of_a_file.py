@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from slipfinder._files import atomic
 from slipfinder._report.method_table import write_methods
 from slipfinder._report.origin import Origin, code_table, copying
 from slipfinder._report.pages import RunResult, write_report
@@ -16,11 +15,9 @@ def save(
 
     `command` makes it again, in a folder with the `files`.
     """
-    from slipfinder._report.figures import draw_all
+    from slipfinder._report.figures import write_figures
 
-    for file, image in draw_all(result.metrics).items():
-        with atomic(folder / "figures" / name / file) as scratch:
-            scratch.write_bytes(image)
+    write_figures(folder / "figures" / name, result.metrics)
     manifest = Table("Artifact manifest", ["File", "SHA-256"], [source])
     commands = [*copying(files), command]
     write_methods(folder, {name: result.metrics})

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from slipfinder._evaluate.metrics import Metrics
 from slipfinder._repair.names import TESTED, Policy
-from slipfinder._report.style import BLUE, GREEN, GREY, ORANGE, nothing
+from slipfinder._report.style import BLUE, GREEN, GREY, ORANGE
 
 _LOOKS: dict[str, dict[str, Any]] = {
     "Repair at doubtful steps": {"color": BLUE, "marker": "o"},
@@ -17,8 +17,6 @@ _LOOKS: dict[str, dict[str, Any]] = {
 
 def repair(axes: Axes, metrics: Metrics) -> None:
     policies = {name: at for name, at in metrics["repair"].items() if name != "oracle"}
-    if not policies:
-        return nothing(axes, "Repair was not measured with the model.")
     for kind, label, line in (("vote", "Voting", "--"), ("weighted-vote", "Weighted voting", ":")):
         votes = [at for name, at in policies.items() if Policy.parse(name).kind == kind]
         curve = sorted((at["cost"], at["accuracy"]) for at in [policies["none"], *votes])
@@ -45,8 +43,6 @@ def repair(axes: Axes, metrics: Metrics) -> None:
 
 
 def tested(axes: Axes, metrics: Metrics) -> None:
-    if "tested" not in metrics:
-        return nothing(axes, "No policy used a test.")
     looks = (BLUE, "-"), (GREY, ":"), (ORANGE, "--"), (GREEN, "-.")
     for name, (colour, line) in zip(TESTED, looks, strict=True):
         if at := metrics["tested"]["policies"].get(name):

@@ -7,12 +7,12 @@ from slipfinder._repair.names import Policy
 from slipfinder._report.comparison import estimate
 from slipfinder._report.methods import of_policy
 from slipfinder._report.tables import Table
-from slipfinder._report.words import NONE, Bar, Finding, count, percent, points, ranged
+from slipfinder._report.words import NONE, Bar, Takeaway, count, percent, points, ranged
 
 _QUESTION = "Does repair pay?"
 
 
-def answer(metrics: Metrics) -> Finding:
+def answer(metrics: Metrics) -> Takeaway:
     policies = metrics["repair"]
     if not (name := Policy.leading(policies)):
         return _unmeasured(metrics)
@@ -35,20 +35,20 @@ def answer(metrics: Metrics) -> Finding:
         start = f", from {percent(none['accuracy'])}"
     sentence = f"That is the share of right answers after repair{start}."
     bars = Bar("With repair", ours["accuracy"]), beside
-    return Finding(_QUESTION, _lead(gain, voting), sentence, text, bars)
+    return Takeaway(_QUESTION, _lead(gain, voting), sentence, text, bars)
 
 
-def _unmeasured(metrics: Metrics) -> Finding:
+def _unmeasured(metrics: Metrics) -> Takeaway:
     oracle = metrics["oracle_repair"]["all"]["first-slip"]
     why = metrics["repair_skipped"] or "Only controls ran."
     if oracle["fixed"] is None:
-        return Finding(_QUESTION, "Not measured.", why)
+        return Takeaway(_QUESTION, "Not measured.", why)
     text = (
         f"From the suspect step on, a perfect solver would fix {percent(oracle['fixed'])} of "
         f"erring traces in {oracle['steps']:.1f} steps. From the start, it fixes all in "
         f"{oracle['restart_steps']:.1f}."
     )
-    return Finding(_QUESTION, "Not measured with the model.", why, text)
+    return Takeaway(_QUESTION, "Not measured with the model.", why, text)
 
 
 def _against_voting(ours: Json, policies: Json) -> str:

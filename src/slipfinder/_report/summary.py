@@ -22,6 +22,8 @@ def _headline(metrics: Any) -> Json:
         "accuracy": metrics["final_accuracy"],
         "step_auroc": metrics["auroc"]["raw"],
         "baseline": found[erring["strongest_baseline"]],
+        "detrended": found["detrended"],
+        "dip": metrics["offset_residual"].get("0"),
         "first_slip": found["first-slip"],
         "calibrated": found.get("calibrated"),
         "checked": found.get("checked"),

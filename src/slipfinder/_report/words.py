@@ -54,7 +54,7 @@ class Bar(NamedTuple):
         return percent(self.share)
 
 
-class Finding(NamedTuple):
+class Takeaway(NamedTuple):
     question: str
     lead: str  # the answer in a few words
     sentence: str  # what the number is

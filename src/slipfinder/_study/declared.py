@@ -1,8 +1,7 @@
 """Every stage, in order: its params, its outputs and what it reads.
 
 A stage's work is `run` in the module of its name, under `stages`. Where that depends on the kind of
-run, each kind has a subclass. The rules take their files from here.
-"""
+run, each kind has a subclass."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from pydantic import Field, PlainSerializer, SerializeAsAny
 from slipfinder._evaluate.settings import Analysis, TableSettings
 from slipfinder._files import Json
 from slipfinder._models.base import Model, Prompt
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.settings import ModelSettings
 from slipfinder._repair.case import Case
 from slipfinder._settings import Plugin, Settings
@@ -24,8 +23,6 @@ from slipfinder._tasks.inverses import Inverse
 from slipfinder._tasks.writers.base import Writer
 from slipfinder._trace.trace import Steps, Trace
 
-FIGURES = ("trend", "localization", "dip", "selective", "reliability", "repair", "tested")
-_IMAGES = ("svg", "png", "pdf")
 PLOTS = ("trend", "localization", "dip")
 
 
@@ -131,12 +128,12 @@ class Residuals(Stage):
 
 class Localize(Stage, Analysis):
     layout = Layout(
-        "localize", "localization", (".json", ".parquet"), ("traces", "check", "residuals")
+        "localize", "localization", (".json", ".parquet"), ("traces", "check", "means", "residuals")
     )
 
 
 # A trace's case, once a localizer has had its say. It takes the trace's writers by role.
-Inform = Callable[[str, Case, dict[str, Writer], Meter], Case]
+Inform = Callable[[str, Case, dict[str, Writer], Cost], Case]
 
 
 def _line_and_worked(reverse: Inverse) -> Json:
@@ -165,7 +162,7 @@ class Redo(Stage):
 
     def informer(self, job: AnyJob, opened: dict[str, Opened], models: dict[str, Model]) -> Inform:
         """What tells a policy about a trace. Only a subclass that has a localizer adds anything."""
-        return lambda name, case, writers, meter: case
+        return lambda name, case, writers, cost: case
 
 
 class Repair(Stage):
@@ -182,7 +179,7 @@ class Figures(Stage):
         "figures",
         "figures",
         (
-            *(f"reports/figures/{{name}}/{f}.{kind}" for f in FIGURES for kind in _IMAGES),
+            "reports/figures/{name}",  # with only those that the run's data can fill
             *(f"reports/plots/{plot}/{{name}}.csv" for plot in PLOTS),
         ),
         ("localize", "repair"),

@@ -13,8 +13,8 @@ from slipfinder._settings import Plugin
 from slipfinder._study.load import load_params
 from slipfinder._study.params import QuestionRun
 from slipfinder._study.results import REPORT, Study
-from slipfinder._study.shards.tables import read_table, read_traces
 from slipfinder._study.stages.repair import grading
+from slipfinder._study.store.tables import read_table, read_traces
 from slipfinder._tasks.grading.graders import GRADERS
 from slipfinder._trace.trace import Trace, joined
 

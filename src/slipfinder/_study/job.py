@@ -6,11 +6,17 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from slipfinder._files import Json, digest, read_json
-from slipfinder._models.settings import Compute, LocalSettings, ModelSettings, ServedSettings
+from slipfinder._models.settings import (
+    Compute,
+    LocalSettings,
+    ModelSettings,
+    ServedSettings,
+    is_loaded,
+)
 from slipfinder._settings import Settings
-from slipfinder._study.lineage.keys import keyed_settings
 
 RECORD_SUFFIX = ".lineage.json"
+ROLES = ("model", "stronger", "checker")
 
 
 class Layout(NamedTuple):
@@ -53,6 +59,7 @@ class Job(Generic[S]):
     # work stays valid whatever they say later.
     gates: list["Job[Any]"] = field(default_factory=list)
     runs: list[str] = field(default_factory=list)  # that share it
+    sources: tuple[Path, ...] = ()  # where its code and the user's files lie on this machine
 
     @cached_property
     def stage(self) -> str:
@@ -134,3 +141,22 @@ class Job(Generic[S]):
 
 
 AnyJob = Job[Any]
+
+
+def keyed_settings(stage: str, params: Json, files: dict[str, str]) -> Json:
+    """Those of a job's recorded settings that can change its result, in any release."""
+    keyed, used = {key: value for key, value in params.items() if value is not None}, dict(files)
+    for role in keyed.keys() & ROLES:
+        model = {key: value for key, value in keyed[role].items() if value and key != "backend"}
+        url = model.pop("url", "").rstrip("/")
+        if url and "revision" not in model:  # by which a user says what a server has, wherever
+            model["url"] = url
+        holder = model
+        if "tokenizer" in model:
+            holder = model["tokenizer"] = {k: v for k, v in model["tokenizer"].items() if v}
+        for path in (path for path in files if path.startswith(f"{role}/")):
+            holder.pop("name", None)  # a folder is known by its content
+            if not is_loaded(path.partition("/")[2], "trust_remote_code" in holder):
+                del used[path]
+        keyed[role] = model
+    return {"stage": stage, "params": keyed, "files": used}

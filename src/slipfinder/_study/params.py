@@ -191,7 +191,7 @@ Run = Annotated[
 ]
 
 
-class Decode(Settings):
+class DecodeSettings(Settings):
     shard_size: Count = 150
     top_k: Annotated[Count, Field(le=1000)] = 20
     all_logits: bool = False
@@ -200,7 +200,7 @@ class Decode(Settings):
 class Params(Settings):
     version: Literal[1] = 1
     runs: dict[RunName, Run] = Field(min_length=1)
-    decode: Decode = Decode()
+    decode: DecodeSettings = DecodeSettings()
     analysis: AnalysisParams = AnalysisParams()
     repair: RepairSettings = RepairSettings()
     compute: Compute = Compute()

@@ -14,7 +14,7 @@ from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json, read_json, sha256
 from slipfinder._localize.formulas import first_slip
 from slipfinder._localize.rows import Rows
-from slipfinder._study.shards.tables import read_table
+from slipfinder._study.store.tables import read_table
 
 REPORT = "results/report/report.lineage.json"
 _OF_TRACE = ["problem", "group", "model", "answer_correct"]

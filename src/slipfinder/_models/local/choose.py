@@ -12,7 +12,7 @@ from slipfinder._files import clipped
 from slipfinder._models.local.engine import Engine
 from slipfinder._models.local.layers import is_recurrent
 from slipfinder._models.local.slots import SlotEngine
-from slipfinder._models.local.trial import Trial
+from slipfinder._models.local.trial import EngineTrial
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def choose_engine(model: Any, tokenizer: Any, budget: int, kernels: str = "torch
     """The fast engine if it agrees with plain forward passes, and else the plain one."""
     pass_tokens = 8192 if model.device.type == "cuda" else 512  # a CPU wants to stay in its cache
     plain = Engine(model, budget, pass_tokens)
-    trial, attention = Trial(plain, tokenizer), model.config._attn_implementation
+    trial, attention = EngineTrial(plain, tokenizer), model.config._attn_implementation
     fault = "it has layers of another kind"
     if _has_known_layers(model):
         try:

@@ -20,7 +20,7 @@ _LEAST_TOLERANCE = 1e-3  # which covers float32
 _MARGIN = 3  # over what rounding does
 
 
-class Trial:
+class EngineTrial:
     def __init__(self, plain: Engine, tokenizer: Any) -> None:
         words = tokenizer.encode(_TEXT, add_special_tokens=False)
         self._calls = [[tuple(words[at] for at in places) for places in call] for call in _CALLS]

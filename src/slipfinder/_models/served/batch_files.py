@@ -13,16 +13,16 @@ from slipfinder._formats.files.records import documents_of
 from slipfinder._formats.format import holds
 from slipfinder._models.base import Passage
 from slipfinder._models.cache import Store
+from slipfinder._models.meter import TEMPLATE_TOKENS, Meter, most_tokens
 from slipfinder._models.prices import Bill
 from slipfinder._models.served.endpoint import completion_in
-from slipfinder._models.served.faults import Cause, Failure, fault_in
-from slipfinder._models.served.transport import Answer
-from slipfinder._models.spending import TEMPLATE_TOKENS, Spending, most_tokens
+from slipfinder._models.served.faults import Failure, Trouble, fault_in
+from slipfinder._models.served.transport import HttpReply
 
 MOST_LINES, MOST_BYTES = 50_000, 200_000_000  # OpenAI's limits on one file
 _KEY = re.compile(r"[0-9a-f]{64}")
 # The same line would be refused again. After any other fault, it is worth another try as it is.
-_LASTING = (Cause.REFUSED, Cause.FORBIDDEN, Cause.TOO_LONG, Cause.NO_ROOM)
+_LASTING = (Trouble.REFUSED, Trouble.FORBIDDEN, Trouble.TOO_LONG, Trouble.NO_ROOM)
 
 
 class Most(NamedTuple):
@@ -88,7 +88,7 @@ def is_our_batch(path: Path, cache: Path) -> bool:
     return all(holds(line, "body") and store.entry(_key_in(line) or "none") for line in lines)
 
 
-def take_in(path: Path, cache: Path, spent: Spending) -> Iterator[SlipfinderError | None]:
+def take_in(path: Path, cache: Path, spent: Meter) -> Iterator[SlipfinderError | None]:
     """Store each result, and add what it cost. For each line, give None, or why it failed."""
     store = Store(cache, {})
     for document in documents_of(path):
@@ -100,7 +100,7 @@ def _key_in(line: Any) -> str | None:
     return line["custom_id"] if is_ours else None
 
 
-def _take(line: Any, store: Store, spent: Spending) -> None:
+def _take(line: Any, store: Store, spent: Meter) -> None:
     if isinstance(line, SlipfinderError):
         raise line
     if not ((key := _key_in(line)) and holds(line, "response")):
@@ -118,8 +118,8 @@ def _take(line: Any, store: Store, spent: Spending) -> None:
     store.put_entry(key, Passage(found.text, tokens, total, found.written, finished)._asdict())
 
 
-def _answer_in(line: Json) -> Answer:
+def _answer_in(line: Json) -> HttpReply:
     """A line as the HTTP answer that it stands for. Its own `error` may have no status."""
     response = line["response"] or {}
     body = {"error": line["error"]} if line.get("error") else response.get("body") or {}
-    return Answer(response.get("status_code", 200), json.dumps(body))
+    return HttpReply(response.get("status_code", 200), json.dumps(body))

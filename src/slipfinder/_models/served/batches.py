@@ -6,15 +6,14 @@ from typing import Any
 
 from slipfinder._errors import PendingError, RefusedError, TooLongError, UnfitModelError
 from slipfinder._files import Json, digest
-from slipfinder._models.base import SERVED_ROOM, Generate, Model, Passage, Prompt, Score
+from slipfinder._models.base import SERVED_ROOM, Generate, Model, Passage, Score
 from slipfinder._models.cache import Store, as_passage
+from slipfinder._models.meter import Meter
 from slipfinder._models.served.batch_files import Outbox, most_of
 from slipfinder._models.served.dialect import Dialect, response_format
-from slipfinder._models.served.faults import Cause, Failure, with_less_room
+from slipfinder._models.served.faults import Failure, Trouble, with_less_room
 from slipfinder._models.served.prefill import asked_again
 from slipfinder._models.settings import ServedSettings
-from slipfinder._models.spending import Spending, most_tokens
-from slipfinder._trace.values import Values
 
 _ALTERNATIVES = 5  # which every provider that has logprobs allows
 
@@ -25,10 +24,10 @@ class BatchModel(Model):
     room_to_think = SERVED_ROOM
 
     def __init__(
-        self, settings: ServedSettings, store: Store, outbox: Outbox, spending: Spending
+        self, settings: ServedSettings, store: Store, outbox: Outbox, meter: Meter
     ) -> None:
         self._settings, self._store = settings, store
-        self._outbox, self._spending = outbox, spending
+        self._outbox, self._meter = outbox, meter
         self._dialect = Dialect()
         self._dialect.rejected.add("max_tokens")  # reasoning models take only its newer name
 
@@ -45,24 +44,6 @@ class BatchModel(Model):
 
     inspect = rate = next_token
 
-    def render(self, prompt: Prompt) -> str:
-        return prompt.transcript()
-
-    def count(self, prompt: Prompt, characters: int | None = None) -> int:
-        return most_tokens(self.render(prompt)[:characters])
-
-    def fits(self, prompt: Prompt) -> bool:
-        return True
-
-    def joins_space(self, values: Values, prompt: Prompt) -> bool:
-        return False
-
-    def width(self, characters: int) -> int:
-        return 64
-
-    def restart(self, top_k: int = 20, all_logits: bool = False) -> None:
-        pass
-
     def describe(self) -> Json:
         return {"model": self._settings.name}
 
@@ -70,7 +51,7 @@ class BatchModel(Model):
         if request.prompt.prefill and request.temperature:
             raise UnfitModelError("a batch service cannot go on from kept steps; give a server")
         if known := self._store.get(request):
-            self._spending.reused += 1
+            self._meter.reused += 1
             return known
         return self._after_its_tries(request)
 
@@ -81,26 +62,26 @@ class BatchModel(Model):
             key = digest([first, attempt]) if attempt else first
             entry = self._store.entry(key)
             if "text" in entry:  # even a poor reply, so that the next batch holds the second try
-                self._spending.reused += 1
+                self._meter.reused += 1
                 self._store.put(request, passage := as_passage(entry))
                 return passage
             if "fault" not in entry:
                 break
-            fault = Failure(Cause[entry["cause"]], *entry["fault"])
+            fault = Failure(Trouble[entry["cause"]], *entry["fault"])
             sent = {"messages": [], **entry.get("sent", self._dialect.accepted(body))}
             if self._dialect.learn_from(fault, sent, self._settings.options):
                 continue
-            if fault.cause is Cause.NO_ROOM:
+            if fault.cause is Trouble.NO_ROOM:
                 return Passage("", (), 0, finished=False)
             if not (smaller := with_less_room(fault, body)):
-                kind = TooLongError if fault.cause is Cause.TOO_LONG else RefusedError
+                kind = TooLongError if fault.cause is Trouble.TOO_LONG else RefusedError
                 return kind(f"the batch service refused it: {fault.said}")
             body = smaller
         sent = (
             {"model": self._settings.name} | self._dialect.accepted(body) | self._settings.options
         )
-        if not self._outbox.add(key, sent, self._spending.left):
-            return self._spending.refusal(most_of(sent).total)
+        if not self._outbox.add(key, sent, self._meter.left):
+            return self._meter.refusal(most_of(sent).total)
         return PendingError("the cache lacks some replies, which --batch-out writes as requests")
 
     def _body(self, request: Generate) -> Json:

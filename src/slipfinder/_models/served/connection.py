@@ -18,32 +18,32 @@ from slipfinder._errors import (
     UnfitModelError,
 )
 from slipfinder._files import Json
+from slipfinder._models.meter import TEMPLATE_TOKENS, Meter, most_tokens, usage_in
 from slipfinder._models.served.dialect import Dialect
-from slipfinder._models.served.faults import Cause, Failure, fault_in, with_less_room
+from slipfinder._models.served.faults import Failure, Trouble, fault_in, with_less_room
 from slipfinder._models.served.pacing import Pace
 from slipfinder._models.served.transport import Transport, UnreachableError
 from slipfinder._models.settings import Compute, ServedSettings
-from slipfinder._models.spending import TEMPLATE_TOKENS, Spending, most_tokens, usage_in
 
 T = TypeVar("T")
 # Tries after the first. Each slow one may be billed.
-_RETRIES = {Cause.BROKEN: 5, Cause.UNREACHABLE: 5, Cause.SLOW: 1, Cause.BUSY: 15}
+_RETRIES = {Trouble.BROKEN: 5, Trouble.UNREACHABLE: 5, Trouble.SLOW: 1, Trouble.BUSY: 15}
 _MOST_TRIES = 100  # of one request, whatever the causes
 _LONG_WAIT, _LONGEST_WAIT = 120, 3600  # seconds of Retry-After: worth a warning, and too long
 
 _NO_REPLY = {"choices": [{"text": "", "finish_reason": "length"}]}
 _ERRORS = {
-    Cause.TOO_LONG: TooLongError,
-    Cause.REFUSED: RefusedError,
-    Cause.NOT_OFFERED: NotOfferedError,
+    Trouble.TOO_LONG: TooLongError,
+    Trouble.REFUSED: RefusedError,
+    Trouble.NOT_OFFERED: NotOfferedError,
 }
 
 
 class Connection:
     def __init__(
-        self, settings: ServedSettings, compute: Compute, spending: Spending, dialect: Dialect
+        self, settings: ServedSettings, compute: Compute, meter: Meter, dialect: Dialect
     ) -> None:
-        self.settings, self.compute, self.spending = settings, compute, spending
+        self.settings, self.compute, self.meter = settings, compute, meter
         self.transport, self.pace, self.dialect = (
             Transport(settings),
             Pace(compute.concurrency),
@@ -54,21 +54,21 @@ class Connection:
 
     def send(self, body: Json, read: Callable[[Json], T]) -> tuple[T, Json]:
         """Give what `read` makes of the answer, and the body that was finally accepted."""
-        failures, heard = Counter[Cause](), self._heard
+        failures, heard = Counter[Trouble](), self._heard
         for _ in range(_MOST_TRIES):
             sent = self._as_sent(body)
             if not isinstance(fault := self._try(sent, read), Failure):
                 return fault, body
             if self.dialect.learn_from(fault, sent, self.settings.options):
                 continue
-            if fault.cause is Cause.NO_ROOM:
+            if fault.cause is Trouble.NO_ROOM:
                 return read(_NO_REPLY), body
             if smaller := with_less_room(fault, body):
                 body = smaller
                 continue
             if self._heard > heard:  # a busy server that still answers some is worth waiting for
-                failures[Cause.BUSY], heard = 0, self._heard
-            was_never_there = fault.cause is Cause.UNREACHABLE and not self._heard
+                failures[Trouble.BUSY], heard = 0, self._heard
+            was_never_there = fault.cause is Trouble.UNREACHABLE and not self._heard
             if was_never_there or failures[fault.cause] >= _RETRIES.get(fault.cause, 0):
                 break
             self._wait(fault, failures[fault.cause])
@@ -87,37 +87,37 @@ class Connection:
         most_read = most_tokens(str(sent.get("messages") or sent["prompt"])) + TEMPLATE_TOKENS
         most_written = max(sent.get("max_tokens") or 0, sent.get("max_completion_tokens") or 0)
         seconds = self.compute.seconds_for(most_written)
-        with self.pace.turn(), self.spending.reserving(most_read + most_written):
+        with self.pace.turn(), self.meter.reserving(most_read + most_written):
             try:
                 answer = self.transport.post(
                     "chat" if "messages" in sent else "text", sent, seconds
                 )
             except UnreachableError:
-                return Failure(Cause.UNREACHABLE, "no connection; is it running?")
+                return Failure(Trouble.UNREACHABLE, "no connection; is it running?")
             except TimeoutError:
-                self.spending.add(
+                self.meter.add(
                     most_read, most_written, self.settings
                 )  # it may be billed all the same
                 said = f"no answer in time ({seconds:g} s); raise --timeout, or compute.timeout"
-                return Failure(Cause.SLOW, said)
+                return Failure(Trouble.SLOW, said)
             except OSError as error:
-                return Failure(Cause.BROKEN, f"the connection broke ({error})")
+                return Failure(Trouble.BROKEN, f"the connection broke ({error})")
             if answer.status != 429:
                 self._heard += 1
             if isinstance(content := fault_in(answer), Failure):
                 return content
             # Where the server does not say, thinking that it hides may have taken all the room.
             used = usage_in(content)
-            self.spending.add(used[0] or most_read, used[1] or most_written, self.settings)
+            self.meter.add(used[0] or most_read, used[1] or most_written, self.settings)
         try:
             found = read(content)
         except (LookupError, TypeError, ValueError, AttributeError):
-            return Failure(Cause.BROKEN, f"its answer holds no completion: {content}")
+            return Failure(Trouble.BROKEN, f"its answer holds no completion: {content}")
         self.pace.speed_up()
         return found
 
     def _wait(self, fault: Failure, failures: int) -> None:
-        if fault.cause is Cause.BUSY:
+        if fault.cause is Trouble.BUSY:
             self.pace.slow_down()
         if fault.wait > _LONGEST_WAIT:
             raise self.refusal(
@@ -132,13 +132,13 @@ class Connection:
 
     def _error(self, fault: Failure, body: Json) -> SlipfinderError:
         """A failure costs only its own record, unless the server fails a trivial request too."""
-        if fault.cause is Cause.UNAUTHORIZED:
+        if fault.cause is Trouble.UNAUTHORIZED:
             return self.refusal(self.transport.why_unauthorized())
         if fault.cause in _ERRORS:
             return self.refusal(fault.said, _ERRORS[fault.cause])
-        if fault.cause not in (Cause.UNFIT, Cause.UNREACHABLE) and self._is_sound(body):
+        if fault.cause not in (Trouble.UNFIT, Trouble.UNREACHABLE) and self._is_sound(body):
             return self.refusal(fault.said, FailedError)
-        if fault.cause is Cause.FORBIDDEN:
+        if fault.cause is Trouble.FORBIDDEN:
             return self.refusal(f"{self.transport.why_unauthorized()} ({fault.said})")
         return self.refusal(fault.said)
 
@@ -147,4 +147,4 @@ class Connection:
         chat = {"messages": [{"role": "user", "content": hello}]}
         trivial = (chat if "messages" in like else {"prompt": hello}) | {"max_tokens": 1}
         found = self._try(self._as_sent(trivial), lambda content: content["choices"][0])
-        return not isinstance(found, Failure) or found.cause in (Cause.NO_ROOM, Cause.REFUSED)
+        return not isinstance(found, Failure) or found.cause in (Trouble.NO_ROOM, Trouble.REFUSED)

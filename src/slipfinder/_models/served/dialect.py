@@ -5,7 +5,7 @@ import re
 from collections.abc import Container
 
 from slipfinder._files import Json
-from slipfinder._models.served.faults import Cause, Failure
+from slipfinder._models.served.faults import Failure, Trouble
 
 PREFILL_OPTIONS = {"continue_final_message": True, "add_generation_prompt": False}
 # No truncation and no penalty. vLLM, llama.cpp and Ollama each have other defaults.
@@ -73,7 +73,7 @@ class Dialect:
 
     def learn_from(self, fault: Failure, sent: Json, users: Container[str]) -> bool:
         """Give whether the next request will differ from the one `sent`. Users' options stay."""
-        if fault.cause not in (Cause.REFUSED, Cause.FORBIDDEN):
+        if fault.cause not in (Trouble.REFUSED, Trouble.FORBIDDEN):
             return False
         sent = {key: value for key, value in sent.items() if key not in users}
         status, said, param = fault.status, fault.said, fault.param

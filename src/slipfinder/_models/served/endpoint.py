@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from slipfinder._errors import TooLongError
 from slipfinder._files import Json
 from slipfinder._models.base import Prompt
+from slipfinder._models.meter import most_tokens, usage_in
 from slipfinder._models.served.connection import Connection
 from slipfinder._models.served.dialect import PREFILL_OPTIONS, SAMPLING
-from slipfinder._models.spending import most_tokens, usage_in
 from slipfinder._trace.trace import Token
 
 Top = list[tuple[str, float]]  # tokens with their logprobs

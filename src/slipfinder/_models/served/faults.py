@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from slipfinder._files import Json
-from slipfinder._models.served.transport import Answer
+from slipfinder._models.served.transport import HttpReply
 
 _TOO_LONG = re.compile(
     r"context.(?:length|size|window)|too (?:long|large|many tokens)|max_model_len"
@@ -22,7 +22,7 @@ _LEAST_ROOM = 256  # tokens, down to which max_tokens is halved so that a reques
 _OF_OUTPUT = re.compile(r"max_|completion|output|per min", re.IGNORECASE)
 
 
-class Cause(Enum):
+class Trouble(Enum):
     UNAUTHORIZED = auto()
     NOT_OFFERED = auto()  # no such endpoint or model
     UNFIT = auto()  # such as a spent quota
@@ -37,7 +37,7 @@ class Cause(Enum):
 
 
 class Failure(NamedTuple):
-    cause: Cause
+    cause: Trouble
     said: str
     status: int = 0
     param: str = ""  # the option that the server names
@@ -46,13 +46,13 @@ class Failure(NamedTuple):
 
 def with_less_room(fault: Failure, body: Json) -> Json | None:
     """The request with half its max_tokens, if that may get past the fault."""
-    is_about_output = fault.cause is Cause.TOO_LONG and _OF_OUTPUT.search(fault.said)
+    is_about_output = fault.cause is Trouble.TOO_LONG and _OF_OUTPUT.search(fault.said)
     if is_about_output and body["max_tokens"] >= 2 * _LEAST_ROOM:
         return body | {"max_tokens": body["max_tokens"] // 2}
     return None
 
 
-def fault_in(answer: Answer) -> Failure | Json:
+def fault_in(answer: HttpReply) -> Failure | Json:
     """The fault, or else the answer's object. Some servers put an error in a status of 200."""
     try:
         content = json.loads(answer.text)
@@ -61,7 +61,7 @@ def fault_in(answer: Answer) -> Failure | Json:
     if answer.status != 200:
         return _fault(answer.status, content or answer.text[:500], answer.retry_after)
     if not isinstance(content, dict):
-        return Failure(Cause.BROKEN, "its answer is not JSON; does the URL end in /v1?")
+        return Failure(Trouble.BROKEN, "its answer is not JSON; does the URL end in /v1?")
     choices = content.get("choices")
     first = choices[0] if isinstance(choices, list) and choices else None
     choice = first if isinstance(first, dict) else {}
@@ -80,21 +80,26 @@ def _fault(status: int, content: Any, retry_after: str = "") -> Failure:
     return Failure(_cause(status, said), said, status, str(param or ""), wait)
 
 
-def _cause(status: int, said: str) -> Cause:
+def _cause(status: int, said: str) -> Trouble:
     if status in (400, 422) and _NO_ROOM.search(said):
-        return Cause.NO_ROOM
+        return Trouble.NO_ROOM
     # One request that is larger than a minute's allowance is a 413 at Groq, and a 429 at OpenAI.
     is_over_allowance = status == 429 and "request too large" in said.lower()
     if status == 413 or is_over_allowance or (status in (400, 422) and _TOO_LONG.search(said)):
-        return Cause.TOO_LONG
+        return Trouble.TOO_LONG
     if status == 429:
-        return Cause.UNFIT if "insufficient_quota" in said else Cause.BUSY
+        return Trouble.UNFIT if "insufficient_quota" in said else Trouble.BUSY
     if status in (404, 405, 501):
-        return Cause.NOT_OFFERED
+        return Trouble.NOT_OFFERED
     if status in (408, 409) or status >= 500:
-        return Cause.BROKEN
-    named = {400: Cause.REFUSED, 422: Cause.REFUSED, 401: Cause.UNAUTHORIZED, 403: Cause.FORBIDDEN}
-    return named.get(status, Cause.UNFIT)
+        return Trouble.BROKEN
+    named = {
+        400: Trouble.REFUSED,
+        422: Trouble.REFUSED,
+        401: Trouble.UNAUTHORIZED,
+        403: Trouble.FORBIDDEN,
+    }
+    return named.get(status, Trouble.UNFIT)
 
 
 def _seconds(retry_after: str) -> float:

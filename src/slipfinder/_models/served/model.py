@@ -8,21 +8,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from slipfinder._errors import RefusedError, SlipfinderError, TokenLimitError, UnfitModelError
+from slipfinder._errors import RefusedError, TokenLimitError, UnfitModelError
 from slipfinder._files import Json
 from slipfinder._models.base import (
     SCORING_TRIAL,
     SERVED_ROOM,
     Generate,
-    Inspect,
     Model,
     NextToken,
-    Numbers,
     Passage,
     Prompt,
-    Rate,
     Score,
 )
+from slipfinder._models.meter import Meter
 from slipfinder._models.served import echo, prefill
 from slipfinder._models.served.connection import Connection
 from slipfinder._models.served.dialect import Dialect, response_format
@@ -31,7 +29,6 @@ from slipfinder._models.served.pacing import side_by_side
 from slipfinder._models.served.serving import serving
 from slipfinder._models.served.temperature import is_scaled, unscaled
 from slipfinder._models.settings import Compute, ServedSettings
-from slipfinder._models.spending import Spending
 from slipfinder._trace.values import Distribution, Partial, Values, following
 
 T = TypeVar("T")
@@ -47,13 +44,13 @@ class ServedModel(Model):
         self,
         settings: ServedSettings,
         compute: Compute,
-        spending: Spending | None = None,
+        meter: Meter | None = None,
         dialects: dict[object, Dialect] | None = None,
     ) -> None:
         self.settings, self.compute = settings, compute
         known = {} if dialects is None else dialects
         self.dialect = known.setdefault((settings.url, settings.name), Dialect())
-        connection = Connection(settings, compute, spending or Spending(), self.dialect)
+        connection = Connection(settings, compute, meter or Meter(), self.dialect)
         self.endpoint = Endpoint(connection, top_k=20)
         self._drops_space = dict[bool, bool]()  # from a token's start, by `chat`; once known fit
         self._asked_again: str | None = None
@@ -78,15 +75,6 @@ class ServedModel(Model):
         with suppress(RefusedError):  # asked once here, and not by every thread
             any(self._needs_asking_again(each) for each in requests if isinstance(each, Generate))
         return side_by_side(self._answer, requests, self.compute.concurrency)
-
-    def inspect(self, requests: Sequence[Inspect]) -> list[Numbers]:
-        raise SlipfinderError("a probe reads hidden states, so it needs a local model")
-
-    def rate(self, requests: Sequence[Rate]) -> list[Numbers]:
-        raise SlipfinderError("a reward model with a head of its own has to be a local model")
-
-    def fits(self, prompt: Prompt) -> bool:
-        return True
 
     def render(self, prompt: Prompt) -> str:
         return self.endpoint.render(prompt)

@@ -23,7 +23,7 @@ _MOST_BYTES = 1 << 28
 _LIST_SECONDS = 10
 
 
-class Answer(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     text: str
     retry_after: str = ""
@@ -44,7 +44,7 @@ class Transport:
         if not (self._key.isascii() and self._key.isprintable()):
             raise SlipfinderError(f"${self.key_env} holds characters that no key has")
 
-    def post(self, path: str, body: Json, seconds: float) -> Answer:
+    def post(self, path: str, body: Json, seconds: float) -> HttpReply:
         """Raise TimeoutError or another OSError where no whole answer comes."""
         client = self._client.with_streaming_response
         options: Any = {"model": body["model"], "extra_body": body, "timeout": seconds}
@@ -54,7 +54,7 @@ class Transport:
             call = client.completions.create(prompt=body["prompt"], **options)
         return _answer(call, seconds)
 
-    def models(self) -> Answer:
+    def models(self) -> HttpReply:
         call = self._client.with_streaming_response.models.list(timeout=_LIST_SECONDS)
         return _answer(call, _LIST_SECONDS)
 
@@ -99,7 +99,7 @@ def _origin(url: str) -> tuple[str, str]:
     return parts.scheme, parts.netloc
 
 
-def _answer(call: AbstractContextManager[Any], seconds: float) -> Answer:
+def _answer(call: AbstractContextManager[Any], seconds: float) -> HttpReply:
     """The client's timeout is for each read, so a reply that drips needs a deadline of its own."""
     deadline, content = time.monotonic() + seconds, bytearray()
     try:
@@ -112,7 +112,7 @@ def _answer(call: AbstractContextManager[Any], seconds: float) -> Answer:
                     raise ConnectionError("its answer is past the limit of 256 MB")
     except openai.APIStatusError as error:
         failed = error.response
-        return Answer(failed.status_code, failed.text, failed.headers.get("retry-after", ""))
+        return HttpReply(failed.status_code, failed.text, failed.headers.get("retry-after", ""))
     except OSError:
         raise
     except Exception as error:  # the client passes on the errors of its HTTP library too
@@ -120,4 +120,4 @@ def _answer(call: AbstractContextManager[Any], seconds: float) -> Answer:
         if cause.startswith(("Connect", "Proxy")):
             raise UnreachableError from None
         raise TimeoutError if "Timeout" in cause else ConnectionError(cause) from None
-    return Answer(200, content.decode(errors="replace"))
+    return HttpReply(200, content.decode(errors="replace"))

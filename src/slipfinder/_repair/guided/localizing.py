@@ -8,7 +8,7 @@ from functools import cached_property
 from slipfinder._checks.checker import Checker
 from slipfinder._localize.calibration import Calibration, evidence_for, judged, predict
 from slipfinder._localize.verdict import LIKELY, Judgement
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program
 from slipfinder._tasks.writers.base import Writer
 from slipfinder._trace.signals.steps import value_signals
@@ -21,7 +21,7 @@ class Localizing:
     checks: Sequence[tuple[Checker, Writer]]
     calibration: Calibration | None  # fitted on other problems; None for the default rule
     signal: str
-    meter: Meter
+    cost: Cost
     _consulted: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
 
     @cached_property
@@ -49,10 +49,10 @@ class Localizing:
                 continue
             consulted.add(last)
             if not found:
-                seen = checker.known(writer) | self.meter.seen
-                with self.meter.paused():
+                seen = checker.known(writer) | self.cost.seen
+                with self.cost.paused():
                     found = yield from checker.last(trace.problem, steps, writer, seen)
-            self.meter.tokens[checker.model] += found.tokens
+            self.cost.tokens[checker.model] += found.tokens
             trace = with_findings(trace, checker.name, {last: found})
         evidence = evidence_for(self.calibration, [self._signalled(trace)], self.signal)
         return float(predict(self.calibration, evidence)[-1])

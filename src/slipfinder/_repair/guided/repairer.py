@@ -8,7 +8,7 @@ from slipfinder._command import CommandError
 from slipfinder._errors import SlipfinderError, UnfitModelError
 from slipfinder._localize.locator import Location, Locator, strongest
 from slipfinder._models.base import Model
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program, run, together
 from slipfinder._repair.attempt import attempt
 from slipfinder._repair.case import Case
@@ -76,13 +76,13 @@ class Repairer:
         given = replace(given, tested=bool(test), saw_answer=saw_answer)
         if found.verdict == "clean":
             return given
-        case, meter = self._case(trace, found, test), Meter()
+        case, cost = self._case(trace, found, test), Cost()
         policy = Policy.parse("tested") if test else Policy("redo", "redo", votes=self.samples + 1)
-        work, search, refusal = yield from attempt(policy, case, meter)
+        work, search, refusal = yield from attempt(policy, case, cost)
         if refusal:
             raise refusal
         notes = self.scorer.model.describe().get("caveats", [])
-        given = replace(given, tokens=meter.written, notes=notes)
+        given = replace(given, tokens=cost.written, notes=notes)
         if search:
             return after_a_search(given, work, search)
         return after_a_vote(given, work, is_accepted=work.steps is not case.steps)

@@ -1,1 +1,1 @@
-"""Running jobs, under Snakemake and DVC."""
+"""Run one job, or several with one load of a model."""

@@ -9,7 +9,7 @@ from slipfinder._models.settings import is_same
 from slipfinder._progress import left_out
 from slipfinder._study.declared import Check
 from slipfinder._study.job import Job
-from slipfinder._study.shards.findings import write_findings
+from slipfinder._study.store.findings import write_findings
 from slipfinder._trace.trace import Finding
 
 

@@ -7,14 +7,14 @@ from slipfinder._checks.checker import Checker
 from slipfinder._files import read_json
 from slipfinder._localize.calibration import Calibration
 from slipfinder._models.base import Model
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.settings import is_same
 from slipfinder._repair.case import Case
 from slipfinder._repair.guided.localizing import Localizing
 from slipfinder._study.declared import Inform, Opened, Redo
 from slipfinder._study.job import AnyJob
-from slipfinder._study.shards.findings import with_stored
-from slipfinder._study.shards.tables import read_table
+from slipfinder._study.store.findings import with_stored
+from slipfinder._study.store.tables import read_table
 from slipfinder._tasks.writers.base import Writer
 
 
@@ -34,9 +34,9 @@ class GuidedRedo(Redo):
             budget = Budget(check.below, check.most)
             checkers.append((Checker(check.check, models[role], budget, check.inverses), role))
 
-        def inform(name: str, case: Case, writers: dict[str, Writer], meter: Meter) -> Case:
+        def inform(name: str, case: Case, writers: dict[str, Writer], cost: Cost) -> Case:
             checks = [(checker, writers[role]) for checker, role in checkers]
-            own = Localizing(traces[name], checks, calibrations.get(name), signal, meter)
+            own = Localizing(traces[name], checks, calibrations.get(name), signal, cost)
             return replace(
                 case,
                 steps=own.trace.steps,

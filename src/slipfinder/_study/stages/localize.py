@@ -6,21 +6,21 @@ import pandas as pd
 
 from slipfinder._evaluate.analyse import analyse
 from slipfinder._files import write_json
-from slipfinder._localize.evidence import Evidence
-from slipfinder._localize.formulas import own_residuals
+from slipfinder._localize.formulas import Trend
 from slipfinder._study.declared import Localize
 from slipfinder._study.job import Job
-from slipfinder._study.shards.findings import checked_traces
-from slipfinder._study.shards.tables import read_table, write_table
+from slipfinder._study.store.findings import checked_traces
+from slipfinder._study.store.tables import read_table, write_table
+
+
+def read_trend(job: Job[Localize]) -> Trend:
+    means, residuals = read_table(job.input("means")), read_table(job.input("residuals"))
+    return Trend(means["mean"].to_numpy(), residuals["residual"].to_numpy())
 
 
 def run(job: Job[Localize]) -> None:
     traces = list(checked_traces(job))
-    if job.upstream("residuals"):
-        residual = read_table(job.input("residuals"))["residual"].to_numpy()
-    else:  # pooled seeds share one trend
-        residual = own_residuals(Evidence.of(traces, job.params.signal))
-    analysis = analyse(traces, residual, job.params)
+    analysis = analyse(traces, read_trend(job), job.params)
     calibrations = {fold: asdict(each) for fold, each in analysis.calibrations.items()}
     write_json(job.outputs[0], {**analysis.metrics, "calibrations": calibrations})
     columns = {

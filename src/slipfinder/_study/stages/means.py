@@ -7,11 +7,12 @@ from slipfinder._localize.evidence import Evidence
 from slipfinder._localize.formulas import position_means
 from slipfinder._study.declared import Means
 from slipfinder._study.job import Job
-from slipfinder._study.shards.tables import read_traces, write_table
+from slipfinder._study.store.tables import read_traces, write_table
 
 
 def run(job: Job[Means]) -> None:
-    evidence = Evidence.of(read_traces(job.input("traces")), job.params.signal)
+    traces = [trace for each in job.upstream("traces") for trace in read_traces(each.outputs[0])]
+    evidence = Evidence.of(traces, job.params.signal)
     means = position_means(evidence.rows, evidence.confidence)
     steps = np.bincount(evidence.rows.position - 1)
     table = pd.DataFrame({"step": range(1, len(means) + 1), "mean": means, "steps": steps})

@@ -3,7 +3,7 @@
 from slipfinder._errors import RefusedError
 from slipfinder._files import Json, write_json
 from slipfinder._models.base import Model
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program, run_all, together, width_for
 from slipfinder._models.models import Models
 from slipfinder._progress import left_out
@@ -32,15 +32,15 @@ def run(job: Job[Redo], source: Models) -> Json:
         own = opened[name]
         assert own.writer
         writers = {role: own.writer(model, params) for role, model in models.items()}
-        case, meter = _case(params, policy, own, writers)
-        case = inform(name, case, writers, meter)
+        case, cost = _case(params, policy, own, writers)
+        case = inform(name, case, writers, cost)
         if case.passes and case.steps[-1].value is not None and case.passes(joined(case.steps)):
             return {}
-        meter = Meter() if policy.sees_answer else meter  # whose budget is for redos alone
-        work, search, refusal = yield from attempt(policy, case, meter)
+        cost = Cost() if policy.sees_answer else cost  # whose budget is for redos alone
+        work, search, refusal = yield from attempt(policy, case, cost)
         if refusal:
             refused[name] = refusal
-        return _searched(policy, search) if search else _worked(work, meter, models)
+        return _searched(policy, search) if search else _worked(work, cost, models)
 
     copies = 2 + len(policies) // 4 + max(policy.votes for policy in policies) // 3
     traces = [each.trace for each in opened.values()]
@@ -56,12 +56,12 @@ def run(job: Job[Redo], source: Models) -> Json:
 
 def _case(
     params: Redo, policy: Policy, own: Opened, writers: dict[str, Writer]
-) -> tuple[Case, Meter]:
-    """What the policy may know of a trace, and a meter that is charged for its first pass."""
+) -> tuple[Case, Cost]:
+    """What the policy may know of a trace, and the cost of its first pass."""
     writer, stronger, steps = writers["model"], writers.get("stronger"), own.trace.steps
     worked = (params.reverse.worked,) if params.reverse else ()
-    meter = writer.meter(() if policy.kind == "stronger" else steps, worked)
-    meter.seen |= stronger.meter().seen if stronger else {}
+    cost = writer.new_cost(() if policy.kind == "stronger" else steps, worked)
+    cost.seen |= stronger.new_cost().seen if stronger else {}
     case = Case(
         writer,
         steps,
@@ -73,17 +73,17 @@ def _case(
         tokens=params.tokens or 0,
         is_slip=own.is_slip if policy.uses_labels else None,
     )
-    return case, meter
+    return case, cost
 
 
-def _worked(work: Work, meter: Meter, models: dict[str, Model]) -> Json:
+def _worked(work: Work, cost: Cost, models: dict[str, Model]) -> Json:
     return {
         "solution": joined(work.steps, work.writer.joint),
         "values": [step.value for step in work.steps],
         "changes": work.changes,
         "checked": work.checked,
         "redone": work.redone,
-        "tokens": work.writer.costs(meter, models),
+        "tokens": work.writer.tokens_by_role(cost, models),
     }
 
 
@@ -94,7 +94,7 @@ def _searched(policy: Policy, search: Search) -> Json:
         "solution": search.passed,
         "starts": search.starts,
         "dropped": search.dropped,
-        "written": search.meter.written,
-        "read": search.meter.read,
+        "written": search.cost.written,
+        "read": search.cost.read,
         "checks": 0 if policy.where else sum(found.tokens for found in checks),
     }

@@ -21,8 +21,8 @@ from slipfinder._repair.names import TESTED, Policy
 from slipfinder._settings import Plugin
 from slipfinder._study.declared import Repair
 from slipfinder._study.job import Job
-from slipfinder._study.shards.findings import members, shards_of
-from slipfinder._study.shards.tables import read_table, read_traces
+from slipfinder._study.store.findings import members, shards_of
+from slipfinder._study.store.tables import read_table, read_traces
 from slipfinder._tasks.grading.graders import grader
 from slipfinder._trace.trace import Trace
 

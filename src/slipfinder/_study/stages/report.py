@@ -6,8 +6,6 @@ from slipfinder._evaluate.analyse import analyse
 from slipfinder._evaluate.paired import Outcomes, lead, paired
 from slipfinder._evaluate.settings import TableSettings
 from slipfinder._files import Json, atomic, read_json, write_text
-from slipfinder._localize.evidence import Evidence
-from slipfinder._localize.formulas import own_residuals
 from slipfinder._report import comparison
 from slipfinder._report.comparison_figure import draw_comparison
 from slipfinder._report.explorer import chain_view, sample
@@ -15,14 +13,15 @@ from slipfinder._report.method_table import write_methods
 from slipfinder._report.pages import RunResult, write_report
 from slipfinder._study.declared import Report
 from slipfinder._study.job import AnyJob, Job
-from slipfinder._study.shards.findings import checked_traces
-from slipfinder._study.shards.tables import read_table
-from slipfinder._study.stages.figures import read_metrics
+from slipfinder._study.stages.figures import read_metrics, remove_other_figures
+from slipfinder._study.stages.localize import read_trend
 from slipfinder._study.stages.provenance import origin_of
+from slipfinder._study.store.findings import checked_traces
+from slipfinder._study.store.tables import read_table
 from slipfinder._study.sweeps import Swept
 
 
-class _Run(NamedTuple):
+class _Reported(NamedTuple):
     result: RunResult
     by_confidence: Outcomes
     label_free: Outcomes  # with its checks too
@@ -55,17 +54,19 @@ def run(job: Job[Report]) -> None:
         with atomic(folder / f"comparison.{kind}") as scratch:
             scratch.write_bytes(image)
     write_report(folder, runs, origin_of(job, records), job.params.notes, job.params.tasks)
+    remove_other_figures({each.name for each in job.upstream("figures")})
 
 
-def _result(repair: AnyJob, records: dict[AnyJob, Json], runs: int, table: TableSettings) -> _Run:
+def _result(
+    repair: AnyJob, records: dict[AnyJob, Json], runs: int, table: TableSettings
+) -> _Reported:
     (located,), sources = repair.upstream("localize"), repair.upstream("traces")
     shards = (shard for each in sources for shard in each.needs if shard.params.models)
     ran = [records[shard]["ran"] | {"stage": shard.stage} for shard in shards]
     metrics = read_metrics(located, repair, sum(len(shard.get("left_out", ())) for shard in ran))
     traces, picks = list(checked_traces(located)), read_table(located.outputs[1])
     if table.signals or table.by:  # these come only now, so that no repair depends on them
-        residual = own_residuals(Evidence.of(traces, metrics["signal"]))
-        again = analyse(traces, residual, located.params, asked=table).metrics
+        again = analyse(traces, read_trend(located), located.params, asked=table).metrics
         metrics["methods"], metrics["methods_by"] = again["methods"], table.by
     method, alone = metrics["label_free"], picks["suspect_first-slip"].to_numpy()
     suspects, verdicts = picks[f"suspect_{method}"].to_numpy(), picks[f"verdict_{method}"]
@@ -81,7 +82,7 @@ def _result(repair: AnyJob, records: dict[AnyJob, Json], runs: int, table: Table
     notes = dict.fromkeys(note for each in (*ran, *later) for note in each.get("caveats", ()))
     by_confidence = Outcomes.of(traces, alone)
     result = RunResult(metrics, chains, ran, list(notes))
-    return _Run(result, by_confidence, Outcomes.of(traces, suspects))
+    return _Reported(result, by_confidence, Outcomes.of(traces, suspects))
 
 
 def _references(name: str, runs: list[str], places: dict[str, Swept]) -> list[str]:

@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from slipfinder._files import Json, write_json
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program, or_refusal, run_all
 from slipfinder._models.models import Models
 from slipfinder._replay.search import ReplaySearch
 from slipfinder._study.declared import Rollouts
 from slipfinder._study.job import Job
-from slipfinder._study.shards.solutions.opening import Solution, read_shard
-from slipfinder._study.shards.solutions.writing import seed_of
+from slipfinder._study.solutions.opening import WrittenSolution, read_shard
+from slipfinder._study.solutions.writing import seed_of
 from slipfinder._tasks.grading.graders import grader
 from slipfinder._trace.trace import joined
 
@@ -23,9 +23,9 @@ def run(job: Job[Rollouts], models: Models) -> Json:
     params, grade = job.params, grader(job.params.grader)
     model, questions = models.restarted(params.model), job.upstream("chains")[0].params.asked()
 
-    def labelled(name: str, solution: Solution) -> Program[Json]:
+    def labelled(name: str, solution: WrittenSolution) -> Program[Json]:
         writer = solution.writer(model, seed_of("rollouts", name), params.temperature)
-        meter, steps = Meter(), solution.trace.steps
+        cost, steps = Cost(), solution.trace.steps
 
         def passes(keep: int, number: int) -> Program[bool | None]:
             rollout = yield from writer.write(steps[:keep], number + 1)
@@ -35,13 +35,13 @@ def run(job: Job[Rollouts], models: Models) -> Json:
 
         most = params.samples * (1 + math.ceil(math.log2(len(steps))))
         search = ReplaySearch(np.full(len(steps), 1 / len(steps)), most, surely_fails=True)
-        yield from or_refusal(meter.watch(search.run(passes, _AT_ONCE)))
+        yield from or_refusal(cost.watch(search.run(passes, _AT_ONCE)))
         return {
             "first_error": search.suspect if search.verdict == "slip" else None,
             "verdict": search.verdict,
             "tried": search.tried[:-1].astype(int).tolist(),
             "passed": search.passed[:-1].astype(int).tolist(),
-            "tokens": meter.written,
+            "tokens": cost.written,
         }
 
     programs = {

@@ -9,10 +9,9 @@ from slipfinder._files import Json
 from slipfinder._models.driver import run_all, width_for
 from slipfinder._models.models import Models
 from slipfinder._models.scoring import why_not_scored, with_tokens
-from slipfinder._study.datasets import Sourced
-from slipfinder._study.declared import Score
 from slipfinder._study.job import Job
-from slipfinder._study.shards.tables import write_table
+from slipfinder._study.records.opening import ScoreWithSource
+from slipfinder._study.store.tables import write_table
 from slipfinder._tasks.grading.traces import read_labelled
 from slipfinder._trace.text.steps import TextSettings
 from slipfinder._trace.trace import Token, Trace
@@ -20,11 +19,7 @@ from slipfinder._trace.trace import Token, Trace
 _COLUMNS = ["record", "step", "text", "logprob", "others", "other_logprobs"]
 
 
-class Scoring(Score, Sourced):
-    """The stage's params, with the file that it reads."""
-
-
-def run(job: Job[Scoring], models: Models) -> Json:
+def run(job: Job[ScoreWithSource], models: Models) -> Json:
     model, rows, left_out = models.restarted(job.params.model), [], []
     records = list(
         enumerate(read_labelled(*job.params.source(), TextSettings(fields=job.params.fields or {})))

@@ -3,7 +3,7 @@
 from slipfinder._errors import SlipfinderError
 from slipfinder._study.declared import Traces
 from slipfinder._study.job import Job
-from slipfinder._study.shards.tables import write_traces
+from slipfinder._study.store.tables import write_traces
 
 
 def run(job: Job[Traces]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from slipfinder._models.base import Model, Prompt
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program
 from slipfinder._trace.trace import Step, Steps
 
@@ -37,8 +37,8 @@ class Writer(Protocol):
     def shown(self, step: Step) -> str:
         """How a change names it."""
 
-    def meter(self, first_pass: Steps = (), worked: tuple[str, ...] = ()) -> Meter:
+    def new_cost(self, first_pass: Steps = (), worked: tuple[str, ...] = ()) -> Cost:
         """One that has been charged for the first pass, and takes `worked` texts as known."""
 
-    def costs(self, meter: Meter, models: Mapping[str, Model]) -> dict[str, int]:
-        """What the meter has counted, in tokens, by each model's role."""
+    def tokens_by_role(self, cost: Cost, models: Mapping[str, Model]) -> dict[str, int]:
+        """The tokens that were counted, by the role of each model."""

@@ -7,7 +7,7 @@ from functools import lru_cache
 from random import Random
 
 from slipfinder._models.base import Model, Prompt, shared_length
-from slipfinder._models.cost import Meter, Seen
+from slipfinder._models.cost import Cost, Seen
 from slipfinder._models.driver import Program
 from slipfinder._tasks.base import Problem
 from slipfinder._tasks.decoder import Decoder, Pick, greedy
@@ -42,18 +42,18 @@ class ChainWriter:
     def shown(self, step: Step) -> str:
         return str(step.value)
 
-    def meter(self, first_pass: Steps = (), worked: tuple[str, ...] = ()) -> Meter:
-        meter = Meter(_preambles(self.decoder, worked))
+    def new_cost(self, first_pass: Steps = (), worked: tuple[str, ...] = ()) -> Cost:
+        cost = Cost(_preambles(self.decoder, worked))
         # The stored distributions answer in the model's place.
-        program = meter.watch(self.write())
+        program = cost.watch(self.write())
         with suppress(StopIteration):
             next(program)
             for choice in (choice for step in first_pass for choice in step.choices):
                 program.send([choice.options.distribution])
-        return meter
+        return cost
 
-    def costs(self, meter: Meter, models: Mapping[str, Model]) -> dict[str, int]:
-        return {role: meter.tokens[model] for role, model in models.items()}
+    def tokens_by_role(self, cost: Cost, models: Mapping[str, Model]) -> dict[str, int]:
+        return {role: cost.tokens[model] for role, model in models.items()}
 
     def sampler(self, purpose: object) -> Pick:
         """Seeded by the chain and the purpose alone, so that sharding changes nothing."""

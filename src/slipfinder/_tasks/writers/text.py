@@ -10,7 +10,7 @@ from statistics import mode
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._models.base import Generate, Model, Passage, Prompt
-from slipfinder._models.cost import Meter
+from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program, ask
 from slipfinder._tasks.grading.answers import final_answer, same_answer
 from slipfinder._trace.signals.confidence import scored_steps
@@ -112,13 +112,13 @@ class TextWriter:
     def shown(self, step: Step) -> str:
         return step.text.partition(self.joint)[0]
 
-    def meter(self, first_pass: Steps = (), worked: tuple[str, ...] = ()) -> Meter:
-        meter = Meter()
-        meter.written = self.written
-        return meter
+    def new_cost(self, first_pass: Steps = (), worked: tuple[str, ...] = ()) -> Cost:
+        cost = Cost()
+        cost.written = self.written
+        return cost
 
-    def costs(self, meter: Meter, models: Mapping[str, Model]) -> dict[str, int]:
-        return {"model": meter.written}
+    def tokens_by_role(self, cost: Cost, models: Mapping[str, Model]) -> dict[str, int]:
+        return {"model": cost.written}
 
     def same(self, one: str, other: str) -> bool:
         return same_answer(one, other)

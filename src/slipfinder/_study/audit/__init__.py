@@ -1,0 +1,1 @@
+"""Explain, mend and tidy the results of a study."""

@@ -1,0 +1,1 @@
+"""Runs on a scaffold: their plan, shards and labels."""

@@ -1,1 +1,0 @@
-"""A run's traces with their labels, for each kind of run."""

@@ -1,1 +1,0 @@
-"""Keys, records and copies: what made each result, and whether it still holds."""

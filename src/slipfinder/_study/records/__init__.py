@@ -1,0 +1,1 @@
+"""Runs of recorded traces: their plan, shards and labels."""

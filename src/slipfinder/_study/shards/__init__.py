@@ -1,1 +1,0 @@
-"""What stages store, and how later ones open it."""

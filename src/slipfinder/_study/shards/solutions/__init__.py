@@ -1,1 +1,0 @@
-"""Shards of free-form solutions."""

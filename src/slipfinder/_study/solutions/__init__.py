@@ -1,0 +1,1 @@
+"""Runs in free text: their plan, shards and labels."""

@@ -1,0 +1,1 @@
+"""Results with their records: their keys, their formats, and whether they are current."""

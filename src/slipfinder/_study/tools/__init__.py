@@ -1,0 +1,1 @@
+"""The folder of a study, and what Snakemake and DVC need of it."""

@@ -1,1 +1,0 @@
-"""Audit, tidy and upgrade a study folder."""
