@@ -14,7 +14,7 @@ from slipfinder._models.driver import run, together
 from slipfinder._models.models import for_one_call
 from slipfinder._models.settings import LocalSettings
 from slipfinder._replay.bisector import Bisector
-from slipfinder._replay.replayers import by_model
+from slipfinder._replay.replayers import ByModel
 from slipfinder._tasks.grading.answers import grade
 from slipfinder._tasks.stories.task import Stories
 from slipfinder._tasks.writers.text import steps_of
@@ -63,8 +63,8 @@ def main():
     bisector, found = Bisector(Locator(), 64, 0, at_once=4), []
 
     def search(trace, answer):
-        replay = by_model(trace, model, lambda text: bool(grade(text, answer)), TOKENS)
-        return bisector.bisect(trace, replay, surely_fails=True)
+        replays = ByModel(trace, model, lambda text: bool(grade(text, answer)), TOKENS)
+        return bisector.bisect(trace, replays)
 
     for start in range(0, len(cases), 10):
         found += run(together([search(*case[:2]) for case in cases[start : start + 10]]))

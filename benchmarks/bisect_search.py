@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from slipfinder._models.driver import done, run
+from slipfinder._replay.evidence import Seen
 from slipfinder._replay.search import ReplaySearch
 
 BUDGET = 64
@@ -21,7 +22,7 @@ BUDGET = 64
 def posterior(rates, rng):
     steps = len(rates) - 1
     search = ReplaySearch(np.full(steps, 1 / steps), BUDGET)
-    run(search.run(lambda keep, _: done(bool(rng.random() < rates[keep])), 1))
+    run(search.run(lambda move, _: done(Seen(move.keep, rng.random() < rates[move.keep])), 1))
     return search
 
 

@@ -113,3 +113,6 @@ def tiny_folder(tmp_path_factory):
     from support.tiny import save_tiny
 
     return save_tiny(tmp_path_factory.mktemp("models") / "tiny", "llama")
+
+
+pytest_plugins = ["support.recording"]

@@ -7,15 +7,16 @@ import shutil
 import subprocess
 import time
 import warnings
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Event
 from typing import IO, NamedTuple
 
 from slipfinder._errors import SlipfinderError, SlipfinderWarning
 from slipfinder._formats.files.lines import MOST_CHARACTERS
-from slipfinder._keeper import CANNOT_START, kept
+from slipfinder._keeper import CANNOT_START, ends_within, kept
 
 _MOST_SHOWN = 2000  # bytes, from the end of what it printed
 _GRACE = 5  # seconds between SIGTERM and SIGKILL
@@ -47,16 +48,22 @@ class Command:
             words = shlex.split(line)
         except ValueError as error:
             raise CommandError(f"{option}: {error}") from None
+        return cls.of_words(option, words, seconds)
+
+    @classmethod
+    def of_words(cls, option: str, words: list[str], seconds: float) -> "Command":
         if not words or not shutil.which(words[0]):
             raise CommandError(f"{option}: there is no program '{''.join(words[:1])}' to run")
         return cls(option, words, seconds)
 
-    def run(self, text: str) -> Ended:
+    def run(
+        self, text: str, folder: Path | None = None, env: Mapping[str, str] | None = None
+    ) -> Ended:
         """Run it without a shell, with `text` on stdin. Files, unlike pipes, never block."""
         with TemporaryFile(buffering=0) as stdin, TemporaryFile() as out, TemporaryFile() as err:
             stdin.write(text.encode(errors="replace"))
             stdin.seek(0)
-            with kept(self.words, stdin, out, err, _GRACE) as process:
+            with kept(self.words, stdin, out, err, _GRACE, folder, env) as process:
                 status = self._wait(process)
             printed = "\n".join(filter(None, (_end_of(file, _MOST_SHOWN) for file in (out, err))))
             return Ended(status, _end_of(out, MOST_CHARACTERS), printed, stdin.tell() > 0)
@@ -64,8 +71,8 @@ class Command:
     def _wait(self, process: "subprocess.Popen[bytes]") -> int | None:
         deadline = time.monotonic() + self.seconds
         while not self.stopped.is_set() and (left := deadline - time.monotonic()) > 0:
-            with suppress(subprocess.TimeoutExpired):
-                return process.wait(min(left, 0.02))
+            if ends_within(process, min(left, 0.02)):
+                return process.wait()
         return None
 
     def broke(self, ended: Ended, how: str) -> CommandError:

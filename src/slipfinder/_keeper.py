@@ -22,12 +22,18 @@ CANNOT_START = 127  # as a shell has it
 
 @contextmanager
 def kept(
-    command: list[str], stdin: Any, stdout: Any, stderr: Any, grace: float = 0
+    command: list[str],
+    stdin: Any,
+    stdout: Any,
+    stderr: Any,
+    grace: float = 0,
+    folder: Any = None,
+    env: Any = None,
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Yield the keeper, whose status is the command's. To clean up, it gets `grace` seconds."""
     theirs, ours = os.pipe()
     words = [sys.executable, "-I", "-S", __file__, str(theirs), str(grace), *command]
-    streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+    streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr, "cwd": folder, "env": env}
     # In a session of its own, so that it outlives a kill of our group, and cleans up.
     with subprocess.Popen(words, **streams, pass_fds=[theirs], start_new_session=True) as keeper:
         os.close(theirs)
@@ -49,17 +55,29 @@ def _keep(pipe: int, grace: float, command: list[str]) -> int:
         print(f"cannot run {command[0]}: {error.strerror}", file=sys.stderr)
         return CANNOT_START
     try:
-        _wait_for_either(process, pipe)
+        while not ends_within(process, 1, pipe):
+            pass
     finally:
         _stop_family(process, grace)
     status = process.returncode
     return status if status >= 0 else 128 - status  # as a shell reports a signal
 
 
-def _wait_for_either(process: "subprocess.Popen[bytes]", pipe: int) -> None:
-    """Return when the command ends, or the pipe is closed."""
-    while process.poll() is None and not select.select([pipe], [], [], 0.005)[0]:
-        pass
+def ends_within(process: "subprocess.Popen[bytes]", seconds: float, *pipes: int) -> bool:
+    """Whether it ends, or a pipe is closed. On Linux, that is known the moment it happens."""
+    if process.poll() is not None:
+        return True
+    try:
+        ending = os.pidfd_open(process.pid)
+    except (AttributeError, OSError):
+        return bool(select.select(pipes, [], [], min(seconds, 0.005))[0])
+    try:
+        watcher = select.poll()
+        for descriptor in (ending, *pipes):
+            watcher.register(descriptor, select.POLLIN)
+        return bool(watcher.poll(1000 * seconds))
+    finally:
+        os.close(ending)
 
 
 def _stop_family(process: "subprocess.Popen[bytes]", grace: float) -> None:

@@ -6,8 +6,10 @@ import shlex
 import shutil
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
+import psutil
 import pytest
 import typer
 
@@ -17,8 +19,21 @@ ROOT = Path(__file__).parents[2]
 COMMANDS = typer.main.get_command(app).commands
 
 
+PAGES = "README.md", "docs/agents.md", "docs/bisect.md", "docs/logs.md", "docs/record.md"
+
+
+@pytest.fixture
+def _no_model_is_left(tmp_path):
+    yield
+    for process in psutil.process_iter(["cwd", "cmdline"]):
+        is_ours = Path(process.info["cwd"] or "/").is_relative_to(tmp_path)
+        if is_ours and "model.py" in process.info["cmdline"]:
+            process.kill()
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README.md", "docs/agents.md", "docs/bisect.md", "docs/logs.md"])
+@pytest.mark.usefixtures("_no_model_is_left")
+@pytest.mark.parametrize("page", PAGES)
 def test_each_command_prints_what_the_guide_shows(page, tmp_path):
     """In a `console` block, each shown line must be in the output. Dots stand for more."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -29,14 +44,11 @@ def test_each_command_prints_what_the_guide_shows(page, tmp_path):
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     steps = [step.splitlines() for block in blocks for step in re.split(r"(?m)^\$ ", block)[1:]]
     assert steps
+    (state := tmp_path / "state").touch()  # the folder and the variables, from one to the next
     for command, *shown in steps:
-        done = subprocess.run(
-            ["sh", "-c", f"({command}) 2>&1"],
-            cwd=tmp_path,
-            env=env,
-            text=True,
-            stdout=subprocess.PIPE,
-        )
+        line = f". {state}; cd $PWD; {{ {command}\n}} 2>&1 && export -p > {state}"
+        options = {"cwd": tmp_path, "env": env, "text": True, "stdout": subprocess.PIPE}
+        done = subprocess.run(["sh", "-c", line], **options)
         assert done.returncode == 0, done.stdout
         for piece in "\n".join(shown).split("..."):
             assert " ".join(piece.split()) in " ".join(done.stdout.split())
@@ -62,4 +74,5 @@ def test_every_documented_command_has_the_options_that_it_is_shown_with():
     ]
     assert len(lines) > 40
     for name, *words in (shlex.split(line, comments=True) for line in lines):
-        assert {word for word in words if word.startswith("--")} <= options_of(name), (name, words)
+        own = takewhile(lambda word: word != "--", words)
+        assert {word for word in own if word.startswith("--")} <= options_of(name), (name, words)

@@ -18,8 +18,10 @@ import slipfinder
 from slipfinder import SlipfinderError
 from slipfinder._api.scorer import Scorer
 from slipfinder._models.base import Model, Passage
+from slipfinder._replay.sentences import conclusion
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+SHOP = Path(__file__).parents[1] / "support/shop"
 STEPS = {"problem": "p", "steps": [f"Step {n}." for n in range(1, 13)]}
 SCRIPT = """
 import json, os, sys, time
@@ -30,7 +32,7 @@ with open("calls.log", "a+") as log:
     if os.path.exists("break") and len(log.readlines()) > 4:
         sys.exit("the database is down")
 print("chatter")
-print(json.dumps({"passed": request["keep"] < 5}))
+print(json.dumps({"passed": request["id"] == "fine" or request["keep"] < 5}))
 """
 REPLAY = "--replay", f"{shlex.quote(sys.executable)} -S replay.py"
 
@@ -161,13 +163,13 @@ def test_a_timeout_is_no_failure(cli, write):
 
 
 def test_the_shops_agent_is_bisected_shown_and_exported(cli, write, tmp_path):
-    runs = subprocess.check_output([sys.executable, EXAMPLES / "shop/agent.py"], text=True)
+    runs = subprocess.check_output([sys.executable, SHOP / "agent.py"], text=True)
     failed = next(run for run in map(json.loads, runs.splitlines()) if not run["passed"])
     command = (
         "bisect",
         write([failed | {"id": "<b>x"}]),
         "--replay",
-        f"{sys.executable} -S {EXAMPLES}/shop/replay.py",
+        f"{sys.executable} -S {SHOP}/replay.py",
     )
     out = cli(*command, "--html", page := tmp_path / "page.html").out
     assert all(words in out for words in ("slip: step 3 decided it", "█", "a passing replay did"))
@@ -249,3 +251,51 @@ def test_our_own_model_goes_on_from_the_kept_steps(cli, write, monkeypatch):
     assert row["repair"]["chosen"][0]["content"] == "Now 1\nNow 2\nThe answer is 4"
     found = slipfinder.bisect(rows[0], model="m", accept=lambda text: text.endswith("4"))
     assert found.suspect == 3
+
+
+def shipping(request, forgets=False, rewords=False):
+    """Ten calls, of which the seventh is wrong nine times in ten. The first opens the depot."""
+    rng, calls = (
+        Random(request["seed"]),
+        [
+            each["tool_calls"][0]["function"]["arguments"]
+            for each in request["messages"]
+            if each.get("tool_calls")
+        ],
+    )
+    is_open = not (forgets and calls)
+    messages = list(request["messages"])
+    for turn in range(len(calls) + 1, 11):
+        calls.append(json.dumps({"to": "C41" if turn == 7 and rng.random() < 0.9 else f"C{turn}"}))
+        call = {"id": f"c{rng.random()}", "function": {"name": "ship", "arguments": calls[-1]}}
+        said = rng.choice(["Next.", "And now."]) if rewords else "Next."
+        messages.append({"role": "assistant", "content": said, "tool_calls": [call]})
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": "shipped"})
+    return {"passed": is_open and "C41" not in str(calls), "messages": messages}
+
+
+FAILED = shipping({"seed": 1, "messages": [{"role": "user", "content": "Ship them."}]})
+
+
+@pytest.mark.parametrize("rewords", [False, True])
+def test_a_slip_that_is_made_nine_times_in_ten_is_found_where_a_replay_leaves(rewords):
+    found = [
+        slipfinder.bisect(FAILED, replay=partial(shipping, rewords=rewords), seed=seed)
+        for seed in range(5)
+    ]
+    proved = [each for each in found if each.verdict == "slip"]
+    assert (len(proved) >= 3, {each.suspect for each in proved}) == (True, {7})
+    assert 'called ship({"to": "«C41»"}). In ' in conclusion(proved[0])
+    assert proved[0].steps[3].p_repeated > 0.95 > proved[0].steps[6].p_repeated
+
+
+def test_a_command_that_forgets_the_tools_state_proves_nothing():
+    def replay(request):
+        said = shipping(request, forgets=True)
+        return said | {"passed": not request["keep"]}
+
+    first_differs = json.loads(json.dumps(FAILED).replace("C1\\", "C0\\"))
+    for seed in range(10):
+        found = slipfinder.bisect(first_differs, replay=replay, seed=seed)
+        assert (found.verdict, "may not restore" in found.notes[-1]) == ("unclear", True)
+    assert "No control" in slipfinder.bisect(STEPS, replay=falls_at(9)).notes[-1]

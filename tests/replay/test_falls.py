@@ -7,6 +7,7 @@ import pytest
 
 from slipfinder._models.driver import done, run
 from slipfinder._replay import falls
+from slipfinder._replay.evidence import Seen
 from slipfinder._replay.falls import LEVELS, Curves
 from slipfinder._replay.search import ReplaySearch
 
@@ -44,7 +45,7 @@ def searched(rates, seed, most=64):
         np.random.default_rng(seed),
         ReplaySearch(np.full(len(rates) - 1, 1 / (len(rates) - 1)), most),
     )
-    run(search.run(lambda keep, _: done(bool(rng.random() < rates[keep])), 1))
+    run(search.run(lambda move, _: done(Seen(move.keep, rng.random() < rates[move.keep])), 1))
     return search
 
 

@@ -89,7 +89,7 @@ def test_a_passing_replay_may_answer_in_the_records_own_format():
 @pytest.mark.parametrize("returned", [items('{"zone": "south"}'), items("{}")[:1], ["no message"]])
 def test_a_passing_replay_that_does_not_branch_off_is_named(returned):
     found = bisected(returned)
-    assert (found.repair, "No passing replay is shown" in found.notes[-1]) == (None, True)
+    assert (found.repair, "No passing replay is shown" in found.notes[0]) == (None, True)
 
 
 def test_an_infinite_number_in_a_replays_messages_gives_valid_json(cli, write):

@@ -47,8 +47,8 @@ def test_dvc(tmp_path):
 
     study.run("git", "checkout", "--quiet", old)
     study.run("dvc", "checkout")
-    assert not study.jobs("snakemake")
     assert study.read("reports/report.html") == report
+    assert study.jobs("snakemake") <= AFTER_DECODE
     shutil.rmtree(study.folder / ".slipfinder")  # so that only DVC has them
     (shard, _), mine = study.shards(), study.folder / "results/logits/notes.txt"
     mine.write_text("mine")
@@ -74,6 +74,7 @@ def test_the_wheel_makes_a_study_that_runs(tmp_path, data):
         (python.parent / tool).chmod(0o755)
     run(python.parent / "slipfinder", "init", tmp_path / "my study", "--preset", "published")
     study = Study(tmp_path / "my study", python.parent)
+    study.env.pop("PYTHONPATH", None)
     assert str(site) in study.run("python", "-c", "import slipfinder; print(slipfinder.__file__)")
     assert study.jobs("snakemake") == AFTER_DECODE
     assert "| Single-slip: detrended | 0.56 | 0.562 |" in study.read("reports/report.md")

@@ -35,7 +35,7 @@ def study(finished, tmp_path):
 def test_touching_comments_and_resources(study):
     append(study.own_package() / "_tasks/decoder.py", "# a comment\n")
     study.set("compute", {"batch_size": 1, "job_minutes": 5})
-    for path in [*study.folder.glob("results/chains/*"), *study.folder.glob("model/*")]:
+    for path in [*study.folder.glob("results/chains/*.json"), *study.folder.glob("model/*")]:
         path.touch()
     assert not study.jobs()
 

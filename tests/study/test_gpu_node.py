@@ -98,7 +98,7 @@ def test_the_conda_environments_have_the_bounds_of_pyproject():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     bounds = {need.name: need.specifier for need in map(Requirement, declared)}
     in_conda = {"pytorch": "torch", "matplotlib-base": "matplotlib"}
-    outside = {name for name in bounds if name.startswith(("dvc", "snakemake"))}
+    outside = {name for name in bounds if name.startswith(("dvc", "snakemake", "aiohttp"))}
     lacking = {"model": {"matplotlib"}, "analysis": {"torch", "transformers", "accelerate"}}
     lacking["analysis"] |= {"huggingface-hub", "openai"}
     for name, others in lacking.items():

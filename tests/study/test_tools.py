@@ -73,7 +73,7 @@ def test_dvc_sees_an_edit_to_the_installed_code(study):
 def test_the_manuals_own_rule_follows_its_params_its_code_and_the_study(study):
     manual = (Path(__file__).parents[2] / "docs/lineage.md").read_text()
     (text,) = re.findall(r"```snakemake\n(.*?)```", manual, re.DOTALL)
-    (rule := study.folder / "rules/mine.smk").write_text(text.replace("/totals.", "/b."))
+    (rule := study.folder / "rules/mine.smk").write_text(text)
     command = "snakemake", "doubtful"
     assert study.jobs(*command) == Counter(doubtful=1)
     assert len(pd.read_csv(study.folder / "reports/doubtful.csv")) == 20
@@ -83,7 +83,7 @@ def test_the_manuals_own_rule_follows_its_params_its_code_and_the_study(study):
     rule.write_text(rule.read_text().replace("nlargest", "nsmallest"))
     assert study.jobs(*command) == Counter(doubtful=1)
     study.set("analysis.min_offset_steps", 7)
-    assert study.jobs(*command) == Counter(localize=1, doubtful=1)
+    assert study.jobs(*command) == Counter(localize=2, repair=2, figures=2, report=1, doubtful=1)
 
 
 def test_snakemakes_own_report_graph_reasons_and_forcing(study):

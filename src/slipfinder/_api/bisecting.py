@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from slipfinder._api.scorer import Named, Scorer
@@ -15,10 +16,10 @@ from slipfinder._errors import (
 )
 from slipfinder._localize.calibration import Calibration
 from slipfinder._localize.locator import Locator
-from slipfinder._models.driver import Program, run, together
+from slipfinder._models.driver import Program, done, run, together
 from slipfinder._repair.guided.repairer import Test
 from slipfinder._replay.bisector import Bisector, failing_test
-from slipfinder._replay.replayers import Answer, FunctionReplay, by_model, by_request
+from slipfinder._replay.replayers import ByModel, ByRequest, FunctionReplay, Replays
 from slipfinder._replay.result import Bisection
 from slipfinder._trace.text.steps import text_settings
 from slipfinder._trace.trace import Trace
@@ -62,58 +63,60 @@ def bisect(
     locator = Locator(calibration=load_calibration(calibration), checks=scorer.check_names)
     settings = text_settings(split, pattern, thinking, problem, fields, False, format)
     bisector = Bisector(locator, max_replays, seed, parallel)
-    answer = FunctionReplay(replay) if replay else None
-    bisecting = Bisecting(scorer, bisector, answer, accept, max_tokens)
+    replays = by_model(scorer, accept, max_tokens)
+    if replay:
+        replays = partial(ByRequest, answer=FunctionReplay(replay))
+    bisecting = Bisecting(scorer, bisector, replays)
     (found,) = bisecting.each([read_one(trace, settings, choice, scorer.takes_text)])
     if isinstance(found, SlipfinderError):
         raise found
     return found
 
 
+def by_model(scorer: Scorer, accept: Test | None, max_tokens: int) -> Callable[[Trace], Replays]:
+    def replays(trace: Trace) -> Replays:
+        test = failing_test(trace, accept)
+        return ByModel(trace, scorer.model, test, max_tokens)
+
+    return replays
+
+
 @dataclass(frozen=True)
 class Bisecting:
-    """Replays come from `answer`. Without one, the scorer's model writes them."""
-
     scorer: Scorer
     bisector: Bisector
-    answer: Answer | None
-    accept: Test | None
-    max_tokens: int
+    replays_of: Callable[[Trace], Replays]  # which refuses a trace that it cannot replay
+    passing: Sequence[Trace] = ()  # from the same file
 
     def each(self, traces: Sequence[Trace]) -> list[Bisection | SlipfinderError]:
         """Side by side. A trace that cannot be bisected comes as its error."""
-        tests = [self._test_or_error(trace) for trace in traces]
-        failed = [
-            t for t, test in zip(traces, tests, strict=True) if not isinstance(test, Exception)
-        ]
-        scored = iter(self.scorer.each_apart(failed))
+        ways = [self._replays_or_error(trace) for trace in traces]
+        fit = [t for t, way in zip(traces, ways, strict=True) if not isinstance(way, Exception)]
+        scored = iter(self.scorer.each_apart(fit))
         searches = [
-            self._search(test if isinstance(test, SlipfinderError) else next(scored), test)
-            for test in tests
+            done(way) if isinstance(way, SlipfinderError) else self._search(next(scored), way)
+            for way in ways
         ]
         return run(together(searches))
 
-    def _test_or_error(self, trace: Trace) -> Test | SlipfinderError | None:
-        """The test for our own model's replays. With `answer`, there is none."""
+    def _replays_or_error(self, trace: Trace) -> Replays | SlipfinderError:
         if trace.passed:
             return SkippedError("the trace passed, so there is no failure to bisect")
         try:
-            return None if self.answer else failing_test(trace, self.accept)
-        except CommandError:
+            return self.replays_of(trace)
+        except (UnfitModelError, CommandError):
             raise
         except SlipfinderError as error:
             return error
 
     def _search(
-        self, trace: Trace | SlipfinderError, test: Any
+        self, trace: Trace | SlipfinderError, replays: Replays
     ) -> Program[Bisection | SlipfinderError]:
         if isinstance(trace, SlipfinderError):
             return trace
+        alike = [each for each in self.passing if each.cluster == trace.cluster]
         try:
-            if self.answer:
-                return (yield from self.bisector.bisect(trace, by_request(trace, self.answer)))
-            replay = by_model(trace, self.scorer.model, test, self.max_tokens)
-            return (yield from self.bisector.bisect(trace, replay, surely_fails=True))
+            return (yield from self.bisector.bisect(trace, replays, alike or self.passing))
         except (UnfitModelError, CommandError):
             raise
         except SlipfinderError as error:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from slipfinder._errors import SlipfinderError, SlipfinderWarning, TokenLimitError, UnfitModelError
+from slipfinder._formats.library.recording import is_recording
 from slipfinder._trace.trace import Trace, with_findings
 
 if TYPE_CHECKING:
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 
 Named = str | Mapping[str, Any]  # as in params.yaml
 Scored = Trace | SlipfinderError
+
+
+_BARE = "Nothing judged its steps. Record with --logprobs, give a --check, or use 'bisect'."
 
 
 class Scorer:
@@ -154,6 +158,11 @@ class Scorer:
         if self.settings is None:
             if self.takes_bare_text:
                 return traces
+            if all(is_recording(trace.record) for trace in unscored):  # whose turns can be shown
+                noted = {
+                    id(trace): replace(trace, notes=(*trace.notes, _BARE)) for trace in unscored
+                }
+                return [noted.get(id(trace), trace) for trace in traces]
             raise SlipfinderError(_lacks_confidences(unscored[0], is_alone=len(traces) == 1))
         if note := self._why_not_scored:
             return [

@@ -7,21 +7,32 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from slipfinder._cli import annotate, bisect, decide, export, jobs, locate, redo, study, traces
+from slipfinder._cli import (
+    annotate,
+    bisect,
+    decide,
+    export,
+    jobs,
+    locate,
+    record,
+    redo,
+    study,
+    traces,
+)
 from slipfinder._cli.terminal import say, tell
 from slipfinder._errors import SlipfinderError, naming_what_to_install
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 # Each group's commands, with the example that ends each one's help.
-_COMMANDS: dict[str, dict[Callable[..., None], str]] = {
+_COMMANDS: dict[str, dict[Any, str]] = {
     "Find the step": {
         locate.locate: "log.jsonl --check arithmetic --html page.html",
-        bisect.bisect: "runs.jsonl --replay 'python replay.py'",
+        record.record: "--tasks tasks.jsonl --out runs.jsonl -- python agent.py",
+        bisect.bisect: "runs.jsonl -- python agent.py",
         redo.repair: "wrong.jsonl --model MODEL --field answer=gold",
     },
     "Act on the verdicts": {

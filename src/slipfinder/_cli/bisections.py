@@ -13,20 +13,22 @@ from slipfinder._cli.show import shortened
 from slipfinder._cli.terminal import say, tell
 from slipfinder._files import printable
 from slipfinder._replay.bisector import Bisector
-from slipfinder._replay.replayers import request_for
-from slipfinder._replay.result import BisectedStep, Bisection, conclusion
+from slipfinder._replay.contrast import marked
+from slipfinder._replay.requests import request_for
+from slipfinder._replay.result import BisectedStep, Bisection
+from slipfinder._replay.sentences import conclusion
 from slipfinder._trace.trace import Trace
 
-_BAR, _MOST_ROWS = 10, 40
+_BAR, _MOST_ROWS, _MOST_OTHERS = 10, 40, 5
 
 
-def say_first(traces: list[Trace], bisector: Bisector, most: str) -> None:
+def say_first(traces: list[Trace], bisector: Bisector, most: str, is_recording: bool) -> None:
     say(
         f"Dry run, with nothing replayed. Failed traces: {len(traces):,}. Replays: at most "
         f"{len(traces) * bisector.max_replays:,}, each of up to {most}."
     )
-    if traces:
-        (keep,) = bisector.start(traces[0], False)[1].next_places(1)
+    if traces and not is_recording:
+        keep = bisector.start(traces[0])[1].next_moves(1)[0].keep
         request = request_for(traces[0], keep, bisector.seed_for(keep, 0))
         say(f"The first request:\n{json.dumps(request, default=str)}")
 
@@ -77,4 +79,7 @@ def _show(found: Bisection) -> None:
             f"a passing replay did this "
             f"instead:\n{indent(shortened(found.repair.step, 2000), '    ')}"
         )
+    for other in found.others[1:_MOST_OTHERS]:
+        action = shortened(" ".join(marked(other.action, found.action).split()), 200)
+        say(f"also weighed: {action}, which passed {other.passed} of {other.tried} times")
     say("".join(f"note: {note}\n" for note in found.notes))

@@ -10,6 +10,7 @@ from itertools import pairwise
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import clipped
 from slipfinder._formats.accounting import THINKING_LEFT_OUT, accounted
+from slipfinder._formats.calls import action_of, chance_of, tokens_of_calls
 from slipfinder._formats.chat import as_chat
 from slipfinder._formats.conversation import Conversation, Message, Part
 from slipfinder._formats.logprobs import ALL_ZERO, UNKNOWN
@@ -49,6 +50,7 @@ def run_trace(run: Conversation, settings: TextSettings) -> Trace:
         raise SlipfinderError(f"it has {len(turns):,} turns of an agent; give 1 to {MOST_STEPS:,}")
     steps = _steps(turns, problem, settings.thinking is not False)
     scored = [token for step in steps for token in step.tokens if token.probability is not None]
+    scored += (token for turn in turns for token in tokens_of_calls(turn.message))
     doubts, is_cut_off = [], run.replies[-1].is_cut_off
     if len(scored) > 3 and all(token.probability == 1 for token in scored):
         doubts.append(ALL_ZERO)
@@ -96,11 +98,13 @@ def _turns(messages: list[Message], task: list[Message]) -> tuple[list[_Turn], l
     """The turns, and what followed the last. The `task` is the problem, and so no context."""
     turns, heard, waiting = list[_Turn](), list[str](), deque[Part]()
     by_id: dict[str, _Turn] = {}  # the turns since a user last spoke
+    unanswered: dict[str, Part] = {}  # calls of earlier turns, as of agents that work side by side
     for number, message in enumerate(messages):
         if message.role == "agent" and has_work(message):
             if not (turn := _continued(message, turns, by_id, is_next=not heard)):
                 turn = _Turn(replace(message, parts=[], tokens=[]), heard, start=number)
                 turns.append(turn)
+                unanswered |= {call.call_id: call for call in waiting if call.call_id}
                 heard, waiting = [], deque()
             turn.message.parts += message.parts
             turn.message.tokens += message.tokens
@@ -114,9 +118,8 @@ def _turns(messages: list[Message], task: list[Message]) -> tuple[list[_Turn], l
                 by_id.clear()
             heard += [] if is_task else told(message)
         waiting += message.of_kind("call")
-        heard += (
-            f"{_call_of(part, waiting)} gave: {part.text}" for part in message.of_kind("result")
-        )
+        for result in message.of_kind("result"):
+            heard.append(f"{_call_of(result, waiting, unanswered)} gave: {result.text}")
     return turns, heard
 
 
@@ -159,13 +162,15 @@ def _continued(
     return same if same and (is_next or len(message.parts) == 1) else None
 
 
-def _call_of(result: Part, waiting: deque[Part]) -> str:
+def _call_of(result: Part, waiting: deque[Part], earlier: dict[str, Part]) -> str:
     """Name the call that a result answers. Ids recur between turns, and some stores give none."""
     by_id = (call for call in waiting if result.call_id and call.call_id == result.call_id)
     by_name = (call for call in waiting if result.tool in ("", call.tool))
-    if not (call := next(by_id, None) or next(by_name, None)):
+    call = next(by_id, None) or earlier.pop(result.call_id, None) or next(by_name, None)
+    if not call:
         return result.tool or "a tool"
-    waiting.remove(call)
+    if call in waiting:
+        waiting.remove(call)
     return _written(call._replace(text=clipped(call.text, _SHOWN)))
 
 
@@ -177,6 +182,9 @@ def _steps(turns: list[_Turn], problem: str, with_thinking: bool) -> Steps:
     spelled = [_tokens(turn.message, with_thinking) for turn in turns]
     known = [n for n, own in enumerate(spelled) if any(t.probability is not None for t in own)]
     scored = dict(zip(known, scored_steps([spelled[n] for n in known], problem), strict=True))
+    for number, turn in enumerate(turns):
+        if of_calls := tokens_of_calls(turn.message):
+            scored[number] = _with_calls(scored.get(number), spelled[number], of_calls)
     has_several = len({turn.message.name for turn in turns}) > 1
     return tuple(
         replace(
@@ -185,9 +193,22 @@ def _steps(turns: list[_Turn], problem: str, with_thinking: bool) -> Steps:
             agent=turn.message.name if has_several else "",
             context="\n\n".join(turn.context),
             calls=_tools(turn.message),
+            action=action_of(turn.message),
             source=Source(turn.indexes, turn.message.trace_id, turn.message.span_id),
         )
         for number, turn in enumerate(turns)
+    )
+
+
+def _with_calls(of_text: Step | None, spelled: list[Token], of_calls: list[Token]) -> Step:
+    """A turn is right if its text and its calls are."""
+    step = of_text or scored_steps([spelled])[0]
+    chance, weakest = chance_of(of_calls), min(of_calls, key=lambda token: token.probability or 0)
+    return replace(
+        step,
+        confidence=step.confidence * chance,
+        signals={name: value * chance for name, value in step.signals.items()},
+        weakest=weakest if chance < step.confidence else step.weakest,
     )
 
 
@@ -196,7 +217,7 @@ def _tools(turn: Message) -> tuple[str, ...]:
 
 
 def _tokens(turn: Message, with_thinking: bool) -> list[Token]:
-    """A turn's thinking, text and calls. Only the text can have logprobs."""
+    """A turn's thinking, text and calls. Only the text is given its logprobs."""
     thinking, text = turn.text("thinking"), turn.text()
     words = unscored(text)
     if text and turn.tokens:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from slipfinder._files import Json, printable, write_text
-from slipfinder._replay.result import Bisection, conclusion
+from slipfinder._replay.result import Bisection
+from slipfinder._replay.sentences import conclusion
 from slipfinder._report.pages import environment
 
 _WIDTH, _HEIGHT = 600, 160

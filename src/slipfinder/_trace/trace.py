@@ -88,6 +88,7 @@ class Step:
     agent: str = ""
     context: str = ""  # what others said since the step before; checks see it, and it is not blamed
     calls: tuple[str, ...] = ()  # the tools that it calls, by name
+    action: str = field(default="", compare=False)  # those calls, as `action_of` spells them
     source: Source | None = field(default=None, compare=False)
     value_tokens: tuple[Token, ...] = ()  # on a scaffold: the model's own, among the allowed ones
 

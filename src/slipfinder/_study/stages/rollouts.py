@@ -8,7 +8,8 @@ from slipfinder._files import Json, write_json
 from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program, or_refusal, run_all
 from slipfinder._models.models import Models
-from slipfinder._replay.search import ReplaySearch
+from slipfinder._replay.evidence import Seen
+from slipfinder._replay.search import Move, ReplaySearch
 from slipfinder._study.declared import Rollouts
 from slipfinder._study.job import Job
 from slipfinder._study.solutions.opening import WrittenSolution, read_shard
@@ -27,11 +28,11 @@ def run(job: Job[Rollouts], models: Models) -> Json:
         writer = solution.writer(model, seed_of("rollouts", name), params.temperature)
         cost, steps = Cost(), solution.trace.steps
 
-        def passes(keep: int, number: int) -> Program[bool | None]:
-            rollout = yield from writer.write(steps[:keep], number + 1)
+        def passes(move: Move, number: int) -> Program[Seen]:
+            rollout = yield from writer.write(steps[: move.keep], number + 1)
             if rollout[-1].value is None:  # cut off
-                return None
-            return bool(grade(joined(rollout), questions[name].answer).is_right)
+                return Seen(move.keep, None)
+            return Seen(move.keep, bool(grade(joined(rollout), questions[name].answer).is_right))
 
         most = params.samples * (1 + math.ceil(math.log2(len(steps))))
         search = ReplaySearch(np.full(len(steps), 1 / len(steps)), most, surely_fails=True)
@@ -39,8 +40,8 @@ def run(job: Job[Rollouts], models: Models) -> Json:
         return {
             "first_error": search.suspect if search.verdict == "slip" else None,
             "verdict": search.verdict,
-            "tried": search.tried[:-1].astype(int).tolist(),
-            "passed": search.passed[:-1].astype(int).tolist(),
+            "tried": search.now.tried[:-1].astype(int).tolist(),
+            "passed": search.now.passed[:-1].astype(int).tolist(),
             "tokens": cost.written,
         }
 

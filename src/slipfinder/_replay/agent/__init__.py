@@ -1,0 +1,1 @@
+"""Run an unchanged agent behind a proxy, which records its calls and can serve them again."""
