@@ -23,7 +23,7 @@ def test_a_log_is_read_at_once_or_as_its_refusal_suggests(cli, name):
         assert (done.status, done.out) == (2, "")
         assert case["error_contains"] in done.err
         return
-    if suggested := re.search(r"as in (--field \S+)", done.err):
+    if suggested := re.search(r"as in (--field .*)", done.err):
         done = cli("locate", FIELD / name, "--json", *case["args"], *shlex.split(suggested[1]))
     rows = done.judged()
     first, texts = rows[0], [step["text"] for step in rows[0]["steps"]]

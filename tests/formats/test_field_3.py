@@ -26,7 +26,8 @@ def test_a_run_is_read_at_once(cli, name):
     rows = cli("locate", FIELD / name, "--json", *case["args"]).rows()
     first, texts = rows[0], [step["text"] for step in rows[0]["steps"]]
     found = {"traces": len(rows), "steps": len(texts), "suspect": first["suspect"]}
-    assert {key: case[key] or value for key, value in found.items()} == found
+    stated = {key: case[key] for key in found if case[key] is not None}
+    assert {key: found[key] for key in stated} == stated
     assert first["verdict"] != case["not_verdict"]
     assert case["suspect_contains"] in texts[first["suspect"] - 1]
     assert all(tool in "".join(texts) for tool in case.get("tools", ()))
@@ -117,9 +118,9 @@ def located(*messages):
 
 @pytest.mark.parametrize(
     ("role", "steps"),
-    [("customer_service_agent", 2), ("ResponseWriter", 2), ("user_proxy", 1), ("toolResult", 1)],
+    [("customer_service_agent", 2), ("ResponseWriter", 2), ("user_proxy", 2), ("toolResult", 1)],
 )
-def test_only_the_end_of_a_name_tells_its_role(role, steps):
+def test_a_role_that_no_spec_has_is_an_agents_name(role, steps):
     found = located({"role": "planner", **CALLS}, RESULT, {"role": role, "content": FALSE})
     assert len(found["steps"]) == steps
 

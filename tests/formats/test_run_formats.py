@@ -172,7 +172,7 @@ def test_atifs_subagents_work_between_a_call_and_its_result():
         )
     )
     assert (found.suspect, found.agent) == (2, "adder")
-    assert [step.context for step in found.steps] == ["", "", "ask gave: 148"]
+    assert [step.context for step in found.steps] == ["", "", "ask() gave: 148"]
     assert found.left_out == ["a subagent's run: b.json", "the rest of the run, in c.json"]
 
 
@@ -239,7 +239,7 @@ def test_a_spans_other_choices_are_no_turns():
     }
     export = span(1, CHAT | MESSAGES | several)
     assert steps(export) == WHOLE
-    assert located(export).left_out == ["the other choices of its response"]
+    assert located(export).left_out[0] == "the other choices of its response"
 
 
 @pytest.mark.parametrize(

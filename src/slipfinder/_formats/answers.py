@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -23,7 +22,7 @@ _NO_ANSWER = re.compile(
 )
 _LONGEST_VALUE = 40  # characters, in a final answer that was extracted from a solution
 _MOST_WORDS = 3
-_DEEPEST = 6
+_DEEPEST = 20
 
 
 def _texts(value: Any) -> list[str]:
@@ -67,27 +66,15 @@ def answers_in(record: Mapping[str, Any]) -> list[str]:
     return picked[:1] or fields[chosen]
 
 
-def field_hint(record: Record) -> str:
-    """Advice on which --field reads the record, for the end of a refusal.
-
-    A conversation goes first.
-    """
+def fields_to_try(record: Record) -> Iterator[dict[str, str]]:
+    """The --field options that may read the record: each conversation, and then each text."""
     leaves = list(_leaves(record, "", _DEEPEST))
-    chats = [(path, value) for path, value in leaves if isinstance(value, list)]
-    texts = [(path, value) for path, value in leaves if isinstance(value, str)]
-
-    def rank(leaf: tuple[str, str]) -> tuple[bool, bool, int]:
-        path, text = leaf[0].lower(), leaf[1]
-        is_answer = not _NO_ANSWER.search(path.rpartition(".")[2]) and _is_written_out([text])
-        return is_answer, bool(_MAY_BE_ANSWER.search(path)), len(text)
-
-    if chats:
-        field = f"messages={max(chats, key=lambda leaf: len(leaf[1]))[0]}"
-    elif texts and any(rank(best := max(texts, key=rank))[:2]):
-        field = f"text={best[0]}"
-    else:
-        return ". Name its parts with --field, or its format with --format"
-    return f". Name its format with --format, or its parts, as in --field {shlex.quote(field)}"
+    yield from ({"messages": path} for path, value in leaves if isinstance(value, list))
+    texts = [path for path, value in leaves if isinstance(value, str) and len(value.split()) > 1]
+    asked = [path for path in texts if _NO_ANSWER.search(path.lower().rpartition(".")[2])]
+    for path in (path for path in texts if path not in asked):
+        yield {"text": path}
+        yield from ({"text": path, "problem": other} for other in asked)
 
 
 def _leaves(value: Any, path: str, levels: int) -> Iterator[tuple[str, Any]]:

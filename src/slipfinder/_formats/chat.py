@@ -1,6 +1,7 @@
 """Messages written out as OpenAI's chat messages, for whoever runs a conversation again."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 from slipfinder._files import Json
@@ -17,12 +18,16 @@ def as_chat(messages: Iterable[Message]) -> list[Json]:
     """A message that is in that form already stays as it is. No text is trimmed."""
     chat: list[Json] = []
     waiting: list[Json] = []  # the calls that have no result yet
+    earlier: list[Json] = []  # those of earlier turns, which only a result with their id answers
     images: list[str] = []  # of results, which only a user's message can show
     for message in messages:
         if images and not message.of_kind("result"):
             chat.append({"role": "user", "content": list(map(_image, images))})
             images = []
         goes_on = bool(chat) and chat[-1]["role"] == "assistant" and message.role == "agent"
+        if message.role == "agent" and not (goes_on or message.has_own_id):
+            earlier += waiting
+            waiting = []
         if _is_chat(message) and not (goes_on and (message.id or message.is_item)):
             chat.append({key: message.raw[key] for key in _KEYS if key in message.raw})
             waiting += message.raw.get("tool_calls") or ()
@@ -31,7 +36,7 @@ def as_chat(messages: Iterable[Message]) -> list[Json]:
             images += part.images
         if message.role == "agent":
             waiting += _add_words(chat, message)
-        chat += (_result(part, waiting) for part in message.of_kind("result"))
+        chat += (_result(part, waiting, earlier) for part in message.of_kind("result"))
         if message.role != "agent":  # a result has to follow its call at once
             waiting += _add_words(chat, message)
     return chat + ([{"role": "user", "content": list(map(_image, images))}] if images else [])
@@ -105,11 +110,11 @@ def _call(part: Part, spare_id: str) -> Json:
     return {"id": part.call_id or spare_id, "type": "function", "function": function}
 
 
-def _result(part: Part, waiting: list[Json]) -> Json:
+def _result(part: Part, waiting: list[Json], earlier: list[Json]) -> Json:
     """One that answers no call, as in ReAct, is said by the user."""
-    by_id = (call for call in waiting if call["id"] == part.call_id)
+    by_id = (call for call in chain(waiting, reversed(earlier)) if call["id"] == part.call_id)
     by_name = (call for call in waiting if part.tool in ("", call["function"]["name"]))
     if not (call := next(by_id, None) or next(by_name, None)):
         return {"role": "user", "content": f"Observation: {part.text}"}
-    waiting.remove(call)
+    (waiting if call in waiting else earlier).remove(call)
     return {"role": "tool", "tool_call_id": call["id"], "content": part.text}

@@ -49,6 +49,9 @@ class Message:
     span_id: str | None = None
     raw: Any = field(default=None, compare=False)  # as the record has it, unless it was cut up
 
+    listed: Any = field(default=None, compare=False)  # what an aside stands for in the record
+    has_own_id: bool = False  # its format gives one id to all the lines of a turn, and to no other
+
     def of_kind(self, kind: PartKind) -> list[Part]:
         return [part for part in self.parts if part.kind == kind]
 
@@ -90,6 +93,7 @@ class Conversation:
     doubts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     how_to_ask: str = ""  # for logprobs; only a model's response has this
+    lacks: str = "it has no logprobs"
     piece: Piece | None = None
     echo: str = ""  # a prompt that the response may repeat
     prefill: str = ""
@@ -118,9 +122,9 @@ class Conversation:
         return [what if n == 1 else f"{what} ({n:,} times)" for what, n in counts.items()]
 
 
-def aside(*left_out: str, kind: PartKind = "aside") -> Message:
+def aside(*left_out: str, kind: PartKind = "aside", raw: Any = None) -> Message:
     """A message that only names what is in no step and no context."""
-    return Message("system", [Part(kind, what) for what in left_out])
+    return Message("system", [Part(kind, what) for what in left_out], listed=raw)
 
 
 def response(

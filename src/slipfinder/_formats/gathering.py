@@ -20,6 +20,7 @@ class Gathered(NamedTuple):
 
     document: Document  # its value may be an error, or the end of a stream
     format: Format | None = None  # None where the record bears no maker's marks
+    raw: list[Any] | None = None  # what the file holds of a trace's spans
 
 
 def gathered(documents: Iterable[Document], forced: Format | None) -> Iterator[Gathered]:
@@ -44,7 +45,7 @@ def _once(documents: Iterable[Document]) -> Iterator[Document]:
     filters: dict[int, Any] = {}
     for document in documents:
         if holds(row := document.value, "doc", "resps", "filter"):
-            key = hash(repr((row.get("doc_id"), row["doc"], row["resps"])))
+            key = hash(repr((row.get("doc_id"), row["doc"], row["resps"], row.get("arguments"))))
             if filters.setdefault(key, row["filter"]) != row["filter"]:
                 continue
         yield document
@@ -53,15 +54,18 @@ def _once(documents: Iterable[Document]) -> Iterator[Document]:
 def _runs_of_spans(records: Iterable[Gathered]) -> Iterator[Gathered]:
     """Spans come in any order, so their runs come last."""
     runs: dict[str, Gathered] = {}
-    for document, own in records:
+    for document, own, _ in records:
         if not own or own.scope is not Scope.SPANS:
             yield Gathered(document, own)
         elif isinstance(spans := guarded(None, own.read, document.value), SlipfinderError):
             yield Gathered(document._replace(value=spans))
         else:
+            is_one_run = len({span.run for span in spans}) == 1
             for span in spans:
-                first = Gathered(Document(document.place, []), own)
-                runs.setdefault(span.run, first).document.value.append(span)
+                run = runs.setdefault(span.run, Gathered(Document(document.place, []), own, []))
+                run.document.value.append(span)
+                if run.raw is not None and (not is_one_run or span is spans[0]):
+                    run.raw.append(document.value if is_one_run else span.record)
     yield from runs.values()
 
 
@@ -98,7 +102,7 @@ def _runs_of_entries(records: Iterable[Gathered]) -> Iterator[Gathered]:
     """Gather the lines of a file, or the items of an array, that make one run."""
     run: _Run | None = None
     held: list[Gathered] = []  # asides, in case a run follows
-    for document, own in records:
+    for document, own, _ in records:
         entry = document.value
         if run and run.takes(document, own):
             run.entries.append(entry)

@@ -6,7 +6,7 @@ from typing import Any
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json
-from slipfinder._formats.answers import answers_in, field_hint
+from slipfinder._formats.answers import answers_in
 from slipfinder._formats.conversation import Conversation, Record, refuse_if_failed, said
 from slipfinder._formats.fields import with_own_keys
 from slipfinder._formats.format import Format, Scope, holds, session_of
@@ -49,7 +49,7 @@ def _logged(record: Record) -> list[Conversation]:
 def with_request(value: Record, read: Callable[[Record], list[Conversation]]) -> list[Conversation]:
     """Read a response, with the request that was logged beside it, if any."""
     record = lower_keys(value)
-    request = either(record, "request", "modelinput")
+    request = either(record, "request", "modelinput", "responses_create_params")
     request = request if isinstance(request, Mapping) else record
     chat = conversation_in(record) if record.keys() - _OF_A_RESPONSE else None
     if chat and chat.is_run:
@@ -68,7 +68,8 @@ def with_request(value: Record, read: Callable[[Record], list[Conversation]]) ->
 def _messages(value: Record) -> list[Conversation]:
     record = lower_keys(value)
     if not (chat := conversation_in(record)):
-        raise SlipfinderError(f"it holds no list of messages{field_hint(value)}")
+        raise SlipfinderError("it holds no list of messages")
+    chat.is_stored_run |= bool(chat.tools) and not answers_in(record)
     if chat.is_run:
         return [with_answer(record, chat)]
     if not (answers := answers_in(record)):

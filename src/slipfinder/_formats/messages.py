@@ -16,7 +16,6 @@ from slipfinder._formats.parts import (
     kind_of_part,
     parsed,
     parts_in,
-    plain_key,
     prose_in,
     result_of,
     texts_of,
@@ -27,17 +26,12 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("function_call", "tool_call", "tool-call"), "agent"),
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("tool", "function", "ipython", "observation", "environment"), "tool"),
+    **dict.fromkeys(("toolresult", "tool_result", "tool-response", "tool_response"), "tool"),
     **dict.fromkeys(("system", "developer", "exit"), "system"),
-}
-# Any other role is an agent's name, unless it ends so. A `customer_service_agent` is an agent.
-_BY_ENDING: dict[Role, re.Pattern[str]] = {
-    "tool": re.compile(r"(?:result|response|output|execution)s?(?:message)?$"),
-    "user": re.compile(r"(?:user|customer)(?:proxy\w*|sim\w*|message|input|prompt|\d*)$"),
-    "system": re.compile("summary$"),
 }
 _ROLE_KEYS = ("type", "source", "from", "speaker", "sender", "author")
 _ENVELOPES = ("kwargs", "data", "message", "payload")
-_CONTENTS = ("content", "parts", "contents", "message", "value", "text")
+_CONTENTS = ("content", "parts", "contents", "message", "value", "text", "prompt")
 _THINKING = ("reasoning_content", "reasoning", "thinking", "thought")
 _CALLS = ("tool_calls", "toolcalls", "function_call", "invalid_tool_calls", "toolinvocations")
 _ENDS = ("finish_reason", "finishreason", "stop_reason", "stopreason", "reason")
@@ -101,13 +95,8 @@ def role_of(raw: Any) -> Role | None:
     if role := _item_role(message := _unwrapped(raw)):
         return role
     if (spelled := _role(message)) and message.keys() & {*_CONTENTS, *_CALLS}:
-        return _ROLES.get(spelled.lower()) or role_by_name(spelled)
+        return _ROLES.get(_ASIDE.sub("", spelled[:200]).lower(), "agent")  # any other is a name
     return None
-
-
-def role_by_name(name: str) -> Role:
-    plain = plain_key(_ASIDE.sub("", name[:200]))
-    return next((role for role, ending in _BY_ENDING.items() if ending.search(plain)), "agent")
 
 
 def are_messages(value: Any) -> bool:
@@ -127,7 +116,7 @@ def message_of(raw: Any, index: int | None = None) -> Message:
     if (role := role_of(raw)) is None:
         kind = raw.get("type") if isinstance(raw, Mapping) else None
         what = f"an entry of the kind '{kind}'" if kind else "an entry that is no message"
-        return aside(what, kind="unread" if prose_in(raw) else "aside")
+        return aside(what, kind="unread" if prose_in(raw) else "aside", raw=raw)
     message = _unwrapped(raw)
     ended = "length" if _is_cut_off(raw) or _is_cut_off(message) else "stop"
     if _item_role(message):
@@ -175,11 +164,8 @@ def _calls(message: Record) -> list[Record]:
 
     def listed(key: str) -> list[Record]:
         value = parsed(message.get(key))
-        return [
-            e
-            for e in (value if isinstance(value, list) else [value])
-            if e and isinstance(e, Mapping)
-        ]
+        calls = map(parsed, value if isinstance(value, list) else [value])
+        return [call for call in calls if call and isinstance(call, Mapping)]
 
     usual = [*(listed("tool_calls") or listed("function_call")), *listed("invalid_tool_calls")]
     others = (key for key in message if key not in _CONTENTS and not _ABOUT.fullmatch(key))

@@ -1,7 +1,7 @@
 """From a file to its traces: records, then conversations, then steps."""
 
+import shlex
 import warnings
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from slipfinder._errors import SkippedError, SlipfinderError, SlipfinderWarning, suggest
 from slipfinder._files import Json
-from slipfinder._formats.answers import field_hint
+from slipfinder._formats.answers import fields_to_try
 from slipfinder._formats.conversation import Conversation, Record, no_turn, refuse_if_failed
 from slipfinder._formats.fields import (
     CONTENT,
@@ -31,6 +31,7 @@ from slipfinder._formats.logprobs import without_placeholders
 from slipfinder._formats.messages import are_messages
 from slipfinder._formats.parts import as_json, parsed
 from slipfinder._formats.plain import lower_keys
+from slipfinder._formats.raw_accounting import Lost, lost_from
 from slipfinder._formats.registry import known_formats, marked_format, users_format
 from slipfinder._formats.replies import reply_trace
 from slipfinder._formats.spans import Span, conversation_of
@@ -57,7 +58,11 @@ class UnreadError(SlipfinderError):
 
 # A record that cannot be read comes as its error, so that the caller can go on with the rest.
 Reading = tuple[str, Trace | UnreadError]
-_LOOK_AHEAD = 200  # plain chats that wait to see whether their file is one of runs
+_MOST_TRIED = 20  # hints
+_OUR_OWN = ("located", "recording")
+_NOT_READ = (
+    "It is not read. Record the agent with 'slipfinder record', or name a reader with --format"
+)
 
 
 class _Read(NamedTuple):
@@ -67,6 +72,11 @@ class _Read(NamedTuple):
     chat: Conversation | SlipfinderError
     record: Any = None
     named: Json | None = None
+    lost: Lost = Lost([], [])
+
+
+class _UnknownLayoutError(SlipfinderError):
+    """A record that a --field may read."""
 
 
 def read_file(path: Path, settings: TextSettings, name: str | None = None) -> Iterator[Reading]:
@@ -83,7 +93,7 @@ def read_records(
     documents: Iterable[Document], settings: TextSettings, choice: int | None = None
 ) -> Iterator[Reading]:
     """`choice` keeps only that one of each response's choices, or of a record's answers."""
-    for read in _of_one_kind(_conversations(documents, settings)):
+    for read in _conversations(documents, settings):
         if isinstance(read.chat, SlipfinderError):
             is_record = not isinstance(read.record, SlipfinderError)
             yield read.place, UnreadError(read.chat, _without_steps(read, settings), is_record)
@@ -148,6 +158,8 @@ def _conversations(documents: Iterable[Document], settings: TextSettings) -> Ite
             yield from streams.close()
         elif isinstance(found := guarded(place, _with_fields, each, settings), SlipfinderError):
             streams.lose_a_piece()
+            if isinstance(found, _UnknownLayoutError):
+                found = SlipfinderError(f"{found}. {_hint(each.document.value, settings)}")
             yield _Read(place, found, each.document.value)
         else:
             records_read += 1
@@ -163,6 +175,8 @@ def _with_fields(given: Gathered, settings: TextSettings) -> list[_Read]:
     document, found = given.document, list[_Read]()
     if isinstance(document.value, SlipfinderError):
         raise document.value
+    if document.refusal and not settings.format:
+        raise SlipfinderError(f"{document.refusal}. {_NOT_READ}; for one solution, --format text")
     record = _beside(given)
     searched = {**(document.columns or {}), **record}
     each = each_named(searched, settings.fields) if settings.fields and record else [{}]
@@ -181,7 +195,25 @@ def _with_fields(given: Gathered, settings: TextSettings) -> list[_Read]:
             is_of_spans = given.format and given.format.scope is Scope.SPANS
             value = [span.record for span in document.value] if is_of_spans else document.value
             found.append(_Read(document.place, chat, value, named))
-    return found
+    if not found or (given.format and given.format.name in _OUR_OWN):
+        return found
+    chats = [read.chat for read in found if isinstance(read.chat, Conversation)]
+    lost = lost_from(given.raw or found[0].record, chats)
+    return [read._replace(lost=lost) for read in found]
+
+
+def _hint(record: Any, settings: TextSettings) -> str:
+    """Suggest the first --field options with which all of the record is read, if there are any."""
+    for fields in islice(fields_to_try(record), _MOST_TRIED) if isinstance(record, Mapping) else ():
+        trying = replace(settings, fields={**settings.fields, **fields})
+        reads = guarded(None, _with_fields, Gathered(Document("", record)), trying)
+        if not isinstance(reads, list) or not reads or reads[0].lost.work:
+            continue
+        traces = (guarded(None, _trace, read, trying) for read in reads)
+        if all(isinstance(trace, Trace) and not trace.doubts for trace in traces):
+            words = (f"--field {shlex.quote(f'{name}={fields[name]}')}" for name in fields)
+            return f"Name its parts, as in {' '.join(words)}"
+    return f"{_NOT_READ}, or its parts with --field"
 
 
 def _beside(given: Gathered) -> Record:
@@ -206,9 +238,7 @@ def _read(given: Gathered) -> list[Conversation]:
             raise no_turn(value.get("error"))
         refuse_if_failed(value)
         keys = ", ".join(map(str, islice(value, 8))) or "none"
-        raise SlipfinderError(
-            f"it has the marks of no known format; its keys are: {keys}{field_hint(value)}"
-        )
+        raise _UnknownLayoutError(f"it has the marks of no known format; its keys are: {keys}")
     return with_request(value, own.read) if own.scope is Scope.RESPONSE else own.read(value)
 
 
@@ -227,32 +257,10 @@ def _of_spans(spans: list[Span]) -> list[Conversation]:
     )
 
 
-def _of_one_kind(reads: Iterable[_Read]) -> Iterator[_Read]:
-    """In a file of runs, one that happens to call no tool is a run too."""
-    has_runs, waiting = False, deque[_Read]()
-    for read in reads:
-        chat = read.chat
-        if isinstance(chat, Conversation) and not chat.trace:
-            read = read._replace(chat=(chat := with_written_calls(chat)))
-            has_runs |= chat.is_run
-        waiting.append(read)
-        while waiting and (has_runs or len(waiting) > _LOOK_AHEAD or not _is_a_chat(waiting[0])):
-            first = waiting.popleft()
-            if has_runs and isinstance(first.chat, Conversation) and _is_a_chat(first):
-                first.chat.is_stored_run = True
-            yield first
-    yield from waiting
-
-
-def _is_a_chat(read: _Read) -> bool:
-    """Whether it is a list of messages, and not a model's response or a bare text."""
-    chat = read.chat
-    return isinstance(chat, Conversation) and not chat.how_to_ask and len(chat.messages) > 1
-
-
 def _trace(read: _Read, settings: TextSettings) -> Trace:
     chat = read.chat
     assert isinstance(chat, Conversation)
+    chat = chat if chat.trace else with_written_calls(chat)
     for reply in chat.replies:  # only now, since a stream's tokens come one by one
         reply.tokens = without_placeholders(reply.tokens)
         reply.thinking_tokens = without_placeholders(reply.thinking_tokens)
@@ -264,7 +272,10 @@ def _trace(read: _Read, settings: TextSettings) -> Trace:
         trace = run_trace(chat, settings)
     else:
         trace = reply_trace(chat, settings)
-    name = trace.id or chat.id or read.place
+    name, lost = trace.id or chat.id or read.place, read.lost
+    # A user who has named the model's work knows what the rest is.
+    is_doubted = lost.work and not settings.fields.keys() & CONTENT
+    unread = [f"Some of it was not read: {'; '.join(lost.work)}."] if is_doubted else []
     trace = replace(
         trace,
         id=f"{name}#{chat.sample}" if chat.sample else name,
@@ -273,7 +284,8 @@ def _trace(read: _Read, settings: TextSettings) -> Trace:
         label=chat.label(trace.steps) if chat.label else trace.label,
         tools=as_json(chat.tools or None),
         passed=chat.passed,
-        doubts=(*trace.doubts, *chat.doubts),
+        doubts=(*trace.doubts, *chat.doubts, *unread),
+        left_out=tuple(dict.fromkeys([*trace.left_out, *lost.work, *lost.bookkeeping])),
         notes=(*trace.notes, *chat.notes),
         failed=settings.failed,
         record=read.record,

@@ -92,7 +92,7 @@ def _unscored(reply: Message, chat: Conversation, settings: TextSettings) -> Tra
     leads = (text[end:start] for (_, end), (start, _) in pairwise([(0, 0), *parts.steps]))
     pairs = zip(parts.steps, leads, strict=True)
     steps = tuple(Step(text[start:end], lead=lead) for (start, end), lead in pairs)
-    lack = "its logprobs are all null or NaN" if reply.tokens else "it has no logprobs"
+    lack = "its logprobs are all null or NaN" if reply.tokens else chat.lacks
     return Trace(
         "",
         steps,

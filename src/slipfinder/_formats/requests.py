@@ -106,7 +106,9 @@ def with_answer(record: Record, chat: Conversation) -> Conversation:
     if new and (known := _among(chat.replies, new[-1])):
         known.ended = new[-1].ended if new[-1].is_cut_off else known.ended
         new = []
-    elif last.role == "agent" and not isinstance(answer, Mapping):
+    elif answer in (part.text for part in last.of_kind("result")) or (
+        last.role == "agent" and not isinstance(answer, Mapping)
+    ):  # of a tool that ends the run
         new = []
     elif new and last.role == "agent":  # which is a prefill
         new[0].is_item = True

@@ -157,9 +157,9 @@ def _continued(
     """The turn that this message is a further piece of, if it is one."""
     if turns and is_next and (turns[-1].message.is_item or message.is_item):
         return turns[-1]
-    # Coding agents write a line for each part of a turn, and results may come between them.
+    # A result ends a turn, unless the format's ids are known to say otherwise.
     same = by_id.get(message.id) if message.id else None
-    return same if same and (is_next or len(message.parts) == 1) else None
+    return same if is_next or message.has_own_id else None
 
 
 def _call_of(result: Part, waiting: deque[Part], earlier: dict[str, Part]) -> str:

@@ -24,6 +24,7 @@ class Document(NamedTuple):
     array: str = ""  # the place of the array that it is an item of
     notes: tuple[str, ...] = ()  # on how it was read
     doubts: tuple[str, ...] = ()
+    refusal: str = ""  # why it is not read unless --format says what it is
     columns: dict[str, Any] | None = None  # a table's other ones, for --field to name
 
 
@@ -111,6 +112,8 @@ def opened(place: str, value: Any) -> Iterator[Document]:
     """The records in a value. An array of tokens is one."""
     if isinstance(value, dict) and {"eval", "samples"} <= value.keys():  # Inspect's log
         value = value["samples"]
+    if _is_keyed_list(value):
+        value = [{"id": key} | record for key, record in value.items()]
     first = value[0] if isinstance(value, list) and value else None
     if first and all(_is_pair(item) for item in value):
         value = [{"token": text, "logprob": logprob} for text, logprob in value]
@@ -125,6 +128,15 @@ def opened(place: str, value: Any) -> Iterator[Document]:
             yield from opened(inner, item) if is_nested else [Document(inner, item, place)]
     else:
         yield Document(place, value)
+
+
+def _is_keyed_list(value: Any) -> bool:
+    """Whether it is an object of like records, each under its id."""
+    if not (isinstance(value, dict) and all(isinstance(each, dict) for each in value.values())):
+        return False
+    shapes = {frozenset(each) for each in value.values()}
+    are_several = len(value) > 1 or any(key.isdecimal() for key in value)
+    return are_several and len(shapes) == 1 and len(keys := shapes.pop()) > 1 and "role" not in keys
 
 
 def _is_pair(item: Any) -> bool:

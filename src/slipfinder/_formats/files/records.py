@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
+from slipfinder._files import clipped
 from slipfinder._formats.files.containers import is_archive, is_parquet, read_archive, read_parquet
 from slipfinder._formats.files.documents import Document, is_json, read_documents
 from slipfinder._formats.files.lines import name_of, read_lines
@@ -12,6 +13,13 @@ from slipfinder._formats.files.sheets import HEADER_WITHIN, find_header
 from slipfinder._formats.files.table import is_table, known_columns, read_cells, read_steps
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in an agent's output that was saved from a terminal
+_OF_DATA = {".yaml", ".yml", ".toml", ".xml", ".html", ".cast", ".log"}
+# A speaker's name, a shell's prompt, the head of an Aider history, or that of a YAML cassette.
+_OF_A_TRANSCRIPT = re.compile(
+    r"^(?:[#* ]*(?:system|user|human|assistant)[* ]*:|[\w.-]+@[\w.-]+:\S*[#$] "
+    r"|# aider chat started|interactions:$).*",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def documents_of(path: Path, name: str | None = None) -> Iterator[Document]:
@@ -44,4 +52,13 @@ def _of_lines(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Document]
         yield from read_steps(name, chain(head[header.start :], lines), header.separator)
     else:
         text = "".join(line for _, line in chain(head, lines))
-        yield Document(name, {"solution": _COLOUR.sub("", text)})
+        text = _COLOUR.sub("", text)
+        yield Document(name, {"solution": text}, refusal=_why_no_solution(name, text))
+
+
+def _why_no_solution(name: str, text: str) -> str:
+    if Path(name.removesuffix(".gz")).suffix.lower() in _OF_DATA:
+        return "it is no JSON, no table and no plain text"
+    if found := _OF_A_TRANSCRIPT.search(text):
+        return f"it looks like a transcript, by its line {clipped(found[0].strip(), 40)!r}"
+    return ""

@@ -1,14 +1,13 @@
-"""The histories of agent frameworks whose messages have no role: pydantic-ai, AutoGen,
-smolagents.
-"""
+"""The histories of agent frameworks: pydantic-ai, AutoGen, smolagents, ADK and verifiers."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from slipfinder._formats.conversation import Conversation, Message, Part, Record, aside, said
 from slipfinder._formats.format import Format, Scope, holds
-from slipfinder._formats.messages import message_of, messages_of, role_by_name
+from slipfinder._formats.messages import are_messages, message_of, messages_of
 from slipfinder._formats.parts import call_parts, flat, result_of
 
 
@@ -53,11 +52,11 @@ def _of_autogen(raw: Any, index: int) -> Message:
     kind, source = raw["type"], str(raw["source"])
     # The first two repeat what other messages hold.
     if kind in ("ToolCallSummaryMessage", "ModelClientStreamingChunkEvent", "SelectSpeakerEvent"):
-        return aside(f"an entry of the kind '{kind}'")
+        return aside(f"an entry of the kind '{kind}'", raw=raw)
     if kind == "ThoughtEvent":
         return Message("agent", [Part("text", raw["content"])], source, is_item=True, index=index)
     is_told = kind.endswith("Event") and kind not in ("ToolCallRequestEvent", "CodeGenerationEvent")
-    is_user = role_by_name(source) == "user" and not raw.get("models_usage")
+    is_user = source.lower() in ("user", "user_proxy", "userproxy") and not raw.get("models_usage")
     role = "tool" if is_told else "user" if is_user else "assistant"
     return message_of(
         {"role": role, "name": source if role == "assistant" else "", "content": raw["content"]},
@@ -93,7 +92,9 @@ def _of_smolagents(step: Any, index: int) -> Iterator[Message]:
         yield Message("agent", [Part("text", text), *calls], index=index)
         if step.get("observations") or step.get("error"):
             outcome = {"content": step.get("observations"), "error": step.get("error")}
-            yield Message("tool", [result_of(outcome)], index=index)
+            # One observation answers all the calls of its turn.
+            results = [result_of(outcome)._replace(call_id=call.call_id) for call in calls]
+            yield Message("tool", results or [result_of(outcome)], index=index)
     else:
         yield message_of(step, index)
 
@@ -112,7 +113,50 @@ def _smolagents(steps: list[Any]) -> list[Conversation]:
     return [Conversation([*system, *own], is_stored_run=True)]
 
 
+def _is_adk(record: Record) -> bool:
+    events = record.get("events")
+    return isinstance(events, list) and bool(events) and all(holds(e, "author") for e in events)
+
+
+def _adk(session: Record) -> list[Conversation]:
+    """An event that is `partial` is a piece of a stream, which a later one gives whole."""
+    messages = [
+        aside("a piece of a stream", raw=event)
+        if event.get("partial")
+        else message_of(event["content"] | _author(event), index)
+        for index, event in enumerate(session["events"])
+        if event.get("content")
+    ]
+    return [Conversation(messages, is_stored_run=True)]
+
+
+def _author(event: Record) -> dict[str, Any]:
+    role = event["content"].get("role") or ("user" if event["author"] == "user" else "model")
+    return {"role": role, "name": event["author"] if role == "model" else None}
+
+
+def _is_verifiers(record: Record) -> bool:
+    return are_messages(record.get("prompt")) and are_messages(record.get("completion"))
+
+
+def _verifiers(record: Record) -> list[Conversation]:
+    """Replies in the prompt are examples, and no turns."""
+    prompt = [
+        replace(each, role="system", name="assistant, earlier") if each.role == "agent" else each
+        for each in map(message_of, record["prompt"])
+    ]
+    group = str(record["example_id"]) if "example_id" in record else ""
+    messages = [*prompt, *messages_of(record["completion"])]
+    return [
+        Conversation(
+            messages, group=group, tools=record.get("tool_defs") or record.get("oai_tools")
+        )
+    ]
+
+
 FORMATS = [
+    Format("adk", _is_adk, _adk),
+    Format("verifiers", _is_verifiers, _verifiers),
     Format("pydantic-ai", _is_pydantic, _pydantic, Scope.ENTRIES),
     Format("autogen", _is_autogen, _autogen, Scope.ENTRIES),
     Format("smolagents", _is_smolagents, _smolagents, Scope.ENTRIES),

@@ -18,7 +18,7 @@ from slipfinder._formats.conversation import (
 )
 from slipfinder._formats.format import Format, Scope, holds
 from slipfinder._formats.logprobs import either, from_choice, from_entries
-from slipfinder._formats.messages import message_of, role_of
+from slipfinder._formats.messages import message_of, messages_of, role_of
 from slipfinder._formats.parts import parts_in
 from slipfinder._formats.registry import marked_format
 
@@ -111,6 +111,10 @@ def _response(record: Record) -> list[Conversation]:
     )
     details = (record.get("usage") or {}).get("output_tokens_details") or {}
     reply.hides_thinking = bool(details.get("reasoning_tokens"))
+    if "tool" in map(role_of, record["output"]):  # a whole run, as NeMo Gym stores it
+        return [
+            replace(response(record, "", reply), messages=messages_of(record["output"]), piece=None)
+        ]
     for item in record["output"]:
         if item.get("type") == "message":
             for part in item["content"]:
@@ -123,7 +127,10 @@ def _response(record: Record) -> list[Conversation]:
                 reply.parts.append(Part("aside", "the summary of its thinking"))
         else:
             reply.parts += parts_in(item)
-    return [response(record, _ASK_RESPONSES, reply)]
+    chat = response(record, _ASK_RESPONSES, reply)
+    if any(item.get("generation_log_probs") for item in record["output"]):
+        chat.lacks = "its logprobs come only with token ids, and not with their texts"
+    return [chat]
 
 
 def _whole_response(record: Record) -> list[Conversation]:

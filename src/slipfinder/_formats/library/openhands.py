@@ -36,7 +36,7 @@ def _of_history(event: Any, index: int) -> Message:
         text = "\n".join([event.get("content") or "", *prose_in(event["extras"])])
         return Message("system", [Part("text", text)], index=index)
     if kind in _BOOKKEEPING:
-        return aside(f"an entry of the kind '{kind}'")
+        return aside(f"an entry of the kind '{kind}'", raw=event)
     if "observation" in event:
         return Message(
             "tool", [Part("result", flat(event.get("content")), "", call_id)], index=index
@@ -56,12 +56,15 @@ def _of_history(event: Any, index: int) -> Message:
     if arguments.get("thought"):
         parts.insert(0, Part("text", arguments["thought"]))
     turn = str((call.get("model_response") or {}).get("id") or "")  # which several calls share
-    return Message(role, parts, id=turn, index=index)
+    return Message(role, parts, id=turn, index=index, has_own_id=True)
 
 
 def _history(events: list[Any]) -> list[Conversation]:
     given = (event["args"].get("tools") for event in events if holds(event, "action", "args"))
     messages = list(map(_of_history, events, count()))
+    for message, event in zip(messages, events, strict=True):
+        if isinstance(event, Mapping) and not message.listed:
+            message.listed = event.get("message")  # a caption for the screen
     return [Conversation(messages, tools=next(filter(None, given), None), is_stored_run=True)]
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._formats.conversation import Conversation, Record
+from slipfinder._formats.conversation import Conversation, Message, Record
 from slipfinder._formats.format import Format, has, holds
 from slipfinder._formats.plain import label_in, of_texts, sourced, step_number
 from slipfinder._trace.trace import Label
@@ -79,7 +79,8 @@ def _math_shepherd(record: Record) -> list[Conversation]:
     problem, mark, first = parts[0].rpartition("Step 1:")
     steps = [step.strip() for step in (mark + first, *parts[1:])]
     found = _labelled(record, steps, _first_wrong(sign == "+" for sign in signs.groups()))
-    return [replace(found, problem=problem.strip())]
+    cut_up = Message("system", [], listed=record["input"])
+    return [replace(found, problem=problem.strip(), messages=[cut_up])]
 
 
 def _is_math_shepherd(record: Record) -> bool:

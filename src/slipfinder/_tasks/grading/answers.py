@@ -26,6 +26,13 @@ _DENIED = re.compile(
     re.I,
 )
 _DENIED_NUMBER = re.compile(r",? \*{0,2}not\*{0,2} [*$]{0,3}-?\d+(?:[.,/]\d+)*[*$%]{0,3}(?![\w-])")
+# From an answer's mark up to what is left, in a clause that rules other choices out.
+_RULED_OUT = re.compile(
+    r"(?:(?<=:)|(?<=answer is))[^:.\n]{0,200}?"
+    r"\b(?:exclud|eliminat|rul\w+ (?:\w+ )?out|is (?:wrong|incorrect))"
+    r"(?:[^\n]{0,200}\b(?:leav\w+(?: only)?|so|thus|hence|therefore),?(?: it is)?(?= \(?[A-Z]\b)"
+    r"|[^\n]*)"
+)
 _LAST_SENTENCES = 20  # in which an answer that is not stated as one is looked for
 
 
@@ -38,13 +45,14 @@ def grade(solution: str, answer: object) -> bool | None:
     """Whether `solution` ends in `answer`; None where that cannot be told.
 
     `answer` decides what is looked for: a choice's letter, yes or no, a number, an expression,
-    several values, or words. It can be a worked solution that boxes its answer, or marks it ####.
+    several values, or words. It can be a worked solution that boxes its answer, marks it ####,
+    or states it.
     """
     return graded(solution, answer).is_right
 
 
 def graded(solution: str, answer: object) -> Graded:
-    if not (reference := marked_answer(str(answer)) or str(answer).strip()[:LONGEST]):
+    if not (reference := _reference_in(str(answer))):
         return Graded(None, "")
     text, said = answering_part(solution), THINKING_END.split(solution)[-1]
     is_thinking = THINKING_START.match(said) or "<think>" in said
@@ -55,6 +63,8 @@ def graded(solution: str, answer: object) -> Graded:
         return literal
     if not (sort := _sort_of(reference)):
         return _graded_words(text, words_of(reference))
+    if sort is LETTERS:
+        text = _RULED_OUT.sub("", text)
     if not (given := _read(text, sort)):
         return Graded(None, "")
     expected = sort.opening(reference)
@@ -63,6 +73,12 @@ def graded(solution: str, answer: object) -> Graded:
     if re.fullmatch(r"-?\d+,-?\d+", reference) and "," in given:  # two values after all
         expected = reference.replace(",", ", ")
     return Graded(_same_maths(expected, given), given)
+
+
+def _reference_in(answer: str) -> str:
+    """A worked solution is read for the answer that it states, as any solution is."""
+    stated = final_answer(answer) if "\n" in answer.strip() and statements(answer) else None
+    return marked_answer(answer) or stated or answer.strip()[:LONGEST]
 
 
 def _graded_literal(text: str, reference: str) -> Graded | None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 from typing import NamedTuple
 
 from slipfinder._tasks.grading.notation import undressed
@@ -63,6 +64,8 @@ class Numeral(NamedTuple):
             return [month[0][:3], *(n.lstrip("0") for n in re.findall(r"\d+", body))], ""
         if meridiem and ":" not in body:
             body += ":00"
+        if "-" in body and "/" not in body and ":" not in body:  # a range, whose ends are decimals
+            return [f"{Decimal(end).normalize():f}" for end in re.findall(_END, body)], ""
         digits = [group.lstrip("0") for group in re.findall(r"[\da-f]+", body)]
         return digits, meridiem[1] if meridiem else ""
 

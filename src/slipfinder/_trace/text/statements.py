@@ -25,13 +25,15 @@ _PHRASE = re.compile(
     rf"(?:{_ANSWER})(?:{_WHICH})?(?:{_IS}|[*_\"]* ?[:：=])"
     r"|\bactually,? it(?:['’]s| is)|\bit(?:['’]s| is) actually"  # a change of mind
     r"|^[#* ]*(?:final )?answer[* ]*$"  # a heading
+    r"|^A:(?= ?-?[$\d][^\n]{0,40}\s*\Z)"  # the last line of GSM8K's model solutions
     r"|(?<!#)####(?= *(?:[^A-Za-z\n]+$|.{1,200}\Z))",  # GSM8K's mark, and no Markdown heading
     re.IGNORECASE | re.MULTILINE,
 )
 _LEAD = re.compile(r"(?:[\s:：]|[*_]+(?=[\s:]))*")
 _CLAUSE = re.compile(r"\\\[.*?\\\]|\$\$.*?\$\$|[^\n]*", re.DOTALL)
 SENTENCE_END = re.compile(
-    r"(?<!\b[A-Za-z]\.[a-z])(?<!\bRs)(?:\.|(?<![\d\\])!)\**(?:\s|$)|[。।\n]|(?<=\\\]) (?=[A-Z])"
+    r"(?<!\b[A-Za-z]\.[a-z])(?<!\bRs)(?:(?!(?<=\.\.)\. [-+*=])\.|(?<![\d\\])!)\**(?:\s|$)"
+    r"|[。।\n]|(?<=\\\]) (?=[A-Z])"
 )
 _NEXT_QUESTION = re.compile(
     r"^[#*\[ ]*(?:question|problem|q|user|human) ?\d*[*\]]*[:\]]", re.I | re.M
