@@ -16,6 +16,7 @@ dependencies:
   - rich>=13.8
   - safetensors>=0.8
   - scikit-learn>=1.5
+  - scipy>=1.13
   - tqdm>=4.66
   - typer>=0.27
   - pip

@@ -14,6 +14,7 @@ rule check:
         "../envs/model.yaml"
     threads: plan.threads("check")
     resources:
+        cpus_per_task=plan.cpus("check"),
         gpu=plan.gpus("check"),
         nodes=1,
         mem_mb=plan.memory_mb,

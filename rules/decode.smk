@@ -12,6 +12,7 @@ rule decode:
         "../envs/model.yaml"
     threads: plan.threads("decode")
     resources:
+        cpus_per_task=plan.cpus("decode"),
         gpu=plan.gpus("decode"),
         nodes=1,
         mem_mb=plan.memory_mb,

@@ -15,6 +15,7 @@ rule redo:
         "../envs/model.yaml"
     threads: plan.threads("redo")
     resources:
+        cpus_per_task=plan.cpus("redo"),
         gpu=plan.gpus("redo"),
         nodes=1,
         mem_mb=plan.memory_mb,

@@ -13,6 +13,7 @@ rule rollouts:
         "../envs/model.yaml"
     threads: plan.threads("rollouts")
     resources:
+        cpus_per_task=plan.cpus("rollouts"),
         gpu=plan.gpus("rollouts"),
         nodes=1,
         mem_mb=plan.memory_mb,

@@ -10,6 +10,7 @@ rule score:
         "../envs/model.yaml"
     threads: plan.threads("score")
     resources:
+        cpus_per_task=plan.cpus("score"),
         gpu=plan.gpus("score"),
         nodes=1,
         mem_mb=plan.memory_mb,

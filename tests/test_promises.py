@@ -47,6 +47,7 @@ def test_the_reference_gives_each_command_the_options_that_it_has():
         if not command.hidden:
             (row,) = [head + rest for head, rest in rows if re.match(rf"`{name}\b", head)]
             listed = code_in(row).union(*(groups[group] for group in groups if group in row))
+            listed.discard("--")  # which goes before an agent's command
             options = {o for p in command.params for o in (*p.opts, *p.secondary_opts)}
             assert {o for o in listed if o[:2] == "--"} == {o for o in options if o[:2] == "--"}, (
                 name

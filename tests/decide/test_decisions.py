@@ -156,3 +156,28 @@ def test_a_dry_run_prices_the_causes_and_saves_none(cli, write):
     # One proposal, and two tries at assigning the nine distinct reasons.
     assert ("Requests: at most 3," in out, "at most $" in out) == (True, True)
     assert not path.with_name("input.causes.yaml").exists()
+
+
+def test_flips_come_worse_first_and_count_a_move_from_a_half(cli, tmp_path):
+    def file(name, outcomes):
+        rows = (
+            {"id": f"{task}{n}", "group": task, "passed": passed, "confidences": [0.5]}
+            for task, pair in outcomes.items()
+            for n, passed in enumerate(pair)
+        )
+        (tmp_path / name).write_text("\n".join(map(json.dumps, rows)))
+        return tmp_path / name
+
+    yes, half, no = (True, True), (True, False), (False, False)
+    old = file("old.jsonl", {"a": no, "b": half, "c": yes, "d": yes})
+    new = file("new.jsonl", {"a": yes, "b": no, "c": no, "d": yes})
+    flipped = json.loads(cli("compare", old, new, "--json").out)["flipped"]
+    assert [each["task"] for each in flipped] == ["c", "b", "a"]
+    assert "2 tasks flipped for the worse, and 1 for the better." in cli("compare", old, new).out
+
+
+def test_a_long_system_prompt_takes_one_line(cli, write):
+    turns = [("system", "Rule.\n\n" * 99), ("user", "Add."), ("assistant", "1 + 1 = 3")]
+    rows = [{"messages": [{"role": role, "content": text} for role, text in turns]}]
+    out = cli("locate", write(rows), "--split", "turns", "--check", "arithmetic").out
+    assert sum("Rule." in line for line in out.splitlines()) == 1

@@ -91,7 +91,7 @@ def test_evaluate_gives_the_table_and_names_a_silent_check(cli, write, tmp_path)
     rows = [{"steps": ["no", "sums"], "first_error": first} for first in (1, 2, None)]
     out = cli("evaluate", write(rows), "--check", "arithmetic", "--out", tmp_path / "r").out
     assert "returned nothing for any step, so they add nothing here: arithmetic" in out
-    assert re.search(r"\bunfitted +\d", out)
+    assert re.search(r"\bchecked +\d", out)
     assert "no confidence, so there is no trend" in (tmp_path / "r/report.md").read_text()
 
 

@@ -70,7 +70,8 @@ def test_prose_and_calls_that_no_reader_took_leave_a_doubt_and_bookkeeping_none(
         return slipfinder.locate({"confidences": [0.99], "steps": ["So it is 4."], **more})
 
     assert located(usage={"note": "three words here"}, id="a b c").verdict == "clean"
-    for more in ({"scratch": "First I add them."}, {"did": {"name": "add", "arguments": {}}}):
+    prose = ({key: "First I add them."} for key in ("scratch", "said", "candidate"))
+    for more in (*prose, {"did": {"name": "add", "arguments": {}}}):
         found = located(**more)
         assert (found.verdict, found.left_out) == ("unclear", [f"its '{next(iter(more))}'"])
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -288,3 +289,92 @@ def test_it_holds_5000_runs_and_its_labels_calibrate_with_no_model(page, cli, wr
     lines = download.value.path().read_text().splitlines()[:20]
     assert cli("calibrate", write("\n".join(lines)), "--out", tmp_path / "fit.json").status == 0
     assert "arithmetic.holds" in (tmp_path / "fit.json").read_text()
+
+
+def test_a_key_in_a_filter_and_a_second_digit_lose_no_label(page, show):
+    show([trace("a", 12), trace("b", 12, confidences=[0.99] * 12)])
+    for key in "j34":
+        page.keyboard.press(key)
+    for control in ("select[name=verdict]", "#search"):
+        page.focus(control)
+        page.keyboard.press("u")
+    assert saved(page) == {"a": 4, "b": "-"}
+
+
+def test_labels_hold_under_another_signal_and_those_of_the_last_release_are_read(
+    page, show, cli, write, tmp_path
+):
+    show([chat()])
+    page.get_by_label("2", exact=True).check()
+    cli("locate", write([chat()]), "--signal", "min", "--html", tmp_path / "min.html")
+    page.goto((tmp_path / "min.html").as_uri())
+    assert page.inner_text("#labelled") == "1 of 1 labelled."
+
+    show([trace("a")])
+    key = digest(["a", [("", 0.5)] * 3, ["One", [("", "")] * 3], None])[:24]  # as 0.4.0 made it
+    page.evaluate(f"localStorage.setItem('slipfinder:{key}', '3')")
+    page.reload()
+    assert saved(page) == {"a": 3}
+
+
+def test_search_a_link_and_a_filter_agree_and_a_phone_starts_with_a_trace(page, show):
+    show([*(trace(f"run{n}", 12, problem=f"Add {n} pears") for n in range(30)), [0.99]])
+    assert fits_a_phone(page)
+    assert page.locator(".chain h3").first.bounding_box()["y"] < 540
+    assert page.locator("#of-checks").get_attribute("hidden") is not None
+    page.fill("#search", "17 PEARS")
+    assert page.inner_text(".chain h3").startswith("run17")
+    page.get_by_text("Jump to the suspect").click()
+    expect(page.locator("#trace-18-step-1")).to_be_focused()
+    page.fill("#search", "")
+    page.select_option("select[name=verdict]", "clean")
+    page.reload()
+    assert page.inner_text("#count") == "Showing 1 of 1 matching traces."
+    page.select_option("select[name=verdict]", "")
+    first = page.locator(".chain h3").all_inner_texts()
+    page.select_option("select[name=order]", "random")
+    assert page.locator(".chain h3").all_inner_texts() != first
+
+
+def test_a_cause_and_a_flipped_task_open_their_run(page, cli, write, tmp_path):
+    def located(name, numbers):
+        rows = [run(n) | {"id": task, "group": f"task {task}"} for task, n in enumerate(numbers)]
+        out = cli("locate", write(rows), "--split", "turns", "--check", "arithmetic", "--json").out
+        (tmp_path / name).write_text(out)
+        return tmp_path / name
+
+    old, new = located("old.jsonl", [0, 2, 4, 6]), located("new.jsonl", [0, 2, 4, 7])
+    for command, link in ((("causes", new), "3, step 2"), (("compare", old, new), "task 3")):
+        file = tmp_path / f"{command[0]}.html"
+        assert cli(*command, "--html", file).status == 0
+        page.goto(file.as_uri())
+        page.get_by_role("link", name=link).click()
+        expect(page.locator("#trace-1-step-2")).to_be_in_viewport()
+        card = page.inner_text(".chain")
+        assert all(said in card for said in ("It failed.", "Add 7.", "user: Go.", "7 + 1 = 9"))
+        assert fits_a_phone(page)
+
+
+def test_the_page_of_bisect_sums_up_and_draws_only_what_replays_told(page, cli, write, tmp_path):
+    file, log = tmp_path / "bisect.html", write([run(1) | {"id": HOSTILE}, run(3)])
+
+    def bisect(log, passed):
+        (script := tmp_path / "replay.py").write_text(
+            "import json, sys\nkeep = json.load(sys.stdin)['keep']\n"
+            f"print(json.dumps({{'passed': {passed}}}))"
+        )
+        words = "--split", "turns", "--max-replays", 16, "--html", file
+        cli("bisect", log, "--replay", f"{sys.executable} -S {script}", *words)
+        page.goto(file.as_uri())
+
+    bisect(log, "keep < 2")
+    assert page.inner_text("header .notice").startswith("2 runs: ")
+    assert page.locator("#summary tbody tr").count() == page.locator(".curve").count() == 2
+    page.get_by_text("Open the whole run").last.click()
+    expect(page.locator("#trace-2-step-2")).to_be_in_viewport()
+    assert "Add 3." in page.inner_text(".chain:has(#trace-2-step-2)")
+    assert fits_a_phone(page)
+    bisect(log, "None")
+    assert (page.locator("section").count(), page.locator(".curve").count()) == (2, 0)
+    bisect(write([run(2)]), "None")
+    assert page.inner_text("header .notice") == "No run was bisected."

@@ -16,7 +16,8 @@ from slipfinder._report.origin import public_url
 
 def setting(size, found, limits=()):
     sweep = {"sweep": "s", "settings": {"size": size}}
-    erring = {"all": {"first": {"checked": found}}}
+    first, beats = {"checked": found, "uniform": 0.58}, {"checked": found > 0.9}
+    erring = {"all": {"first": first, "strongest_baseline": "uniform", "beats_baseline": beats}}
     return {"sweep": sweep, "limits": limits, "label_free": "checked", "localization": erring}
 
 
@@ -40,6 +41,7 @@ def test_a_sweep_says_who_leads(first, said):
     sentence = comparison.lead("b", runs)
     assert sentence.startswith("size 2 leads: with no labels, it finds 60%")
     assert said in sentence
+    assert sentence.endswith("not shown to beat its own best guess, at 58%.")
     assert ("unpaired" in sentence) == bool(first)
 
 

@@ -18,6 +18,7 @@ from support.tiny import load_local, save_tiny
 
 from slipfinder._models.base import Generate, Prompt
 from slipfinder._models.local import memory
+from slipfinder._study.running import gpus
 
 ROOT = Path(__file__).parents[2]
 HOLD_A_GPU = """
@@ -107,3 +108,16 @@ def test_the_conda_environments_have_the_bounds_of_pyproject():
         needs = [Requirement(line) for line in listed if not line.startswith(("python=", "pip"))]
         found = {in_conda.get(need.name, need.name): need.specifier for need in needs}
         assert found == {key: bounds[key] for key in bounds.keys() - outside - others}
+
+
+def test_gpus_are_named_by_their_place_on_the_bus(tmp_path, monkeypatch):
+    (program := tmp_path / "nvidia-smi").write_text(
+        '#!/bin/sh\ncase "$1" in *index) printf "0\\n1\\n";; *) printf "GPU-a\\nGPU-b\\n";; esac'
+    )
+    program.chmod(0o755)
+    monkeypatch.setattr(os, "environ", {"PATH": str(tmp_path)})
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(gpus, "visible_gpus", gpus.visible_gpus.__wrapped__)
+    with gpus.own_gpus(2):
+        assert os.environ["CUDA_VISIBLE_DEVICES"] == "0,1"
+        assert os.environ["CUDA_DEVICE_ORDER"] == "PCI_BUS_ID"

@@ -143,6 +143,7 @@ def test_an_input_file_is_keyed_by_its_content(plan):
 @pytest.mark.parametrize("preset", presets())
 def test_every_preset_plans_without_torch(tmp_path, preset):
     make_study(tmp_path, preset)
+    (tmp_path / "labelled.jsonl").touch()  # which the preset `agent` expects
     command = [sys.executable, "-X", "importtime", "-m", "slipfinder", "status"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert not {"torch", "huggingface_hub"} & set(done.stderr.split())

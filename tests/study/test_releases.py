@@ -55,8 +55,9 @@ def metrics():
 
 def differences(old, new, path=""):
     if path.endswith("/methods"):  # rows, of which ours now have the names of the other tables
-        old = {RENAMED.get(row["method"], row["method"]): row["first_slips"] for row in old}
         new = {row["method"]: row["first_slips"] for row in new}
+        names = RENAMED | ({} if "unfitted" in new else {"default rule with checks": "checked"})
+        old = {names.get(row["method"], row["method"]): row["first_slips"] for row in old}
     if not isinstance(old, dict):
         is_sentence = isinstance(old, str) and old.endswith(".")
         return [] if old == new or is_sentence else [(path, old, new)]

@@ -66,9 +66,9 @@ def compare(
     return change_between(before, after, _namer(model, causes, cache), tolerate)
 
 
-def runs_in(source: Runs, settings: TextSettings) -> list[Run]:
+def runs_in(source: Runs, settings: TextSettings, keeps_lines: bool = False) -> list[Run]:
     if isinstance(source, str | os.PathLike):
-        return read_runs(documents_of(Path(source)), settings, name_of(Path(source)))
+        return read_runs(documents_of(Path(source)), settings, name_of(Path(source)), keeps_lines)
     records = (each.to_dict() if hasattr(each, "to_dict") else each for each in source)
     return read_runs(as_documents(records), settings, "the input")
 

@@ -33,7 +33,7 @@ def calibrate(
     format: str | None = None,
     cache: "Cache" = None,
 ) -> Calibration:
-    """Fit the `calibrated` localizer on a file of labelled traces, or on its records as dicts."""
+    """Fit the `calibrated` localizer on each trace's first error, or else on whether it passed."""
     settings = text_settings(split, pattern, thinking, None, fields, failed, format)
     return calibrate_records(traces, settings, Scorer(model, None, checks, cache), signal, coverage)
 
@@ -41,7 +41,7 @@ def calibrate(
 def calibrate_records(
     source: Records, settings: TextSettings, scorer: Scorer, signal: str, coverage: float
 ) -> Calibration:
-    records, _ = labelled(read_all(source, settings))
+    records, _ = labelled(read_all(source, settings), takes_outcomes=True)
     return fitting.calibrate(scorer.all(records), signal, coverage)
 
 

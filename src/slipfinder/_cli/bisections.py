@@ -41,7 +41,7 @@ def report(results: Iterable[Bisection], as_json: bool, html: Path | None) -> No
         else:
             _show(found)
         held += [found] if html else []
-    if html and held:
+    if html:
         from slipfinder._report.bisections import write_bisections
 
         write_bisections(html, held)
@@ -64,7 +64,8 @@ def _show(found: Bisection) -> None:
         if is_suspect or step.tried or len(found.steps) <= _MOST_ROWS:
             line = Text(printable(" ".join(step.text.split())), no_wrap=True, overflow="ellipsis")
             counts = f"{step.passed}/{step.tried}" if step.tried else ""
-            figures = str(number), _bar(step), counts, f"{step.p_decisive:.2f}"
+            bar = _bar(step) if found.has_curve else "-"
+            figures = str(number), bar, counts, f"{step.p_decisive:.2f}"
             table.add_row(
                 ">" if is_suspect else "", *figures, line, style="bold" if is_suspect else ""
             )

@@ -58,8 +58,9 @@ def causes(
 
     refuse_to_overwrite(html, [file, saved], PAGE)
     settings = options.Shared(fields=fields, format=format).settings()
-    found = causes_of(runs_in(file, settings), _namer(shared, saved, file))
-    _write(found, of_causes(found), as_json, markdown, html)
+    runs = runs_in(file, settings, keeps_lines=bool(html))
+    found = causes_of(runs, _namer(shared, saved, file))
+    _write(found, of_causes(found, runs), as_json, markdown, html)
 
 
 @options.with_shared
@@ -92,7 +93,7 @@ def compare(
     refuse_to_overwrite(html, [old, new, saved], PAGE)
     is_gate = bool(fail_on) or tolerate is not None
     settings = options.Shared(fields=fields, format=format).settings()
-    before, after = runs_in(old, settings), runs_in(new, settings)
+    before, after = (runs_in(file, settings, keeps_lines=bool(html)) for file in (old, new))
     if is_gate and shared.dry_run:
         raise SlipfinderError("a dry run cannot pass a gate; drop --fail-on and --tolerate")
     name_causes = _namer(shared, saved, old)
@@ -102,7 +103,7 @@ def compare(
         if is_gate:  # a gate that could not look must not pass
             raise SlipfinderError(f"there is no verdict yet, since {error}") from None
         raise
-    _write(found, of_a_change(found), as_json, markdown, html)
+    _write(found, of_a_change(found, before, after), as_json, markdown, html)
     gates = [found] if is_gate else []
     if fail_on and tolerate is not None:  # both have to hold
         gates.append(change_between(before, after, _namer(options.OfModel(), None, old), None))
@@ -150,9 +151,9 @@ def _write(
     if as_json:
         say(json.dumps(found, indent=1))
     elif markdown:
-        say(decision.rendered("md").rstrip())
+        say(decision.markdown().rstrip())
     else:
         show_decision(decision)
     if html:
-        write_text(html, decision.rendered("html"))
+        write_text(html, decision.page())
         tell(f"Page: {html}")

@@ -1,6 +1,7 @@
 """A location, or a summary of many, for a terminal."""
 
 import math
+import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -23,6 +24,7 @@ _CAUSES_IN_FULL, _PIPED_WIDTH = 5, 170
 _STYLES = {"clean": "bold green", "slip": "bold red", "unclear": "bold yellow"}
 _FOLDED_TURN, _FOLDED_CONTEXT, _SUSPECTS_CONTEXT = 800, 240, 4000  # characters
 _MOST_IN_FULL, _AROUND = 8, 1  # turns: of a longer run, only those around the suspect are in full
+_SYSTEM_PROMPT = re.compile(r"(?:system|developer): .*?(?=\n\n(?:user|assistant): |\Z)", re.DOTALL)
 _UNCALIBRATED = "Probabilities are uncalibrated; 'slipfinder calibrate' fits them to your model."
 
 
@@ -66,7 +68,7 @@ def verdict_line(location: Location) -> str:
 def _weakest(step: LocatedStep, signal: str) -> str:
     if not step.weakest or step.weakest.probability is None:
         return ""
-    text, chance, alternatives = step.weakest
+    text, chance, alternatives, _ = step.weakest
     weighed = ", ".join(f"{other!r} {share:.2f}" for other, share in alternatives[:4])
     return f"weakest token for '{signal}': {text!r} {chance:.2f}" + (
         f"; it also weighed {weighed}" if weighed else ""
@@ -77,6 +79,20 @@ def _names_a_suspect(location: Location) -> bool:
     return location.verdict != "clean" and location.has_evidence
 
 
+def _one_line(text: str, style: str = "") -> Text:
+    line = _text(" ".join(text[:_FOLDED_TURN].split()), style)
+    line.no_wrap, line.overflow = True, "ellipsis"
+    return line
+
+
+def _add_context(table: Table, context: str, longest: int) -> None:
+    if system := _SYSTEM_PROMPT.match(context):
+        table.add_row("", "", "", "", _one_line(system[0], "dim"))
+        context = context[system.end() :].lstrip()
+    if context:
+        table.add_row("", "", "", "", _text(shortened(context, longest), "dim"))
+
+
 def _add_step(table: Table, location: Location, number: int) -> None:
     step = location.steps[number - 1]
     marked = number == location.suspect and _names_a_suspect(location)
@@ -84,9 +100,7 @@ def _add_step(table: Table, location: Location, number: int) -> None:
     figures = f"{number}", confidence, f"{step.p_first_slip:.2f}" if location.has_evidence else "-"
     is_long = location.is_run and len(location.steps) > _MOST_IN_FULL
     if is_long and (abs(number - location.suspect) > _AROUND or not location.has_evidence):
-        line = _text(" ".join(f"{step.agent or ''} {step.text[:_FOLDED_TURN]}".split()))
-        line.no_wrap, line.overflow = True, "ellipsis"
-        table.add_row("", *figures, line)
+        table.add_row("", *figures, _one_line(f"{step.agent or ''} {step.text}"))
         return
     text = _text(step.text if step.context is None else shortened(step.text, _FOLDED_TURN))
     if marked:
@@ -94,8 +108,7 @@ def _add_step(table: Table, location: Location, number: int) -> None:
     if step.agent:
         text = _text(f"{step.agent}: ", "bold") + text
     if step.context:
-        context = shortened(step.context, _SUSPECTS_CONTEXT if marked else _FOLDED_CONTEXT)
-        table.add_row("", "", "", "", _text(context, "dim"))
+        _add_context(table, step.context, _SUSPECTS_CONTEXT if marked else _FOLDED_CONTEXT)
     style = _STYLES[location.verdict] if marked else ""
     table.add_row((">" if marked else ""), *figures, text, style=style)
     if found := ", ".join(f"{name} {value:.2f}" for name, value in step.checks.items()):

@@ -82,7 +82,8 @@ def compare_sides(old: Side, new: Side, tolerate: float | None) -> Json:
     for name in sorted({*before.names, *after.names} - {""}) if are_located else ():
         own = changed(before.rates(before.names == name), after.rates(after.names == name))
         causes.append({"name": name, **own, "verdict": _direction(own["change"], "grew", "shrank")})
-    flips = np.flatnonzero(np.sign(was - 0.5) * np.sign(now - 0.5) < 0)
+    crossed = np.flatnonzero(np.abs(np.sign(was - 0.5) - np.sign(now - 0.5)) > 0)
+    flips = sorted(crossed, key=lambda n: now[n] - was[n])  # the worse first
     notes = {
         _ONLY_FAILURES: lacks_passes,
         coverage.describe(): coverage.missing and not lacks_passes,

@@ -1,10 +1,13 @@
 """Runs with their outcomes, from raw logs or from the lines of `locate` and `bisect`."""
 
+import json
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from slipfinder._errors import SlipfinderError
+from slipfinder._files import Json
 from slipfinder._formats.files.documents import Document, guarded
 from slipfinder._formats.library.located import Conclusion, conclusion_in, is_located
 from slipfinder._formats.plain import text_of
@@ -18,15 +21,19 @@ class Run(NamedTuple):
     task: str  # runs that share this are trials of one task
     passed: bool | None
     found: Conclusion | None  # None for a raw run
+    line: bytes = b""  # of `locate` or `bisect`, compressed, for a page that shows the run
 
 
-def read_runs(documents: Iterable[Document], settings: TextSettings, name: str) -> list[Run]:
+def read_runs(
+    documents: Iterable[Document], settings: TextSettings, name: str, keeps_lines: bool = False
+) -> list[Run]:
     """A run for each record, even if it cannot be read. No two may share an id."""
     documents = iter(documents)
     if not (first := list(islice(documents, 1))):
         raise SlipfinderError(f"{name}: it holds no run")
     documents = chain(first, documents)
-    placed = located_runs(documents) if is_located(first[0].value) else _raw(documents, settings)
+    are_lines = is_located(first[0].value)
+    placed = located_runs(documents, keeps_lines) if are_lines else _raw(documents, settings)
     runs: dict[str, Run] = {}
     for place, run in placed:
         if run.id in runs:
@@ -38,11 +45,20 @@ def read_runs(documents: Iterable[Document], settings: TextSettings, name: str) 
     return list(runs.values())
 
 
-def located_runs(documents: Iterable[Document]) -> Iterator[tuple[str, Run]]:
+def located_runs(
+    documents: Iterable[Document], keeps_lines: bool = False
+) -> Iterator[tuple[str, Run]]:
     for document in documents:
         if isinstance(run := guarded(document.place, _of_a_line, document), SlipfinderError):
             raise run
+        if keeps_lines and document.value["steps"]:
+            run = run._replace(line=zlib.compress(json.dumps(document.value).encode(), 1))
         yield document.place, run
+
+
+def line_of(run: Run) -> Json:
+    line: Json = json.loads(zlib.decompress(run.line))
+    return line | {"id": run.id}
 
 
 def _of_a_line(document: Document) -> Run:

@@ -30,7 +30,7 @@ from slipfinder._localize.formulas import Trend, first_slip
 from slipfinder._localize.hazard import LEAST_ERRING_GROUPS, deal_folds
 from slipfinder._localize.own import LOCALIZERS, own_scores
 from slipfinder._localize.rows import Indices, Values
-from slipfinder._localize.token_methods import SIGNALS
+from slipfinder._localize.token_methods import SIGNALS, with_own_signal
 from slipfinder._localize.truth import Truth, as_labelled
 from slipfinder._localize.verdict import Judgement
 from slipfinder._settings import Plugin
@@ -57,7 +57,7 @@ def analyse(
 ) -> Analysed:
     """A `saved` calibration is tested as it is, in place of ones fitted fold by fold."""
     asked = asked or TableSettings()
-    traces = list(map(as_labelled, traces))
+    traces = with_own_signal(list(map(as_labelled, traces)), settings.signal)
     signals, truth, kind = shared_signals(traces), Truth.of(traces), kind_of(traces)
     needed = columns_needed(weighed(saved)) if saved else []
     evidence = Evidence.of(traces, settings.signal, dict.fromkeys([*signals, *needed]))
@@ -84,8 +84,11 @@ def analyse(
     ours = {
         name: _rule(name, judgement, evidence, label_free) for name, judgement in judged.items()
     }
+    of_tokens = list(named.of_tokens(traces, {name: SIGNALS.find(name) for name in asked.signals}))
+    scores = {each.name: each.scores for each in of_tokens if each.scores is not None}
+    shown = replace(evidence, columns={**scores, **evidence.columns})
     users = [
-        named.Method(own.name, rows.best(_own_scores(own, evidence, trend)), source="Your own")
+        named.Method(own.name, rows.best(_own_scores(own, shown, trend)), source="Your own")
         for own in settings.localizers
     ]
     first, *others = ours.values()
@@ -95,10 +98,11 @@ def analyse(
     methods = [
         *named.of_baselines(baselines),
         *study,
-        *named.of_tokens(traces, {name: SIGNALS.find(name) for name in asked.signals}),
+        *of_tokens,
         *named.of_checks(evidence, validation),
         *users,
         *(ours[name] for name in _IN_THE_TABLE if name in ours),
+        *named.of_outcomes(evidence, kind, truth.without_labels().with_outcomes(traces), folds),
     ]
     if np.isnan(confidence).all():
         methods = [method for method in methods if method.name != "first-slip"]
@@ -107,7 +111,7 @@ def analyse(
         fused, cost = named.fused_with(validation, own_signals), ours.get("checked", first).tokens
         methods.append(named.of_a_rule("checked, with your signals", fused, True, cost))
     localization = localization_metrics(picks, baselines, truth, boot, own_names)
-    found = localization["all"]["intervals"]
+    found, guess = localization["all"]["intervals"], localization["all"]["strongest_baseline"]
     values = np.array([str(trace.columns.get(asked.by or "", "")) for trace in traces])
     parts = {str(value): values == value for value in np.unique(values) if value}
 
@@ -142,7 +146,7 @@ def analyse(
         "agents": agent_metrics(traces, picks | baselines, boot),
         "checks": None,
         "silent_checks": [name for name, found in evidence.checks.items() if found.is_silent],
-        "methods": method_table(methods, found, truth, folds, boot, parts)
+        "methods": method_table(methods, found, guess, truth, folds, boot, parts)
         if truth.erring.any()
         else [],
         "methods_by": asked.by,

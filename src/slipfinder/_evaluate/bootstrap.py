@@ -1,5 +1,6 @@
 """95% intervals that resample whole problems, since a problem's chains rise and fall together."""
 
+from statistics import NormalDist
 from typing import Any, TypedDict
 
 import numpy as np
@@ -88,6 +89,14 @@ def _widened(found: Estimate, low: float, high: float) -> Estimate:
 
 def above_zero(estimate: Estimate) -> bool:
     return estimate["low"] is not None and estimate["low"] > 0
+
+
+def above_zero_among(estimate: Estimate, comparisons: int) -> bool:
+    """Whether it is above zero with its interval widened for so many comparisons (Bonferroni)."""
+    if estimate["value"] is None or estimate["low"] is None:
+        return False
+    widening = NormalDist().inv_cdf(0.025 / comparisons) / NormalDist().inv_cdf(0.025)
+    return estimate["value"] - widening * (estimate["value"] - estimate["low"]) > 0
 
 
 def below_zero(estimate: Estimate) -> bool:

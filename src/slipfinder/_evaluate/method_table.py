@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from slipfinder._evaluate.bootstrap import Bootstrap, Estimate
+from slipfinder._evaluate.bootstrap import Bootstrap, Estimate, above_zero_among
 from slipfinder._evaluate.named_methods import Method, filled
-from slipfinder._evaluate.steps import auroc_estimate
+from slipfinder._evaluate.steps import auprc_estimate, auroc_estimate
 from slipfinder._evaluate.verdicts import f1_estimate, harmonic
 from slipfinder._files import Json
 from slipfinder._localize.rows import Flags, Indices, Values
@@ -19,6 +19,7 @@ _THRESHOLDS = 50
 def method_table(
     methods: Sequence[Method],
     found: Mapping[str, Estimate],
+    guess: str,
     truth: Truth,
     folds: Indices,
     boot: Bootstrap,
@@ -26,7 +27,8 @@ def method_table(
 ) -> list[Json]:
     """A method that gave no step a score has no row.
 
-    `found` has the first slips of those that are known already, and `parts` break the table down.
+    `found` has the first slips of those that are known already. `guess` is the best baseline, and
+    `parts` break the table down.
     """
     able = [each for each in methods if each.scores is None or not np.isnan(each.scores).all()]
     hits = {each.name: each.suspects(truth.rows) == truth.first for each in able}
@@ -34,11 +36,11 @@ def method_table(
     def row(method: Method) -> Json:
         own, right = hits[method.name], _right(method, truth, folds)
         labels = "fitted" if method.is_fitted else "no" if right is None else "threshold"
-        auroc = (
-            None
-            if method.scores is None
-            else auroc_estimate(filled(method.scores), truth.slips, truth.rows.trace, boot)
-        )
+        auroc, auprc = None, None
+        if method.scores is not None:
+            ranked = filled(method.scores), truth.slips, truth.rows.trace, boot
+            auroc, auprc = auroc_estimate(*ranked), auprc_estimate(*ranked)
+        over_guess = boot.difference(own, hits[guess], truth.erring)
         costs = np.zeros(len(own)) if method.tokens is None else method.tokens
         everything = np.ones(len(own), bool)
         return {
@@ -47,9 +49,13 @@ def method_table(
             "gain": boot.difference(own, hits[REFERENCE], truth.erring)
             if REFERENCE in hits
             else None,
+            "over_guess": over_guess,
+            "beats_guess": above_zero_among(over_guess, len(able)),
             "step_auroc": auroc,
+            "step_auprc": auprc,
             "f1": None if right is None else f1_estimate(right, truth, boot),
-            "labels": labels,
+            "labels": "outcomes" if method.needs_only_outcomes else labels,
+            "is_published": method.source not in ("", "slipfinder", "Your own"),
             "tokens": boot.estimate(boot.ratios(costs, everything), everything),
             "source": method.source,
             "note": method.note,

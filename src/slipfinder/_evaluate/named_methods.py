@@ -7,30 +7,35 @@ from typing import NamedTuple
 import numpy as np
 
 from slipfinder._evaluate.crossval import CrossValidation
-from slipfinder._localize import token_methods
+from slipfinder._localize import hazard, token_methods
 from slipfinder._localize.evidence import Checked, Evidence
+from slipfinder._localize.features import feature_names, features
+from slipfinder._localize.formulas import first_slip
 from slipfinder._localize.rows import Indices, Rows, Values
 from slipfinder._localize.token_methods import Signal, scored_tokens, step_scores
+from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import Judgement
-from slipfinder._trace.trace import Trace
+from slipfinder._trace.trace import Kind, Trace
 
 _TOP_FEW = "Approximated from the top few logprobs"
-_OF_TOKENS: dict[str, tuple[Signal, str, str]] = {
-    "mean probability": (token_methods.mean_probability, "Malinin and Gales, 2021", ""),
-    "lowest probability": (token_methods.lowest_probability, "Manakul et al., 2023", ""),
-    "entropy": (token_methods.entropy, "Fomicheva et al., 2020", _TOP_FEW),
-    "margin": (token_methods.margin, "Wang and Zhou, 2024", ""),
-    "self-certainty": (token_methods.self_certainty, "Kang et al., 2025", _TOP_FEW),
-    "DeepConf": (
-        token_methods.group_confidence,
-        "Fu et al., 2025",
-        f"{_TOP_FEW}; a step is a group",
-    ),
+_OF_TOKENS: dict[str, tuple[Signal, str]] = {
+    "mean probability": (token_methods.mean_probability, "Malinin and Gales, 2021"),
+    "lowest probability": (token_methods.lowest_probability, "Manakul et al., 2023"),
+    "entropy": (token_methods.entropy, "Fomicheva et al., 2020"),
+    "margin": (token_methods.margin, "Wang and Zhou, 2024"),
+    "self-certainty": (token_methods.self_certainty, "Kang et al., 2025"),
+    "DeepConf": (token_methods.group_confidence, "Fu et al., 2025"),
+}
+# The field of a token's `whole` that makes a method exact, and its sign.
+_EXACT = {
+    "entropy": ("entropy", -1),
+    "self-certainty": ("self_certainty", 1),
+    "DeepConf": ("top_logprob", -1),
 }
 _OF_CHECKS = {
     "judge": ("P(True)", "Kadavath et al., 2022"),
     "again": ("agreement among samples", "Wang et al., 2023"),
-    "semantic_entropy": ("semantic entropy", "Kuhn et al., 2023"),
+    "semantic_entropy": ("semantic entropy", "Farquhar et al., 2024"),
     "probe": ("probe", "Azaria and Mitchell, 2023"),
     "verifier": ("reward model", "Lightman et al., 2024"),
     "critic": ("critic", "Zheng et al., 2024"),
@@ -47,6 +52,7 @@ class Method(NamedTuple):
     tokens: Values | None = None  # that each trace costs, beyond its own
     source: str = ""
     note: str = ""
+    needs_only_outcomes: bool = False  # to be fitted
 
     def suspects(self, rows: Rows) -> Indices:
         return rows.best(-filled(np.asarray(self.scores))) if self.picks is None else self.picks
@@ -69,7 +75,11 @@ def of_baselines(picks: Mapping[str, Indices]) -> Iterator[Method]:
 def of_tokens(traces: Sequence[Trace], own: Mapping[str, Signal]) -> Iterator[Method]:
     steps = [scored_tokens(step) for trace in traces for step in trace.steps]
     has_alternatives = any(token.alternatives for tokens in steps for token in tokens)
-    for name, (signal, source, note) in _OF_TOKENS.items():
+    wholes = [token.whole for tokens in steps for token in tokens]
+    for name, (signal, source) in _OF_TOKENS.items():
+        note = _TOP_FEW if name in _EXACT else ""
+        if note and all(getattr(whole, _EXACT[name][0]) is not None for whole in wholes):
+            signal, note = token_methods.exactly(*_EXACT[name]), ""
         if any(steps) and (has_alternatives or name.endswith("probability")):
             yield Method(name, scores=step_scores(name, signal, steps), source=source, note=note)
     for name, signal in own.items():
@@ -95,6 +105,19 @@ def of_a_rule(
     name: str, judgement: Judgement, is_fitted: bool, tokens: Values | None = None
 ) -> Method:
     return Method(name, judgement.suspects, judgement.p_right, is_fitted, tokens, "slipfinder")
+
+
+def of_outcomes(
+    evidence: Evidence, kind: Kind, outcomes: Truth, folds: Indices
+) -> Iterator[Method]:
+    """Confidence, calibrated on which traces passed. It needs enough of both kinds."""
+    problems = (
+        len(set(outcomes.groups[each])) for each in (outcomes.clean, outcomes.errs_somewhere)
+    )
+    if min(problems) >= 2 * hazard.LEAST_ERRING_GROUPS and not np.isnan(evidence.confidence).all():
+        p_right = hazard.held_out(features(evidence, feature_names(kind)), outcomes, folds)
+        picks = evidence.rows.best(first_slip(evidence.rows, p_right))
+        yield Method("calibrated on outcomes", picks, p_right, True, None, "slipfinder", "", True)
 
 
 def fused_with(validation: CrossValidation, signals: Sequence[Method]) -> Judgement:

@@ -2,13 +2,18 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from slipfinder._settings import AnyCase, Count, Natural, Plugin, Settings
+from slipfinder._settings import Count, Natural, Plugin, Settings
+
+
+def _in_any_case(signal: str) -> str:
+    """A function of the user's, as module:function, keeps its case."""
+    return signal.strip() if ":" in signal else signal.strip().lower()
 
 
 class Analysis(Settings):
-    signal: Annotated[str, AnyCase] = "confidence"
+    signal: Annotated[str, AfterValidator(_in_any_case)] = "confidence"
     min_offset_steps: Count = 20
     resamples: Annotated[Count, Field(ge=100, le=100_000)] = 2000
     folds: Annotated[Count, Field(ge=2, le=100)] = 10

@@ -1,5 +1,7 @@
 """Step by step: the trend over positions, and how well confidence tells wrong from right."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from slipfinder._evaluate.bootstrap import Bootstrap, Estimate, number
@@ -20,26 +22,42 @@ def _auroc(wrong: Values, right: Values) -> Values:
         return np.asarray((below * right).sum(-1) / (wrong.sum(-1) * right.sum(-1)))
 
 
-def auroc(confidence: Values, slips: Values) -> float | None:
+def _auprc(wrong: Values, right: Values) -> Values:
+    """The mean precision at each wrong step, if all up to its confidence are flagged."""
+    found, flagged = np.cumsum(wrong, axis=-1), np.cumsum(wrong + right, axis=-1)
+    with np.errstate(invalid="ignore"):
+        return np.asarray((wrong * found / np.maximum(flagged, 1e-12)).sum(-1) / wrong.sum(-1))
+
+
+Area = Callable[[Values, Values], Values]
+
+
+def auroc(confidence: Values, slips: Values, area: Area = _auroc) -> float | None:
     judged = ~np.isnan(slips + confidence)
     if not judged.any():
         return None
     _, rank = np.unique(confidence[judged], return_inverse=True)
     counts = (np.bincount(rank, slips[judged] == label).astype(float) for label in (1, 0))
-    return number(_auroc(*counts))
+    return number(area(*counts))
 
 
-def auroc_estimate(confidence: Values, slips: Values, trace: Indices, boot: Bootstrap) -> Estimate:
+def auroc_estimate(
+    confidence: Values, slips: Values, trace: Indices, boot: Bootstrap, area: Area = _auroc
+) -> Estimate:
     """The value is exact. The resamples round ranks into bins, to stay fast."""
     judged = ~np.isnan(slips + confidence)
     values = confidence[judged]
     bins = np.searchsorted(np.sort(values), values) * _RANK_BINS // max(len(values), 1)
     cell = boot.units[trace[judged]] * _RANK_BINS + bins
     counts = (np.bincount(cell, slips[judged] == label, boot.size * _RANK_BINS) for label in (1, 0))
-    samples = _auroc(*(boot.weights @ count.reshape(boot.size, -1) for count in counts))
+    samples = area(*(boot.weights @ count.reshape(boot.size, -1) for count in counts))
     return boot.estimate(samples, np.bincount(trace, judged) > 0) | {
-        "value": auroc(confidence, slips)
+        "value": auroc(confidence, slips, area)
     }
+
+
+def auprc_estimate(confidence: Values, slips: Values, trace: Indices, boot: Bootstrap) -> Estimate:
+    return auroc_estimate(confidence, slips, trace, boot, _auprc)
 
 
 def _centred_on(mean: float, spread: Estimate) -> Estimate:

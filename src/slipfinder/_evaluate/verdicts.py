@@ -4,7 +4,7 @@ import numpy as np
 
 from slipfinder._evaluate.bootstrap import Bootstrap, Estimate, number
 from slipfinder._files import Json
-from slipfinder._localize.rows import Flags, Values
+from slipfinder._localize.rows import Flags, Indices, Values
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import LIKELY, Judgement
 
@@ -45,6 +45,9 @@ def verdict_metrics(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json
             for length in np.unique(lengths[clean])
             if (among := clean & (lengths == length)).any()
         },
+        "brier": boot.mean((judgement.p_clean - clean) ** 2, truth.known),
+        "calibration_error": _calibration_error(judgement.p_clean, truth, boot),
+        "risk_coverage_area": _risk_coverage_area(judgement, truth),
         "selective": _selective(judgement, truth, boot),
         "reliability": _reliability(judgement, truth, boot),
     }
@@ -64,11 +67,33 @@ def harmonic(one: Values, other: Values) -> Values:
     return 2 * one * other / np.maximum(one + other, 1e-12)
 
 
-def _selective(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
-    """Accuracy of the likeliest answer (a step, or clean), if only the surest chains get one."""
+def _calibration_error(p_clean: Values, truth: Truth, boot: Bootstrap) -> Estimate:
+    """The mean gap between `p_clean` and the share of clean traces, in ten bins of equal width."""
+    bins, gaps = np.minimum(np.floor(p_clean * _BINS), _BINS - 1), p_clean - truth.clean
+    each = (np.abs(boot.totals(np.where(truth.known & (bins == n), gaps, 0))) for n in range(_BINS))
+    with np.errstate(invalid="ignore"):
+        return boot.estimate(sum(each, np.zeros(1)) / boot.totals(truth.known), truth.known)
+
+
+def _answers(judgement: Judgement, truth: Truth) -> tuple[Indices, Values]:
+    """Each trace's likeliest answer, which is a step or 0 for clean, and its chance."""
     best = truth.rows.max(judgement.p_first_slip)
     answer = np.where(judgement.p_clean >= best, 0, judgement.suspects)
-    sureness = np.maximum(judgement.p_clean, best)
+    return answer, np.maximum(judgement.p_clean, best)
+
+
+def _risk_coverage_area(judgement: Judgement, truth: Truth) -> Estimate:
+    """The share of wrong answers among the surest so many, averaged over how many."""
+    answer, sureness = (each[truth.known] for each in _answers(judgement, truth))
+    _, rank, sizes = np.unique(-sureness, return_inverse=True, return_counts=True)
+    wrong = np.bincount(rank, answer != truth.first[truth.known])
+    area = (np.cumsum(wrong) / np.cumsum(sizes)) @ sizes / sizes.sum()
+    return {"value": number(area), "low": None, "high": None}
+
+
+def _selective(judgement: Judgement, truth: Truth, boot: Bootstrap) -> Json:
+    """Accuracy of the likeliest answer (a step, or clean), if only the surest chains get one."""
+    answer, sureness = _answers(judgement, truth)
     curve = {}
     for tenths in range(1, _BINS + 1):
         among = truth.known & (sureness >= np.quantile(sureness[truth.known], 1 - tenths / _BINS))

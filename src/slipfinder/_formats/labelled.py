@@ -8,7 +8,7 @@ from slipfinder._formats.reading import Reading, UnreadError
 from slipfinder._trace.trace import Trace
 
 
-def labelled(read: Iterable[Reading]) -> tuple[list[Trace], int]:
+def labelled(read: Iterable[Reading], takes_outcomes: bool = False) -> tuple[list[Trace], int]:
     """The traces with a label, and the number without. A fault stops it: figures would hide one."""
     records, unlabelled, guesses = [], [], 0
     for place, found in read:
@@ -18,7 +18,7 @@ def labelled(read: Iterable[Reading]) -> tuple[list[Trace], int]:
             raise found
         elif found.label and found.label.is_guess:
             guesses += 1
-        elif found.label:
+        elif found.label or (takes_outcomes and found.passed is not None):
             records.append(found)
         else:
             unlabelled.append(place)

@@ -110,9 +110,14 @@ def from_choice(logprobs: Any) -> list[Logged]:
 def _weighed(top: Any) -> Iterable[tuple[str, float | None]]:
     if isinstance(top, Mapping):
         return ((text, probability(logprob)) for text, logprob in top.items())
-    return (
-        (either(other, "token", "tok_str", "text") or "", _chance(other)) for other in top or ()
-    )
+    return map(_alternative, top or ())
+
+
+def _alternative(entry: Mapping[str, Any]) -> tuple[str, float | None]:
+    text, logprob = entry.get("token"), entry.get("logprob")
+    if text and type(logprob) is float and logprob <= 0:  # nearly all are, so this comes first
+        return text, math.exp(logprob)
+    return either(entry, "token", "tok_str", "text") or "", _chance(entry)
 
 
 def from_gemini(result: Mapping[str, Any] | None) -> list[Logged]:

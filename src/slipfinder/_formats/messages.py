@@ -1,7 +1,7 @@
 """One message, whichever provider or framework wrote it."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from slipfinder._errors import SlipfinderError
@@ -20,6 +20,7 @@ from slipfinder._formats.parts import (
     result_of,
     texts_of,
 )
+from slipfinder._trace.trace import MOST_STEPS
 
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(("assistant", "ai", "model", "agent", "gpt", "aimessagechunk"), "agent"),
@@ -29,6 +30,7 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("toolresult", "tool_result", "tool-response", "tool_response"), "tool"),
     **dict.fromkeys(("system", "developer", "exit"), "system"),
 }
+_JUDGED_BY = 1000  # entries of a list
 _ROLE_KEYS = ("type", "source", "from", "speaker", "sender", "author")
 _ENVELOPES = ("kwargs", "data", "message", "payload")
 _CONTENTS = ("content", "parts", "contents", "message", "value", "text", "prompt")
@@ -103,7 +105,15 @@ def are_messages(value: Any) -> bool:
     """Stores put notes of their own among the messages, so it is enough that most are."""
     if not isinstance(value, list) or not value or not isinstance(value[0], Mapping):
         return False
-    return 2 * sum(role_of(each) is not None for each in value) > len(value)
+    sample = value[:_JUDGED_BY]
+    return 2 * sum(role_of(each) is not None for each in sample) > len(sample)
+
+
+def refuse_too_many(listed: Sequence[Any]) -> None:
+    """Before any is read, so that the refusal is quick."""
+    turns = sum(isinstance(each, dict) and each.get("role") == "assistant" for each in listed)
+    if turns > MOST_STEPS:
+        raise SlipfinderError(f"it has {turns:,} turns of an agent; give 1 to {MOST_STEPS:,}")
 
 
 def messages_of(listed: Iterable[Any]) -> list[Message]:

@@ -12,9 +12,11 @@ _PROSE = re.compile(r"[^\W\d]\S*\s+\S+\s+\S*\w|[^\x00-\u07ff]{6}")  # three word
 _PIECES = re.compile(r"\n|</?\w+>|<\|\w+\|>|^\W*\w+(?: \w+)?\W*:", re.MULTILINE)
 _NUMBERS = re.compile(r"\w*logprobs\w*|tokens|\w*tokenids|completionprobabilities|topcandidates")
 # Keys under which a record says what it is, or how it should have ended. None holds a model's work.
+_LAST_WORDS = re.compile(
+    r"usage|metadata|metrics|timing|config|settings|version|name|title|date|time|schema|id"
+)
 _BOOKKEEPING = re.compile(
-    r"\w*(?:usage|metadata|metrics|timing|config|settings|version|name|title|date|time|schema|id)"
-    r"|errors?|mistakereason"
+    r"errors?|mistakereason"
     r"|meta|info|model|annotations|citations|headers|tags|description|(?:tool)?definitions?"
     r"|modelinputmessages|tooluseresult"  # which repeat what other keys hold
     r"|reference\w*|groundtruth|gold\w*|target|expected\w*|answer|solution|scores?|\w*label\w*"
@@ -24,9 +26,7 @@ _MOST_LISTED = 10
 
 
 class Lost(NamedTuple):
-    work: list[
-        str
-    ]  # the paths of prose, calls and results that may be a model's work or its context
+    work: list[str]  # the paths of what may be a model's work or its context
     bookkeeping: list[str]
 
 
@@ -65,11 +65,15 @@ class Held:
 def lost_from(record: Any, chats: Iterable[Conversation]) -> Lost:
     held, lost = Held(chats), Lost([], [])
     for path in dict.fromkeys(_unheld(record, (), held)):
-        is_bookkeeping = any(_is_key(_BOOKKEEPING, key) for key in path)
-        listed = lost.bookkeeping if is_bookkeeping else lost.work
+        listed = lost.bookkeeping if any(map(_is_bookkeeping, path)) else lost.work
         if len(listed) < _MOST_LISTED:
             listed.append(f"its '{'.'.join(path)}'" if path else "some of its text")
     return lost
+
+
+def _is_bookkeeping(key: str) -> bool:
+    last = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", key)[-1:]
+    return _is_key(_BOOKKEEPING, key) or any(_is_key(_LAST_WORDS, word) for word in last)
 
 
 def _unheld(value: Any, path: tuple[str, ...], held: Held) -> Iterator[tuple[str, ...]]:

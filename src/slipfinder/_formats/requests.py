@@ -17,6 +17,7 @@ from slipfinder._formats.messages import (
     message_of,
     messages_of,
     messages_said,
+    refuse_too_many,
     role_of,
 )
 from slipfinder._formats.parts import parsed
@@ -64,6 +65,7 @@ def _is_conversation(value: Any) -> bool:
 
 def requested(request: Record, listed: list[Any]) -> Conversation:
     """A request's messages, with the instructions and the tools that it keeps beside them."""
+    refuse_too_many(listed)
     config = request.get("config")  # where Gemini's SDK takes both
     if isinstance(config, Mapping) and "contents" in request:
         request = {**config, **request}

@@ -105,8 +105,8 @@ def _observed(message: Message) -> Message:
 def _by_channel(message: Message) -> Message:
     """Make a part of its own of the thinking that channel tokens mark."""
     text = message.spelled()
-    start, end = THINKING_START.match(text), THINKING_END.search(text)
-    if message.role != "agent" or not (start and end and "channel" in start[0]):
+    start = THINKING_START.match(text) if message.role == "agent" else None
+    if not (start and "channel" in start[0] and (end := THINKING_END.search(text))):
         return message
     own = [Part("thinking", text[start.end() : end.start()]), Part("text", text[end.end() :])]
     return replace(message, parts=[*own, *(part for part in message.parts if part.kind != "text")])

@@ -97,7 +97,10 @@ def judged(
 def fit(evidence: Evidence, names: Sequence[str], truth: Truth, coverage: float) -> Calibration:
     """The threshold comes from held-out predictions, since fitted ones flatter the model."""
     columns = features(evidence, names)
-    folds = hazard.deal_folds(truth.groups, truth.erring, hazard.INNER_FOLDS, seed=0)
+    if not truth.erring.any():  # outcomes cannot show how often the candidates hold the slip
+        return Calibration(hazard.fit(columns, truth), coverage, coverage)
+    erring = truth.erring | truth.errs_somewhere
+    folds = hazard.deal_folds(truth.groups, erring, hazard.INNER_FOLDS, seed=0)
     threshold = hazard.conformal_threshold(hazard.held_out(columns, truth, folds), truth, coverage)
     return Calibration(hazard.fit(columns, truth), threshold, coverage)
 
@@ -105,7 +108,7 @@ def fit(evidence: Evidence, names: Sequence[str], truth: Truth, coverage: float)
 def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibration:
     if not 0 < coverage < 1:
         raise SlipfinderError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage}")
-    truth, kind = Truth.of(traces), kind_of(traces)
+    truth, kind = Truth.of(traces).with_outcomes(traces), kind_of(traces)
     if (erring := truth.erring_problems) < hazard.LEAST_ERRING_GROUPS:
         raise SlipfinderError(
             f"a calibration needs errors in at least {hazard.LEAST_ERRING_GROUPS} different "
@@ -123,7 +126,10 @@ def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibrat
     evidence, probes = fit_probes(evidence, truth, train=np.ones(len(traces), dtype=bool))
     fitted = fit(evidence, feature_names(kind, evidence.check_columns()), truth, coverage)
     fitted = replace(fitted, checks=tuple(evidence.checks), probes=probes)
-    if fitted.threshold == 1:
+    if not truth.erring.any():
+        message = "no trace has a 'first_error', so the candidates promise no coverage"
+        warnings.warn(message, SlipfinderWarning, stacklevel=3)
+    elif fitted.threshold == 1:
         message = f"too few erring traces for {coverage:.0%} coverage, so every step is a candidate"
         warnings.warn(message, SlipfinderWarning, stacklevel=3)
     models = tuple(sorted({trace.model for trace in traces} - {""}))

@@ -28,6 +28,9 @@ def fit(
     """Logistic regression on the steps at risk, `among` these."""
     from sklearn.linear_model import LogisticRegression  # slow to import, and only fitting needs it
 
+    unplaced = truth.errs_somewhere[truth.rows.trace] & among
+    if unplaced.any():
+        return _fit_with_outcomes(columns, truth, truth.at_risk & among, unplaced)
     steps = truth.at_risk & among
     inputs = np.stack([column[steps] for column in columns.values()], axis=1)
     slips = truth.is_first[steps]
@@ -38,6 +41,38 @@ def fit(
     slopes = model.coef_[0] / spread
     intercept = float(model.intercept_[0] - slopes @ mean)
     return {"intercept": intercept, **dict(zip(columns, slopes.tolist(), strict=True))}
+
+
+def _fit_with_outcomes(
+    columns: Mapping[str, Values], truth: Truth, labelled: Flags, unplaced: Flags
+) -> dict[str, float]:
+    """The same model and penalty. Of an `unplaced` trace, not all the steps are right."""
+    from scipy.optimize import minimize
+
+    steps = labelled | unplaced
+    if not (labelled & ~truth.is_first).any():
+        raise SlipfinderError("a calibration needs traces that passed, as well as failed ones")
+    inputs = np.stack([column[steps] for column in columns.values()], axis=1)
+    mean, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), _LEAST_SPREAD)
+    design = np.column_stack([np.ones(len(inputs)), (inputs - mean) / spread])
+    # A labelled slip is a failed trace of one step.
+    is_wrong = (unplaced | truth.is_first)[steps]
+    _, failure = np.unique(truth.rows.trace[steps][is_wrong], return_inverse=True)
+
+    def loss(weights: Values) -> tuple[float, Values]:
+        odds = design @ weights
+        surprise, slipping = np.logaddexp(0, odds), 0.5 + 0.5 * np.tanh(odds / 2)
+        total = np.bincount(failure, surprise[is_wrong]).clip(1e-12, 700)
+        slopes = np.ones(len(odds))
+        slopes[is_wrong] = -1 / np.expm1(total)[failure]
+        penalized = np.append(0, weights[1:])
+        value = surprise[~is_wrong].sum() - np.log(-np.expm1(-total)).sum()
+        return value + penalized @ penalized / 2, design.T @ (slopes * slipping) + penalized
+
+    intercept, *slopes = minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
+    weights = np.array(slopes) / spread
+    named = dict(zip(columns, weights.tolist(), strict=True))
+    return {"intercept": float(intercept - weights @ mean), **named}
 
 
 def deal_folds(groups: Sequence[object] | Indices, erring: Flags, folds: int, seed: int) -> Indices:

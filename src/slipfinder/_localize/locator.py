@@ -37,7 +37,8 @@ class LocatedStep:
 
     def to_dict(self) -> Json:
         confidence = None if math.isnan(self.confidence) else self.confidence
-        weakest = self.weakest and self.weakest._asdict()
+        shown = "text", "probability", "alternatives"
+        weakest = self.weakest and {key: getattr(self.weakest, key) for key in shown}
         source = self.source and self.source._asdict()
         of_runs = ("agent", "context", "calls") if self.context is None else ()
         own = {key: value for key, value in vars(self).items() if key not in of_runs}

@@ -1,10 +1,11 @@
 """Published scores of a step, from its tokens' logprobs alone. Each rises with trust.
 
-Only a token's top few alternatives are stored, so those that need a whole distribution approximate.
+A server gives only a token's top few alternatives, from which the whole distribution is guessed.
 """
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from slipfinder._errors import SlipfinderError
 from slipfinder._localize.rows import Values
 from slipfinder._plugins import Family
-from slipfinder._trace.trace import Step, Token
+from slipfinder._trace.trace import Step, Token, Trace
 
 Signal = Callable[[Sequence[Token]], float]
 SIGNALS = Family("signal", (), {})
@@ -64,6 +65,28 @@ def self_certainty(tokens: Sequence[Token], vocabulary: int = _VOCABULARY) -> fl
 def group_confidence(tokens: Sequence[Token]) -> float:
     """The mean, over the tokens, of minus the mean logprob of the top few."""
     return fmean(-fmean(map(math.log, _ranked(token))) for token in tokens)
+
+
+def exactly(field: str, sign: int) -> Signal:
+    """The mean of a number that a local model worked out over its whole vocabulary."""
+    return lambda tokens: sign * fmean(getattr(token.whole, field) for token in tokens)
+
+
+def with_own_signal(traces: Sequence[Trace], name: str) -> list[Trace]:
+    """Give each step the user's signal, if the name is one, so that it can stand for confidence."""
+    if ":" not in name:
+        return list(traces)
+    steps = [scored_tokens(step) for trace in traces for step in trace.steps]
+    scores = step_scores(name, SIGNALS.find(name), steps)
+    if ((scores < 0) | (scores > 1)).any():
+        raise SlipfinderError(
+            f"the signal '{name}' stands for confidence, so it has to lie between 0 and 1"
+        )
+    own = iter(scores.tolist())
+    return [
+        replace(t, steps=tuple(replace(s, signals={**s.signals, name: next(own)}) for s in t.steps))
+        for t in traces
+    ]
 
 
 def scored_tokens(step: Step) -> list[Token]:

@@ -1,7 +1,7 @@
 """Labelled traces as arrays. Only fitting and scoring see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ class Truth:
     slips: Values  # of each step: 1 wrong, 0 right, NaN not judged
     first: Indices  # from 1, with 0 for a clean chain or an unlabelled one
     groups: Indices
+    errs_somewhere: Flags  # traces of which nothing is known but that they failed
 
     @classmethod
     def of(cls, traces: Sequence[Trace]) -> "Truth":
@@ -25,11 +26,24 @@ class Truth:
         first = np.array([(trace.label and trace.label.first_error) or 0 for trace in traces])
         numbers: dict[str, int] = {}
         groups = np.array([numbers.setdefault(trace.cluster, len(numbers)) for trace in traces])
-        return cls(Rows(list(map(len, labels))), slips, first, groups)
+        return cls(Rows(list(map(len, labels))), slips, first, groups, np.zeros(len(traces), bool))
+
+    def with_outcomes(self, traces: Sequence[Trace]) -> "Truth":
+        """Judge the unlabelled traces by their outcomes. One passes if all its steps are right."""
+        passed, failed = (
+            ~self.known & np.array([outcome_of(trace) is each for trace in traces])
+            for each in (True, False)
+        )
+        slips = np.where(passed[self.rows.trace], 0, self.slips)
+        return replace(self, slips=slips, errs_somewhere=failed)
+
+    def without_labels(self) -> "Truth":
+        return replace(self, slips=np.nan * self.slips, first=0 * self.first)
 
     def part(self, traces: Flags) -> "Truth":
         slips = self.slips[traces[self.rows.trace]]
-        return Truth(Rows(self.depths[traces]), slips, self.first[traces], self.groups[traces])
+        own = self.first[traces], self.groups[traces], self.errs_somewhere[traces]
+        return Truth(Rows(self.depths[traces]), slips, *own)
 
     @property
     def depths(self) -> Indices:
@@ -61,7 +75,7 @@ class Truth:
 
     @property
     def erring_problems(self) -> int:
-        return len(set(self.groups[self.erring]))
+        return len(set(self.groups[self.erring | self.errs_somewhere]))
 
     @property
     def judged_throughout(self) -> bool:
@@ -71,6 +85,10 @@ class Truth:
     def subsets(self) -> dict[str, Flags]:
         count = self.rows.sum(self.slips == 1) * self.judged_throughout
         return {"single": count == 1, "multi": count > 1, "all": self.erring}
+
+
+def outcome_of(trace: Trace) -> bool | None:
+    return trace.label.answer_correct if trace.passed is None and trace.label else trace.passed
 
 
 def as_labelled(trace: Trace) -> Trace:

@@ -14,7 +14,8 @@ from slipfinder._models.settings import LocalSettings, ModelSettings, ServedSett
 from slipfinder._trace.thinking import said_in
 from slipfinder._trace.trace import Token
 
-_VERSION = 1
+_VERSION = 1  # of the keys
+_STORED_VERSION = 2
 
 
 Cache = bool | str | os.PathLike[str] | None  # the default folder, or another, or none
@@ -116,7 +117,11 @@ class Store:
             self._write(self._path(request), passage._asdict())
 
     def _write(self, path: Path, reply: Json | None) -> None:
-        stored = {"version": _VERSION, "checksum": digest([path.stem, reply]), "reply": reply}
+        stored = {
+            "version": _STORED_VERSION,
+            "checksum": digest([path.stem, reply]),
+            "reply": reply,
+        }
         try:
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             path.parent.mkdir(0o700, exist_ok=True)
@@ -137,14 +142,14 @@ class Store:
 
 
 def as_passage(reply: Json) -> Passage:
-    tokens = (Token(text, p, tuple(map(tuple, rest))) for text, p, rest in reply["tokens"])
+    tokens = map(Token.from_json, reply["tokens"])
     return Passage(**reply)._replace(tokens=tuple(tokens))
 
 
 def _read(path: Path) -> Json | None:
     """A stored entry, or None if it is missing, damaged or of a later release."""
     with suppress(SlipfinderError, LookupError):
-        stored = read_json(path, _VERSION)
+        stored = read_json(path, _STORED_VERSION)
         if stored["checksum"] == digest([path.stem, stored["reply"]]):
             return dict(stored["reply"])
     return None

@@ -69,6 +69,11 @@ class Bisection:
     located: Location = field(repr=False)  # what was believed before any replay
     recorded: Json | None = field(default=None, repr=False)  # the run, for `record --from`
 
+    @property
+    def has_curve(self) -> bool:
+        """If no replay could tell, the pass rates are only what was believed before."""
+        return any(step.tried for step in self.steps)
+
     def to_dict(self) -> Json:
         """What `slipfinder bisect --json` prints. A slip is also a label, marked as an estimate."""
         prior = self.located.to_dict()

@@ -25,6 +25,7 @@ MEASURES = {
     "f1": "F1 by confidence alone",
     "f1_checked": "F1 with checks",
 }
+_MOST_NAMED = 3
 _UNKNOWN = {"value": None, "low": None, "high": None}
 
 
@@ -118,7 +119,9 @@ def sentence(runs: Runs) -> str:
     own = [metrics for name, metrics in runs.items() if name not in seeds]
     able = [metrics["localization"]["all"] for metrics in own if not metrics["limits"]]
     ahead = sum(erring["beats_baseline"]["first-slip"] for erring in able)
-    text = f"Confidence alone beats the best guess in {ahead} of {len(able)} settings."
+    text = f"Confidence alone beats the best guess in {ahead} of {len(able)} settings"
+    names = [label(name, runs) for name in runs if name not in seeds and _beats(runs[name])]
+    text += f": {'; '.join(names)}." if 0 < ahead < len(able) and ahead <= _MOST_NAMED else "."
     if not able:
         text = "No setting can tell where its model slips; each says why below."
     elif len(able) == 1:
@@ -132,6 +135,10 @@ def sentence(runs: Runs) -> str:
     if able and len(able) < len(own):
         text += f" The data cannot tell for {len(own) - len(able)} more; each says why below."
     return text + (" Seeds are pooled." if seeds else "")
+
+
+def _beats(m: Metrics) -> bool:
+    return not m["limits"] and bool(m["localization"]["all"]["beats_baseline"]["first-slip"])
 
 
 def _found_without_labels(m: Metrics) -> float:
@@ -153,11 +160,14 @@ def lead(name: str, runs: Runs) -> str:
     best, second = (_found_without_labels(runs[each]) for each in (name, found["over"]))
     how = f"paired on {count(found['problems'], 'problem')}"
     how = how if found["problems"] else "unpaired, since their problems differ"
+    erring = runs[name]["localization"]["all"]
+    guess = percent(erring["first"][erring["strongest_baseline"]])
+    is_ahead = erring["beats_baseline"][runs[name]["label_free"]]
     return (
         f"{label(name, runs)} {'leads' if best > second else 'shares the lead'}: with no labels, "
         f"it finds {percent(best)} of first slips. Its lead over {other} is "
         f"{'shown' if above_zero(gain) else 'not shown'}: {points(gain)}, {how}."
-    )
+    ) + ("" if is_ahead else f" But it is not shown to beat its own best guess, at {guess}.")
 
 
 def as_csv(runs: Runs) -> str:

@@ -1,9 +1,12 @@
 """`causes` and `compare` in words, once, for the terminal, a page and Markdown."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from slipfinder._decide.naming import OTHER
+from slipfinder._decide.runs import Run, line_of
 from slipfinder._files import Json, clipped, printable
+from slipfinder._report.explorer import line_view, packed
 from slipfinder._report.pages import environment
 from slipfinder._report.tables import Table
 from slipfinder._report.words import count, percent, points, share
@@ -17,10 +20,22 @@ class Decision(NamedTuple):
     sentences: list[str]
     tables: list[Table]
     causes: list[Json]  # each with its examples
+    mentioned: dict[str, Run]  # the run that each of some names and places opens
 
-    def rendered(self, kind: str) -> str:
-        """As `html` or `md`."""
-        return printable(environment().get_template(f"decision.{kind}.j2").render(self._asdict()))
+    def markdown(self) -> str:
+        return printable(environment().get_template("decision.md.j2").render(self._asdict()))
+
+    def page(self) -> str:
+        shown = [(name, run) for name, run in self.mentioned.items() if run.line]
+        views = (line_view(line_of(run)) | {"mention": n} for n, (_, run) in enumerate(shown))
+        chains, texts = packed(views)
+        links = {
+            shown[chain["mention"]][0]: f"#trace-{n}-step-{chain['suspect'] or 1}"
+            for n, chain in enumerate(chains, 1)
+        }
+        links |= {cause["name"]: f"#cause-{n}" for n, cause in enumerate(self.causes, 1)}
+        template = environment().get_template("decision.html.j2")
+        return printable(template.render(self._asdict(), links=links, chains=chains, texts=texts))
 
 
 def _some(rows: list[Json], most: int, what: str) -> tuple[list[Json], list[str]]:
@@ -28,7 +43,7 @@ def _some(rows: list[Json], most: int, what: str) -> tuple[list[Json], list[str]
     return rows[:most], more if len(rows) > most else []
 
 
-def of_causes(found: Json) -> Decision:
+def of_causes(found: Json, runs: Sequence[Run]) -> Decision:
     causes, more = _some(found["causes"], _MOST_CAUSES, "causes")
     sentences = [
         f"{count(found['runs'], 'run')} of {count(found['tasks'], 'task')}: "
@@ -47,7 +62,9 @@ def of_causes(found: Json) -> Decision:
     sentences += [*_about_causes(found), *more, *found["notes"]]
     shown = [cause | {"examples": list(map(_example, cause["examples"]))} for cause in causes]
     tables = [Table("Causes, with 95% intervals by task", header, rows)] if rows else []
-    return Decision("What makes these runs fail?", sentences, tables, shown)
+    by_id = {run.id: run for run in runs}
+    examples = {each["place"]: by_id[each["id"]] for cause in shown for each in cause["examples"]}
+    return Decision("What makes these runs fail?", sentences, tables, shown, examples)
 
 
 def _about_causes(found: Json) -> list[str]:
@@ -79,7 +96,7 @@ def _example(example: Json) -> Json:
     return example | {"place": f"{example['id']}{step}" + (f" ({source})" if source else "")}
 
 
-def of_a_change(found: Json) -> Decision:
+def of_a_change(found: Json, old: Sequence[Run], new: Sequence[Run]) -> Decision:
     rate = found["pass_rate"]
     sentences = [
         f"{found['verdict']}: on {count(found['tasks'], 'task')}, the pass rate went from "
@@ -110,12 +127,29 @@ def of_a_change(found: Json) -> Decision:
             "The share of runs with each cause", ["Cause", "Old", "New", "Change", "Verdict"], rows
         ),
         Table(
-            "Tasks that flipped, from mostly passing to mostly failing or back",
+            "Tasks whose pass rate reached, left or crossed 50%, the worse first",
             ["Task", "Old", "New"],
             flipped,
         ),
     ]
+    if flips:
+        worse = sum(each["new"] < each["old"] for each in found["flipped"])
+        better = len(found["flipped"]) - worse
+        sentences.append(
+            f"{count(worse, 'task')} flipped for the worse, and {better:,} for the better."
+        )
     sentences += [*more_causes, *more_flips, *found["notes"]]
-    return Decision(
-        "Did the change help?", sentences, [table for table in tables if table.rows], []
-    )
+    tables = [table for table in tables if table.rows]
+    return Decision("Did the change help?", sentences, tables, [], _failures(flips, old, new))
+
+
+def _failures(flips: list[Json], old: Sequence[Run], new: Sequence[Run]) -> dict[str, Run]:
+    """A failed run of each task, from the side on which it did worse."""
+    before, after = ({run.task: run for run in runs if run.passed is False} for runs in (old, new))
+    runs = {
+        clipped(each["task"], 80): (after if each["new"] < each["old"] else before).get(
+            each["task"]
+        )
+        for each in flips
+    }
+    return {task: run for task, run in runs.items() if run}

@@ -3,11 +3,13 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from random import Random
 from typing import Any
 
 from slipfinder._files import Json, digest
+from slipfinder._formats.library.located import trace_in
 from slipfinder._localize.evidence import doubts_of
 from slipfinder._localize.locator import Location, check_numbers, strongest
 from slipfinder._report.words import count
@@ -78,7 +80,12 @@ def located_view(trace: Trace, at: Location) -> Json:
     around = [trace.problem, [(step.agent, step.context) for step in trace.steps]]
     # With the log's own label in the key, only one that was made in sight of it can replace it.
     own = trace.label.slips if trace.label else None
-    keys = {"key": [at.id, steps, around, own], "older_key": [at.id, steps]}
+    content = [step.text or round(step.confidence, 6) for step in trace.steps]  # under any signal
+    keys = {
+        "key": [at.id, content, around, own],
+        "last_key": [at.id, steps, around, own],  # under which earlier pages stored labels
+        "older_key": [at.id, steps],
+    }
     view = chain_view(trace, at.signal, at.suspect, at.verdict)
     notes = [*at.notes, *(f"Left out: {part}" for part in at.left_out)]
     more: Json = {
@@ -88,6 +95,16 @@ def located_view(trace: Trace, at: Location) -> Json:
     }
     more |= {"passed": at.passed, "tool": next(iter(trace.steps[at.suspect - 1].calls), None)}
     return view | more | {"record": record} | {name: digest(of)[:24] for name, of in keys.items()}
+
+
+def line_view(line: Json) -> Json:
+    """The view of a run, from a line of `locate --json` or `bisect --json`."""
+    about: Json = {key: line.get(key) or "" for key in ("id", "problem", "tools")}
+    trace = replace(trace_in(line), **about)
+    view = chain_view(trace, "confidence", line["suspect"] or 1, line["verdict"])
+    why = {key: line.get(key) or "" for key in view["why"]}
+    own = {key: line.get(key) for key in ("suspect", "candidates", "passed")}
+    return view | own | {"why": why, "id": str(line.get("id", ""))}
 
 
 def sample(total: int, runs: int) -> list[int]:

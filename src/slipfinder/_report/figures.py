@@ -51,6 +51,24 @@ def localization(axes: Axes, metrics: Metrics) -> None:
     axes.grid(False, axis="y")
 
 
+def as_published(axes: Axes, metrics: Metrics) -> None:
+    """The source's two charts, side by side for each method."""
+    single, erring = (metrics["localization"][key] for key in ("single", "all"))
+    charts = {
+        f"The slip, of {single['n']:,} traces with one": single["first"],
+        f"Any slip, of {erring['n']:,} erring traces": erring["any"],
+    }
+    names = sorted(erring["any"], key=lambda name: erring["any"][name] or 0)
+    for shift, color, (title, shares) in zip(
+        (0.2, -0.2), (BLUE, GREY), charts.items(), strict=True
+    ):
+        places = [row + shift for row in range(len(names))]
+        axes.barh(places, [shares[name] or 0 for name in names], 0.38, color=color, label=title)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="Share found", xlim=(0, 1))
+    axes.grid(False, axis="y")
+
+
 def dip(axes: Axes, metrics: Metrics) -> None:
     offsets, at = list(map(int, metrics["dip"])), list(metrics["dip"].values())
     low, high = ([offset[key] for offset in at] for key in ("null_low", "null_high"))
@@ -79,7 +97,7 @@ def reliability(axes: Axes, metrics: Metrics) -> None:
     axes.set(xlabel="Stated chance of being the first slip", ylabel="Share that were")
 
 
-_FIGURES = (trend, localization, dip, selective, reliability, repair, tested)
+_FIGURES = (trend, localization, as_published, dip, selective, reliability, repair, tested)
 
 
 def figures_in(folder: Path) -> list[Path]:

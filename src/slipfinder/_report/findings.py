@@ -106,12 +106,15 @@ def _finds(question: str, metrics: Metrics) -> Takeaway:
         lead = "No signal shown." if lead != "Only with a calibration." else lead
         text += " It is not shown to do better than on shuffled confidences."
     text += " The labels are estimates, from rollouts." if metrics["labels_are_estimates"] else ""
-    bars = (
+    bars: tuple[Bar, ...] = (
         _bar(f"{evidence.capitalize()} alone", found[method]),
         _bar(f"The best guess, {GUESSES[baseline]}", found[baseline]),
     )
     sentence = f"That is how often {evidence} points at the first wrong step, in traces that err."
-    if f1 := _f1(metrics, method):
+    if not beats[method] and beats.get("calibrated"):  # the headline's figure is the first bar's
+        bars = (_bar("Calibrated", found["calibrated"]), *bars)
+        sentence = sentence.replace(f"often {evidence}", "often calibrated confidence")
+    elif f1 := _f1(metrics, method):
         sentence += (
             f"{f1} F1 is the harmonic mean of the shares of erring and of clean traces that it "
             f"gets right."

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,29 +11,23 @@ import numpy as np
 from slipfinder._evaluate.metrics import Metrics
 from slipfinder._files import Json, atomic, clipped, write_text
 from slipfinder._report.comparison import inert, leading
+from slipfinder._report.latex import as_latex
 from slipfinder._report.tables import Table
 from slipfinder._report.words import NONE, count, percent, points, ranged
 
 HOW_TO_READ = (
     "A method that only scores steps names its lowest one. For its F1 it names the first step "
-    "under "
-    "a threshold, which is fitted on other problems. Labels says whether labels were used: not at "
-    "all, for that threshold, or to fit the method itself. The gain is in first slips found, "
-    "paired "
-    "with the study's method, detrended. Tokens are those that a trace costs beyond its own."
+    "under a threshold, which is fitted on other problems. Labels says what was used: nothing, "
+    "labels for that threshold, outcomes alone, or labels to fit the method itself. Gains are in "
+    "first slips found, and paired. A star marks a gain on the best guess that holds after a "
+    "correction for the number of rows. Tokens are those that a trace costs beyond its own."
 )
 _HEADER = [
-    "Method",
-    "First slips found",
-    "Gain on detrended",
-    "Step AUROC",
-    "F1",
-    "Labels",
-    "Tokens",
+    *("Method", "First slips found", "Gain on the best guess", "Gain on detrended"),
+    *("Step AUROC", "Step AUPRC", "F1", "Labels", "Tokens"),
 ]
-_FIGURES = ("first_slips", "gain", "step_auroc", "f1", "tokens")
+_FIGURES = ("first_slips", "gain", "step_auroc", "f1", "tokens", "over_guess", "step_auprc")
 _MOST_PARTS, _MOST_PANELS = 12, 6
-_OF_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 
 
 def _cell(estimate: Json | None, sign: str = "") -> str:
@@ -47,8 +40,10 @@ def _cells(row: Json) -> list[str]:
     name = row["method"] + (" (approximate)" if row["note"] else "")
     figures = (
         _cell(row["first_slips"]),
+        _cell(row["over_guess"], "+") + ("*" if row["beats_guess"] else ""),
         _cell(row["gain"], "+"),
         _cell(row["step_auroc"]),
+        _cell(row["step_auprc"]),
         _cell(row["f1"]),
     )
     return [name, *figures, row["labels"], f"{cost['value']:,.0f}{spread}"]
@@ -60,21 +55,47 @@ def tables(m: Metrics) -> list[Table]:
     if values := [*rows[0]["by"]][:_MOST_PARTS]:
         parts = [[row["method"], *(_cell(row["by"][value]) for value in values)] for row in rows]
         found.append(Table(f"First slips found, by {m['methods_by']}", ["Method", *values], parts))
-    cited = [[row["method"], row["source"], row["note"]] for row in rows if row["source"]]
-    return [*found, Table("Where each method comes from", ["Method", "Source", "Note"], cited)]
+    cited = [
+        [row["method"], "yes" if row["is_published"] else "no", row["source"], row["note"]]
+        for row in rows
+        if row["source"]
+    ]
+    header = ["Method", "Published", "Source", "Note"]
+    return [*found, Table("Where each method comes from", header, cited)]
+
+
+def _best_published(rows: list[Json]) -> str:
+    """The best at the lowest cost, and the best at any, if that is another."""
+    if not (published := [row for row in rows if row["is_published"]]):
+        return ""
+
+    def found(row: Json) -> float:
+        return float(row["first_slips"]["value"])
+
+    cheap = min(published, key=lambda row: (row["tokens"]["value"], -found(row)))
+    best = max([cheap, *published], key=found)
+    text = f" Of the published ones, '{cheap['method']}' does best at the lowest cost"
+    if best is cheap:
+        return f"{text}, and no dearer one does better."
+    cost = best["tokens"]["value"]
+    return (
+        f"{text}; '{best['method']}' finds {percent(found(best))}, for {cost:,.0f} tokens a trace."
+    )
 
 
 def sentence(m: Metrics) -> str:
     def best(rows: list[Json]) -> str:
         row = max(rows, key=lambda row: row["first_slips"]["value"])
-        gain = f", {points(row['gain'])} on detrended" if row["gain"] else ""
-        return f"'{row['method']}', at {percent(row['first_slips']['value'])}{gain}"
+        gain = f"{points(row['over_guess'])} on the best guess"
+        return f"'{row['method']}', at {percent(row['first_slips']['value'])}, {gain}"
 
     rows = m["methods"]
     text = (
         f"Of {count(len(rows), 'method')}, the most first slips are found by {best(rows)}. Among "
         f"those that are not fitted, it is "
-        f"{best([row for row in rows if row['labels'] != 'fitted'])}."
+        f"{best([row for row in rows if row['labels'] in ('no', 'threshold')])}. "
+        f"After a correction for their number, {sum(row['beats_guess'] for row in rows)} are shown "
+        f"to beat that guess.{_best_published(rows)}"
     )
     if not any(row["method"] == "mean probability" for row in rows):
         text += (
@@ -107,40 +128,13 @@ def as_csv(runs: Mapping[str, Metrics]) -> str:
     return text.getvalue()
 
 
-def as_latex(runs: Mapping[str, Metrics]) -> str:
-    """A `tabular` for each run. It needs the package booktabs."""
-
-    def line(cells: list[str]) -> str:
-        plain = (" ".join(cell.split()) for cell in cells)
-        escaped = (
-            re.sub(r"[\\~^&%$#_{}]", lambda at: _OF_LATEX.get(at[0], rf"\{at[0]}"), cell)
-            for cell in plain
-        )
-        return " & ".join(escaped) + r" \\"
-
-    lines = []
-    for name, m in runs.items():
-        lines += [
-            f"% Run {name}",
-            r"\begin{tabular}{lcccccr}",
-            r"\toprule",
-            line(_HEADER),
-            r"\midrule",
-        ]
-        lines += [
-            *(line(_cells(row)) for row in m["methods"]),
-            r"\bottomrule",
-            r"\end{tabular}",
-            "",
-        ]
-    return "\n".join(lines)
-
-
 def _draw(axes: Any, m: Metrics) -> None:
     """Names stand in a column beside the plot, since the free methods all lie on one line."""
     from slipfinder._report.style import BLUE, GREY, INK
 
     rows = sorted(m["methods"], key=lambda row: row["first_slips"]["value"])
+    if not any(row["tokens"]["value"] for row in rows):
+        return _draw_free(axes, rows)
     for rank, row in enumerate(rows):
         found, cost, color = (
             row["first_slips"],
@@ -162,11 +156,21 @@ def _draw(axes: Any, m: Metrics) -> None:
             arrowprops=line,
         )
     axes.set(
-        xlabel="Extra tokens for each trace (hollow: fitted on labels)",
+        xlabel="Extra tokens for each trace (grey: a guess; hollow: fitted on labels)",
         ylabel="First slips found",
         ylim=(0, 1.02),
     )
     axes.set_xlim(np.array([-0.05, 1.05]) * max([1, *(row["tokens"]["value"] for row in rows)]))
+
+
+def _draw_free(axes: Any, rows: list[Json]) -> None:
+    from slipfinder._report.style import BLUE, GREY
+
+    colors = [BLUE if row["source"] else GREY for row in rows]
+    names = [clipped(row["method"], 28) for row in rows]
+    axes.barh(range(len(rows)), [row["first_slips"]["value"] for row in rows], color=colors)
+    axes.set_yticks(range(len(rows)), names, size=8)
+    axes.set(xlabel="First slips found, all at no extra cost (grey: a guess)", xlim=(0, 1))
 
 
 def write_methods(folder: Path, runs: Mapping[str, Metrics]) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from slipfinder._evaluate.metrics import Metrics
 from slipfinder._report import findings, method_table, repair_text, tables, tested
 from slipfinder._report.tables import Table
-from slipfinder._report.words import by_signal
+from slipfinder._report.words import by_signal, percent, ranged
 
 
 class Section(NamedTuple):
@@ -40,6 +40,8 @@ def _sections(m: Metrics) -> list[Section]:
     if errs:
         compared = method_table.HOW_TO_READ, method_table.sentence(m), method_table.tables(m)
         found += [Section("The methods side by side", None, *compared), _localization(m)]
+        if m["localization"]["single"]["n"]:
+            found.append(_as_published(m))
     else:
         absent.append(
             "No trace has a labelled error, so there is no first slip to find, and no dip."
@@ -111,6 +113,20 @@ def _localization(m: Metrics) -> Section:
     return Section("Finding the first slip", "localization", how, "", tables.localization(m))
 
 
+def _as_published(m: Metrics) -> Section:
+    how = (
+        "These are the two measures of the published study: the step found in traces with just "
+        "one slip, and how often the step that is named is any slip at all."
+    )
+    shares = m["localization"]["all"]["any"]
+    best = max(shares, key=lambda name: shares[name] or 0)
+    sentence = (
+        f"'{best}' most often names some slip, in {percent(shares[best])} of erring traces; "
+        f"'detrended' does in {percent(shares['detrended'])}."
+    )
+    return Section("One slip, and any slip", "as_published", how, sentence, [])
+
+
 def _dip(m: Metrics) -> Section:
     how = (
         "Traces are lined up at their first slip. If confidence notices the slip, the curve falls "
@@ -131,9 +147,14 @@ def _selective(m: Metrics) -> Section:
 def _reliability(m: Metrics) -> Section:
     how = (
         "Steps are grouped by their stated chance of being the first slip. On the diagonal, that "
-        "chance can be taken at face value; below it, it is overstated."
+        "chance can be taken at face value; below it, it is overstated. In the scores, lower "
+        "is better."
     )
-    return Section("Do the probabilities hold?", "reliability", how, "", tables.reliability(m))
+    keys = "brier", "calibration_error", "risk_coverage_area"
+    rows = [[name, *(ranged(at[key]) for key in keys)] for name, at in m["verdicts"].items()]
+    header = ["Method", "Brier score of p_clean", "Its calibration error", "Risk-coverage area"]
+    shown = [Table("Scores of the probabilities", header, rows), *tables.reliability(m)]
+    return Section("Do the probabilities hold?", "reliability", how, "", shown)
 
 
 def _repair(m: Metrics) -> Section:

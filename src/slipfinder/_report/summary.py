@@ -31,4 +31,6 @@ def _headline(metrics: Any) -> Json:
         "f1_checked": f1.get("checked"),
         "repaired_accuracy": repair.get(Policy.leading(repair), {}).get("accuracy"),
     }
+    own = (row for row in metrics.get("methods", ()) if row["source"] == "Your own")
+    figures |= {row["method"]: row["first_slips"]["value"] for row in own}
     return {name: round(value, 4) for name, value in figures.items() if value is not None}

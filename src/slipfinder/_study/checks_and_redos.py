@@ -75,6 +75,8 @@ def plan_redo(graph: Graph, source: RunSource, located: AnyJob) -> list[AnyJob]:
             reading, code, answers = part.reading, redoing.code, None
             if is_tested and redoing.answered:
                 (reading, code), answers = redoing.answered, part.answers
+            if "signal" in settings:
+                code = graph.signal_code().beside(code)
             with at("repair"):
                 params = kind(reading=reading, **settings)
                 shards.append(graph.add(part.label, params, needs, code, answers))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from slipfinder._errors import SlipfinderError
 from slipfinder._files import Json
+from slipfinder._localize.token_methods import SIGNALS
 from slipfinder._models.settings import (
     AbsentFolder,
     LocalSettings,
@@ -22,7 +23,7 @@ from slipfinder._study.job import AnyJob, Job, Stage
 from slipfinder._study.params import Params
 from slipfinder._study.store.checksums import Checksums
 from slipfinder._study.store.code import ASKING, OwnCode
-from slipfinder._study.store.plugin_code import Code
+from slipfinder._study.store.plugin_code import Code, function_code
 from slipfinder._tasks.inverses import Inverse
 
 CHANGED = (
@@ -76,6 +77,12 @@ class Graph:
         job = self.jobs.setdefault((job.stage, job.name), job)  # runs share equal shards
         job.runs.extend({self.run} - {"", *job.runs})
         return job
+
+    def signal_code(self) -> Code:
+        """That of `analysis.signal`, if it is a function of the user's."""
+        signal = self.params.analysis.signal
+        with at("analysis.signal"):
+            return function_code(SIGNALS, [signal] if ":" in signal else [])
 
     def shards(self, total: int) -> list[tuple[int, int]]:
         """The start and the stop of each."""

@@ -96,8 +96,9 @@ class Plan(Graph):
 
     def _detrend(self, name: str, traces: list[AnyJob]) -> list[AnyJob]:
         signal = self.params.analysis.signal
-        means = self.add(name, declared.Means(signal=signal), traces)
-        return [means, self.add(name, declared.Residuals(signal=signal), [*traces, means])]
+        code = self.signal_code()
+        means = self.add(name, declared.Means(signal=signal), traces, code)
+        return [means, self.add(name, declared.Residuals(signal=signal), [*traces, means], code)]
 
     def _pool_repair(self, located: AnyJob, members: list[AnyJob]) -> AnyJob:
         self.run = located.name
@@ -108,7 +109,7 @@ class Plan(Graph):
 
     def _localize(self, name: str, source: RunSource) -> AnyJob:
         self.run, analysis, traces = name, self.params.analysis, source.traces
-        if (signal := analysis.signal) not in source.signals:
+        if (signal := analysis.signal) not in source.signals and ":" not in signal:
             hint = suggest(signal, source.signals)
             raise SlipfinderError(f"params.yaml: analysis.signal: run {name} has no such; {hint}")
         with at("analysis.localizers"):

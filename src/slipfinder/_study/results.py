@@ -3,14 +3,14 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, suggest
 from slipfinder._files import Json, read_json, sha256
 from slipfinder._localize.formulas import first_slip
 from slipfinder._localize.rows import Rows
@@ -28,6 +28,22 @@ class Results:
     steps: pd.DataFrame
     traces: pd.DataFrame
     metrics: pd.DataFrame
+    _study: "Study" = field(repr=False, compare=False)
+
+    def logits(self, run: str) -> Iterator[dict[str, Any]]:
+        """Each shard of a run: its arrays by name, and the `texts` that they number."""
+        from safetensors import safe_open
+
+        repairs = self._study.needs(self._study.record(REPORT), "repair")
+        if not (own := [each for each in repairs if each["name"] == run]):
+            raise SlipfinderError(f"no run '{run}'; {suggest(run, [r['name'] for r in repairs])}")
+        for traces in self._study.needs(own[0], "traces"):
+            for shard in self._study.needs(traces, "decode"):
+                with safe_open(self._study.output(shard), "numpy") as file:
+                    texts = json.loads(file.metadata()["slipfinder"])["texts"]
+                    yield {name: file.get_tensor(name) for name in set(file.keys())} | {
+                        "texts": texts
+                    }
 
 
 def results(folder: str | os.PathLike[str] = ".") -> Results:
@@ -56,7 +72,8 @@ def results(folder: str | os.PathLike[str] = ".") -> Results:
             )
             steps.append(_keyed(own.drop(columns=_OF_TRACE), about))
     frames = (pd.concat(each, ignore_index=True) for each in (steps, traces, metrics))
-    return Results(*(frame.infer_objects() for frame in frames))
+    by_step, by_trace, figures = (frame.infer_objects() for frame in frames)
+    return Results(by_step, by_trace, figures, study)
 
 
 @dataclass(frozen=True)
@@ -104,9 +121,12 @@ def _steps(study: Study, located: Json) -> pd.DataFrame:
     (source,), (residuals,) = study.needs(located, "traces"), study.needs(located, "residuals")
     table, signal = read_table(study.output(source)), located["params"]["signal"]
     number = (table["step"] == 1).cumsum() - 1  # a file's ids need not be distinct
+    detrended = read_table(study.output(residuals))
+    if ":" in signal:  # the user's own, which only that stage stores
+        table[f"signal_{signal}"] = detrended["signal"]
     steps = table[["trace", "step", "text", "confidence", *_OF_TRACE]].assign(
         slip=table["slip"].astype("boolean"),
-        residual=read_table(study.output(residuals))["residual"],
+        residual=detrended["residual"],
         **table.filter(like="signal_"),
     )
     steps["signal"] = signal  # behind `residual` and `p_first_slip`
@@ -158,8 +178,8 @@ def _metrics(stored: Json) -> Iterator[list[Any]]:
         estimates = {k: v for k, v in verdicts.items() if isinstance(v, dict) and "value" in v}
         yield from (row(metric, method, found) for metric, found in estimates.items())
     for at in stored["methods"]:
-        keys = "first_slips", "gain", "step_auroc", "f1", "tokens"
-        yield from (row(f"table_{key}", at["method"], at[key]) for key in keys if at[key])
+        keys = "first_slips", "gain", "over_guess", "step_auroc", "step_auprc", "f1", "tokens"
+        yield from (row(f"table_{key}", at["method"], at[key]) for key in keys if at.get(key))
     for policy, at in stored["repair"].items():
         for key in ("accuracy", "gain", "cost"):
             bounds = {"value": at[key], "low": at.get(f"{key}_low"), "high": at.get(f"{key}_high")}

@@ -176,7 +176,7 @@ def _cut(data: bytes, start: int, ends: list[int], tokens: list[Token]) -> Place
     texts = [data[left:right].decode(errors="replace") for left, right in pairwise(edges)]
     head, tail = (part.decode(errors="replace") for part in (data[: edges[0]], data[edges[-1] :]))
     cut = [
-        Token(piece, token.probability, token.alternatives)
+        Token(piece, *token[1:])
         for piece, token, begins in zip(texts, tokens, (start, *ends), strict=False)
         if begins < len(data)
     ]

@@ -23,10 +23,25 @@ CUT_OFF = "It was cut off by its length limit, so its last step may be incomplet
 Kind = Literal["chain", "text", "plain", "unscored"]
 
 
+class Whole(NamedTuple):
+    """The whole vocabulary's distribution at one token. None where it is not known."""
+
+    entropy: float | None = None  # in nats
+    self_certainty: float | None = None  # its divergence from a uniform one
+    top_logprob: float | None = None  # the mean of the 20 highest
+
+
 class Token(NamedTuple):
     text: str
     probability: float | None  # None where the source did not say
     alternatives: tuple[tuple[str, float], ...] = ()  # what else the model weighed, best first
+    whole: Whole = Whole()
+
+    @classmethod
+    def from_json(cls, stored: Sequence[Any]) -> "Token":
+        """Older files have no `whole`."""
+        text, probability, others, *more = stored
+        return cls(text, probability, tuple(map(tuple, others)), *map(Whole._make, more))
 
     @property
     def logprob(self) -> float | None:

@@ -70,6 +70,7 @@ class Partial(NamedTuple):
         return state
 
 
+TOP = 20  # the tokens whose mean logprob DeepConf takes
 END = ""  # the option of ending a value that could go on
 _LEAST = 1e-9  # below this, one minus a sum of float32 probabilities is only rounding
 
@@ -86,6 +87,7 @@ class Distribution:
     entropy: float  # of the whole vocabulary, in nats
     context_tokens: int
     unseen: float = 0.0  # the most probability that allowed tokens which a server left out can have
+    self_certainty: float = math.nan  # its divergence from a uniform distribution
     all_logits: NDArray[np.float32] | None = None
 
 

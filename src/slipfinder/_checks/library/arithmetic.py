@@ -46,14 +46,13 @@ def _sums(text: str) -> list[Equality]:
 
 def _finding(steps: Steps, found: list[Equality]) -> Found:
     """What these equalities say of the last of the steps."""
-    excuse = why_passed_over(steps[-1].text)
     if len(steps[-1].text) > LONGEST_STEP:
+        excuse = why_passed_over(steps[-1].text)
         return {"doubt": f"The check 'arithmetic' passed over a step, since {excuse}."}
     if not (false := next((each.text for each in found if not each.holds), None)):
         return {"holds": 0.5} if found else {}  # right sums do not make a step right
-    if any(_MODULAR.search(earlier.text) for earlier in steps[-_RECENT:]):
-        excuse = "a modulus may apply"
-    if excuse:
+    is_modular = any(_MODULAR.search(earlier.text) for earlier in steps[-_RECENT:])
+    if excuse := "a modulus may apply" if is_modular else why_passed_over(steps[-1].text):
         return {"doubt": f"The check 'arithmetic' passed over {false}, since {excuse}."}
     why = f"{false} is false."
     return {"holds": 0, "note": why, "reason": why, "category": "calculation", "quote": false}

@@ -16,10 +16,7 @@ from slipfinder._tasks.writers.text import TextWriter
 
 
 def entropy_of(results: Sequence[object]) -> float:
-    """The discrete semantic entropy of Farquhar et al.
-
-    (2024), with equal results as one meaning.
-    """
+    """The discrete semantic entropy of Farquhar et al. (2024). Equal results are one meaning."""
     shares = [count / len(results) for count in Counter(results).values()]
     return -sum(share * math.log(share) for share in shares)
 
@@ -43,4 +40,4 @@ class SemanticEntropy:
         if len(results) < 2:
             return {}
         # Few samples prove nothing, so even full agreement stays under 1.
-        return {"certainty": math.exp(-entropy_of(results)) * self.samples / (self.samples + 1)}
+        return {"certainty": math.exp(-entropy_of(results)) * len(results) / (len(results) + 1)}

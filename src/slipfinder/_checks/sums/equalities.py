@@ -65,6 +65,8 @@ def why_passed_over(text: str) -> str | None:
 
 def plain_equalities(text: str) -> Iterator[Equality]:
     """Each equality as plain arithmetic has it, whatever the words around it say."""
+    if not any(sign in text for sign in ("=", "≈", "\\approx")):
+        return
     tokens = lexemes(text)
     edges = [-1, *(at for at, token in enumerate(tokens) if token.kind == "equals"), len(tokens)]
     parts = [tokens[start + 1 : stop] for start, stop in pairwise(edges)]

@@ -65,13 +65,17 @@ def _source(step: Record) -> Source | None:
 
 
 def _read(record: Record) -> list[Conversation]:
+    return [Conversation(trace=trace_in(record), passed=record.get("passed"))]
+
+
+def trace_in(record: Record) -> Trace:
     if record["steps"] == [] and record.get("doubts"):
         kind_of_gap = (
             NoTurnError if record.get("category") == NoTurnError.category else SkippedError
         )
         raise kind_of_gap(f"it was not judged: {record['doubts'][0]}")
     given = steps_in(record, "steps")
-    texts, values = ([step[key] for step in given] for key in ("text", "confidence"))
+    texts, values = [step["text"] for step in given], [step.get("confidence") for step in given]
     steps = of_confidences({"steps": texts, "confidences": values}, has_gaps=True).steps
     has_signals = all("result" in step.get("signals", ()) for step in given)
     kind: Kind = "text" if has_signals else "unscored" if set(values) == {None} else "plain"
@@ -91,7 +95,7 @@ def _read(record: Record) -> list[Conversation]:
             replace(step, checks=_findings(record, n)) for n, step in enumerate(trace.steps, 1)
         )
         trace = replace(trace, steps=steps, was_checked=True)
-    return [Conversation(trace=trace, passed=record.get("passed"))]
+    return trace
 
 
 def _findings(record: Record, number: int) -> dict[str, Finding]:

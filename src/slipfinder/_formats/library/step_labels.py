@@ -79,7 +79,7 @@ def _math_shepherd(record: Record) -> list[Conversation]:
     problem, mark, first = parts[0].rpartition("Step 1:")
     steps = [step.strip() for step in (mark + first, *parts[1:])]
     found = _labelled(record, steps, _first_wrong(sign == "+" for sign in signs.groups()))
-    cut_up = Message("system", [], listed=record["input"])
+    cut_up = Message("system", [], listed=_SHEPHERD.join([*parts, ""]))
     return [replace(found, problem=problem.strip(), messages=[cut_up])]
 
 

@@ -1,12 +1,14 @@
 """What is kept of a batch of logits. It is picked on their device, and only that is copied."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._trace.trace import Token
+from slipfinder._trace.trace import Token, Whole
+from slipfinder._trace.values import TOP
 
 _ALTERNATIVES = 5
 _GROUP = 64  # logits, of which a CPU first finds the highest
@@ -15,19 +17,21 @@ _GROUP = 64  # logits, of which a CPU first finds the highest
 class Summary(NamedTuple):
     normalizers: list[float]
     entropies: list[float]
+    self_certainties: list[float]
 
 
 def _summed(logits: torch.Tensor) -> torch.Tensor:
-    """Each row's log-normalizer, and its entropy, on the logits' device."""
+    """Each row's log-normalizer, entropy and self-certainty, on the logits' device."""
     parts = []
     for rows in _in_chunks(logits):
         peak = rows.amax(-1, keepdim=True)
         shifted = (rows - peak).clamp_(min=-80)
         weights = shifted.exp()
         total, weighted = weights.sum(-1), weights.mul_(shifted).sum(-1)
-        parts.append((peak[:, 0], total, weighted))
-    peak, total, weighted = map(torch.cat, zip(*parts, strict=True))
-    return torch.stack([peak + total.log(), total.log() - weighted / total])
+        parts.append((peak[:, 0], total, weighted, shifted.mean(-1)))
+    peak, total, weighted, mean = map(torch.cat, zip(*parts, strict=True))
+    self_certainty = total.log() - mean - math.log(logits.shape[-1])
+    return torch.stack([peak + total.log(), total.log() - weighted / total, self_certainty])
 
 
 def summarize(logits: torch.Tensor) -> Summary:
@@ -87,20 +91,22 @@ def weighed(
     logits: torch.Tensor, rows: Sequence[int], chosen: torch.Tensor, texts: Sequence[str]
 ) -> list[tuple[int, Token]]:
     """Each chosen token of those rows, with its probability and its rivals, in one transfer."""
-    top_logits, top = highest(logits, _ALTERNATIVES + 1)
-    at = torch.tensor(rows, device=logits.device)
-    logprobs = (
-        torch.cat([logits[at, chosen, None], top_logits[at]], 1) - _summed(logits)[0, at, None]
-    )
-    tokens = torch.cat([chosen[:, None], top[at]], 1).float()  # exact up to 2 ** 24
-    logprobs, tokens = torch.stack([logprobs.clamp_(max=0), tokens]).cpu()
+    top_logits, top = highest(logits, min(TOP, logits.shape[-1]))
+    at, shown = torch.tensor(rows, device=logits.device), _ALTERNATIVES + 1
+    summed = _summed(logits)[:, at].T
+    logprobs = torch.cat([logits[at, chosen, None], top_logits[at]], 1) - summed[:, :1]
+    tokens = torch.cat([chosen[:, None], top[at, :shown]], 1).float()  # exact up to 2 ** 24
+    wholes = torch.cat([summed[:, 1:], logprobs[:, 1:].mean(1, keepdim=True)], 1)
+    columns = logprobs[:, : shown + 1].clamp(max=0), tokens, wholes
+    widths = [each.shape[1] for each in columns]
+    logprobs, tokens, wholes = torch.split(torch.cat(columns, 1).cpu(), widths, 1)
     _refuse_nan(logprobs)
     found = []
-    for (own, *ranked), (chance, *shares) in zip(
-        tokens.long().tolist(), logprobs.double().exp().tolist(), strict=True
+    for (own, *ranked), (chance, *shares), whole in zip(
+        tokens.long().tolist(), logprobs.double().exp().tolist(), wholes.tolist(), strict=True
     ):
         others = [(texts[t], share) for t, share in zip(ranked, shares, strict=True) if t != own]
-        found.append((own, Token(texts[own], chance, tuple(others[:_ALTERNATIVES]))))
+        found.append((own, Token(texts[own], chance, tuple(others[:_ALTERNATIVES]), Whole(*whole))))
     return found
 
 

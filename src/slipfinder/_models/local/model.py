@@ -96,7 +96,7 @@ class LocalModel(Loaded, Model):
 
     def _distributions(self, asked: Sequence[NextToken], found: Logits) -> dict[int, Distribution]:
         places, logits = found.places, found.values.float()
-        normalizers, entropies = summarize(logits)
+        normalizers, entropies, self_certainties = summarize(logits)
         top_logits, top = (each.cpu().numpy() for each in highest(logits, self.top_k))
         top_texts = self.vocabulary.spelled(top)
         allowed = [self.vocabulary.allowed(asked[index].partial) for index, _, _ in places]
@@ -111,6 +111,7 @@ class LocalModel(Loaded, Model):
                 normalizer=normalizers[row],
                 entropy=entropies[row],
                 context_tokens=position + 1,
+                self_certainty=self_certainties[row],
                 all_logits=None if everything is None else everything[row],
             )
             for (index, position, row), (_, texts), own in zip(places, allowed, picked, strict=True)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import embedding, pad, scaled_dot_product_attention, silu
 
 from slipfinder._models.local.layers import Pool
@@ -88,7 +89,9 @@ class TorchKernels:
         else:
             mask = mask.expand(-1, -1, heads // shared, -1, -1).flatten(2, 3)
             gathered = embedding(wanted, keys), embedding(wanted, values)
-            mixed = scaled_dot_product_attention(rows, *gathered, attn_mask=mask, scale=scale)
+            # Not cuDNN, which builds a plan for each shape, and most passes have a new one.
+            with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+                mixed = scaled_dot_product_attention(rows, *gathered, attn_mask=mask, scale=scale)
         mixed = mixed.reshape(blocks, heads, size, -1).transpose(1, 2)
         return mixed.reshape(blocks * size, heads, -1)[:nodes]
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from slipfinder._checks.checker import Checker
 from slipfinder._localize.calibration import Calibration, evidence_for, judged, predict
+from slipfinder._localize.token_methods import with_own_signal
 from slipfinder._localize.verdict import LIKELY, Judgement
 from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program
@@ -59,6 +60,5 @@ class Localizing:
 
     def _signalled(self, trace: Trace) -> Trace:
         """A value's signals are worked out only where they are needed."""
-        return replace(
-            trace, steps=tuple(s if s.signals else value_signals(s) for s in trace.steps)
-        )
+        steps = tuple(step if step.signals else value_signals(step) for step in trace.steps)
+        return with_own_signal([replace(trace, steps=steps)], self.signal)[0]

@@ -30,12 +30,13 @@ function outcome(chain, suspect) {
   return suspect === firstSlip(chain) ? "hit" : "miss";
 }
 
-const MEANINGS = { __proto__: null, hit: "suspect is the first slip", miss: "suspect is another step" };
+const result = (chain) => (chain.verdict === "clean" && firstSlip(chain) ? "called clean" : outcome(chain, chain.suspect));
+const MEANINGS = { __proto__: null, hit: "names the first slip", miss: "names another step" };
 const FACETS = {
   Run: (chain) => chain.run,
   Depth: (chain) => String(chain.steps.length),
   Slips: (chain) => chain.labelled && slipCount(chain),
-  Result: (chain) => chain.labelled && chain.suspect && outcome(chain, chain.suspect),
+  Result: (chain) => chain.labelled && chain.suspect && result(chain),
   "Confidence alone": (chain) => chain.labelled && chain.by_confidence && outcome(chain, chain.by_confidence),
   Outcome: (chain) => typeof chain.passed === "boolean" && (chain.passed ? "passed" : "failed"),
   Verdict: (chain) => chain.verdict,
@@ -82,6 +83,7 @@ function stepView(chain, step, number) {
     "span",
     "tags",
     number === chain.suspect && make("b", "tag suspect", suspect ? "▶ suspect" : "most doubtful, but called clean"),
+    number === chain.by_confidence && number !== chain.suspect && make("b", "tag alone", "▷ named by confidence alone"),
     step.recovered && make("b", "tag", "wrong, and put right later"),
     step.slip && make("b", "tag slip", number === firstSlip(chain) ? "✕ first slip" : "✕ slip"),
   );
@@ -156,13 +158,15 @@ function verdictView(chain) {
   const said = {
     clean: "Called clean.",
     slip: `Called a slip at step ${chain.suspect}.`,
+    "always-fails": "No replay passed, from any step.",
     unclear: chain.suspect
       ? `Unclear: step ${chain.suspect} is only the best guess, so do not rely on it.`
       : "Unclear: there is no evidence for or against any step.",
   }[chain.verdict];
   const rivals = chain.verdict === "unclear" && others.length > 0 && ` It could also be ${listed}.`;
   const truth = firstSlip(chain) ? ` By its label, step ${firstSlip(chain)} slips first.` : " By its label, no step slips.";
-  return make("p", `verdict ${chain.verdict}`, said, rivals, chain.labelled && truth);
+  const ending = typeof chain.passed === "boolean" && make("b", "", chain.passed ? "It passed. " : "It failed. ");
+  return make("p", `verdict ${chain.verdict}`, ending, said, rivals, chain.labelled && truth);
 }
 
 let footerOf = () => null;
@@ -213,6 +217,17 @@ for (const [name, facet] of Object.entries(FACETS)) {
 }
 countOptions();
 
+function textOf(chain) {
+  const steps = chain.steps.flatMap((step) => [step.context, step.text || step.tokens.map((token) => token[0]).join("")]);
+  return (chain.searched ??= [chain.id, chain.problem, ...steps, chain.after].join("\n").toLowerCase());
+}
+
+// A run whose id is the very text comes first.
+function found(among, text) {
+  const holding = among.filter((chain) => textOf(chain).includes(text.toLowerCase()));
+  return holding.sort((a, b) => (b.id === text) - (a.id === text));
+}
+
 let matching = [];
 let listed = null; // the query that the list shows
 
@@ -227,17 +242,19 @@ function showMore() {
 // The address holds the filters, so that Back, a reload and a shared link all show the same list.
 function filter() {
   const query = new URLSearchParams(location.search);
-  for (const { select } of selects) {
-    select.value = query.get(select.name) ?? "";
-    if (select.selectedIndex < 0) select.value = "";
+  for (const control of byId("filters").elements) {
+    control.value = query.get(control.name) ?? "";
+    if (control.selectedIndex < 0) control.value = "";
   }
   const chosen = selects.filter(({ select }) => select.value);
   matching = chains.filter((chain) => chosen.every((c) => c.facet(chain) === c.select.value));
+  if (query.get("order") === "random") matching.sort((a, b) => a.key.localeCompare(b.key)); // a key is a hash
+  if (query.get("search")) matching = found(matching, query.get("search").trim());
   listed = location.search;
   const hadFocus = byId("chains").contains(document.activeElement);
   byId("chains").replaceChildren();
   showMore();
-  if (hadFocus) (byId("chains").firstElementChild ?? selects[0].select).focus();
+  if (hadFocus) (byId("chains").firstElementChild ?? byId("search")).focus();
 }
 
 // Draw the step that the address names. A trace that is far down the list is brought to its top.
@@ -252,16 +269,19 @@ function followLink() {
     showMore();
   }
   if (!byId(stepId(chain, number))) cardOf().querySelector(".steps").replaceWith(stepsView(chain, number));
-  cardOf().focus({ preventScroll: true });
-  byId(stepId(chain, number)).scrollIntoView();
+  const step = Object.assign(byId(stepId(chain, number)), { tabIndex: -1 });
+  step.focus({ preventScroll: true });
+  step.scrollIntoView();
 }
 
-byId("filters").addEventListener("change", () => {
+byId("filters").addEventListener("input", ({ target }) => {
   const address = new URL(location.href);
   address.search = new URLSearchParams([...new FormData(byId("filters"))].filter(([, value]) => value));
-  history.pushState(null, "", address);
+  address.hash = ""; // a link's trace may not match
+  history[target.id === "search" ? "replaceState" : "pushState"](null, "", address);
   filter();
 });
+byId("filters").addEventListener("submit", (event) => event.preventDefault());
 addEventListener("popstate", () => listed !== location.search && filter());
 addEventListener("hashchange", followLink);
 byId("chains").addEventListener("click", ({ target }) => target.hash === location.hash && setTimeout(followLink));
@@ -270,4 +290,8 @@ byId("more").addEventListener("click", () => {
   showMore();
   last.nextElementSibling.focus();
 });
-byId("opens").hidden = !chains.some((chain) => chain.steps.some((step) => step.weakest));
+const hasStep = (test) => chains.some((chain) => chain.steps.some(test));
+byId("opens").hidden = !hasStep((step) => step.weakest);
+byId("of-confidence").hidden = !hasStep((step) => step.confidence !== null);
+byId("of-checks").hidden = !hasStep((step) => Object.keys(step.checks).length);
+byId("of-reverse").hidden = !hasStep((step) => Object.keys(step.checks).some((name) => name.startsWith("reverse.")));

@@ -13,7 +13,7 @@ function stored(key) {
 }
 
 const ownLabel = (chain) => (chain.labelled ? String(firstSlip(chain)) : "");
-const labelOf = (chain) => unkept.get(chain.key) ?? stored(chain.key) ?? ownLabel(chain);
+const labelOf = (chain) => unkept.get(chain.key) ?? stored(chain.key) ?? stored(chain.last_key) ?? ownLabel(chain);
 const isChanged = (chain) => chain.labelled && labelOf(chain) !== ownLabel(chain);
 // Older pages kept labels without their problem, so those may be another log's.
 const hasOlder = (chain) => !chain.labelled && stored(chain.key) === null && !labelOf(chain) && stored(chain.older_key);
@@ -129,7 +129,7 @@ function move(card, isForward) {
 let typed = null;
 
 function type(chain, digit, time) {
-  const goesOn = chain.steps.length > 9 && typed?.chain === chain && time - typed.time < TYPING;
+  const goesOn = typed?.chain === chain && time - typed.time < TYPING && typed.digits * 10 <= chain.steps.length;
   typed = goesOn ? { ...typed, digits: typed.digits + digit, time } : { chain, digits: digit, time, before: labelOf(chain) };
   const step = Number(typed.digits);
   setLabel(chain, step >= 1 && step <= chain.steps.length ? String(step) : typed.before, !goesOn);
@@ -139,7 +139,7 @@ byId("chains").addEventListener("focusin", (event) => makeCurrent(event.target.c
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (event.altKey || target.type === "number") return;
+  if (event.altKey || target.type === "number" || target.closest("#filters")) return;
   if (event.ctrlKey || event.metaKey) return key === "z" && undo();
   const current = document.querySelector(".chain.current");
   const card = current && isInView(current) ? current : null;
@@ -154,7 +154,7 @@ addEventListener("keydown", (event) => {
     move(card, key === "j" || key === "ArrowDown");
   } else if (key === "u") {
     undo();
-  } else if ((isDigit || key === "c") && !target.closest("select")) {
+  } else if (isDigit || key === "c") {
     if (!card) say("No trace in view is current. Click one, or press j.");
     else if (isDigit) type(chainIn(card), key, event.timeStamp);
     else setLabel(chainIn(card), "0");
@@ -178,4 +178,5 @@ byId("older").addEventListener("click", () => {
 addEventListener("storage", showLabels);
 addEventListener("beforeunload", (event) => unkept.size > 0 && event.preventDefault());
 addFilter("Label", (chain) => (labelOf(chain) ? "labelled" : "unlabelled"), ["unlabelled", "labelled"]);
+byId("filters").append(make("label", "", "Order", Object.assign(make("select", "", new Option("most doubtful first", ""), new Option("random, for a fair sample", "random")), { name: "order" })));
 showLabels();

@@ -52,6 +52,7 @@ def write_logits(path: Path, chains: Sequence[Steps]) -> None:
         "normalizer": [each.normalizer for each in weighed],
         "entropy": [each.entropy for each in weighed],
         "unseen": [each.unseen for each in weighed],
+        "self_certainty": [each.self_certainty for each in weighed],
     }
     for kind in ("allowed", "top"):
         whole[f"{kind}_size"] = [len(getattr(each, kind)) for each in weighed]
@@ -61,7 +62,7 @@ def write_logits(path: Path, chains: Sequence[Steps]) -> None:
         real["all_logits"] = [each.all_logits for each in weighed]
     arrays: dict[str, NDArray[Any]] = {name: np.array(v, np.int32) for name, v in whole.items()}
     arrays |= {name: np.array(values, np.float32) for name, values in real.items()}
-    header = {"version": 1, "texts": texts, "values": [values_of(chain) for chain in chains]}
+    header = {"version": 2, "texts": texts, "values": [values_of(chain) for chain in chains]}
     with atomic(path) as scratch:
         scratch.write_bytes(save(arrays, {"slipfinder": json.dumps(header)}))
 
@@ -70,7 +71,7 @@ def read_logits(path: Path) -> list[Steps]:
     """The chains again, without their lines or the whole vocabulary's logits."""
     with safe_open(path, "numpy") as file:
         header = json.loads(file.metadata()["slipfinder"])
-        check_version(header["version"], 1, path)
+        check_version(header["version"], 2, path)
         arrays = {name: file.get_tensor(name) for name in set(file.keys()) - {"all_logits"}}
     texts = np.array(header["texts"], dtype=object)
     lists: list[Any] = []
@@ -78,9 +79,9 @@ def read_logits(path: Path) -> list[Steps]:
         cuts = np.cumsum(arrays[f"{kind}_size"])[:-1]
         lists.append(map(tuple, np.split(texts[arrays[f"{kind}_text"]], cuts)))
         lists.append(np.split(arrays[f"{kind}_logits"], cuts))
-    scalars = (
-        arrays[name].tolist() for name in ("normalizer", "entropy", "context_tokens", "unseen")
-    )
+    arrays.setdefault("self_certainty", np.full(len(arrays["entropy"]), np.nan))  # in version 1
+    names = "normalizer", "entropy", "context_tokens", "unseen", "self_certainty"
+    scalars = (arrays[name].tolist() for name in names)
     places = (arrays[name].tolist() for name in ("chain", "step", "taken", "can_end"))
     choices: list[list[list[Choice]]] = [[[] for _ in values] for values in header["values"]]
     for each, chain, step, taken, can_end in zip(

@@ -15,7 +15,7 @@ from slipfinder._study.store.tables import read_table
 from slipfinder._tasks.grading.traces import read_labelled
 from slipfinder._trace.signals.steps import text_signals
 from slipfinder._trace.text.steps import TextSettings
-from slipfinder._trace.trace import Token, Trace
+from slipfinder._trace.trace import Token, Trace, Whole
 
 
 class LabelledRecords(Traces, Sourced):
@@ -46,6 +46,8 @@ def _with_tokens(trace: Trace, rows: pd.DataFrame) -> Trace:
     for row in rows.itertuples():
         others = tuple(zip(row.others, map(math.exp, row.other_logprobs), strict=True))
         chance = None if math.isnan(row.logprob) else math.exp(row.logprob)
-        tokens[row.step - 1].append(Token(row.text, chance, others))
+        stored = (getattr(row, name, None) for name in Whole._fields)  # from version 5 on
+        whole = Whole(*(None if pd.isna(each) else each for each in stored))
+        tokens[row.step - 1].append(Token(row.text, chance, others, whole))
     steps = (replace(s, tokens=tuple(own)) for s, own in zip(trace.steps, tokens, strict=True))
     return replace(trace, steps=tuple(steps))

@@ -18,10 +18,10 @@ _LOCKS = Path(".snakemake/slipfinder/gpus")
 
 @cache
 def visible_gpus() -> list[str]:
-    """This machine's GPUs, as CUDA_VISIBLE_DEVICES would name them."""
+    """This machine's GPUs, as CUDA_VISIBLE_DEVICES would name them. vLLM 0.20 takes no UUIDs."""
     if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
         try:
-            query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+            query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
             listed = subprocess.run(query, capture_output=True, text=True, check=True).stdout
         except (OSError, subprocess.CalledProcessError):
             return []
@@ -45,6 +45,8 @@ def own_gpus(count: int) -> Iterator[None]:
             files = (locks.enter_context(path.open("w")) for path in paths)
             free = (gpu for gpu, file in zip(gpus, files, strict=True) if _take(file.fileno()))
             if len(held := list(islice(free, count))) == count:
+                if "CUDA_VISIBLE_DEVICES" not in os.environ:  # then nvidia-smi has numbered them
+                    os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
                 os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(held)
                 yield
                 return

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from safetensors.numpy import save
 from slipfinder._errors import check_version
 from slipfinder._files import atomic
 from slipfinder._models.base import Passage
-from slipfinder._trace.trace import Token
+from slipfinder._trace.trace import Token, Whole
 
 
 def write_solutions(path: Path, passages: Sequence[Passage]) -> None:
@@ -29,23 +29,27 @@ def write_solutions(path: Path, passages: Sequence[Passage]) -> None:
             np.nan if p is None else math.log(p or 1e-300) for _, p in row
         ]
     about = [each._asdict() | {"tokens": len(each.tokens)} for each in passages]
-    header = json.dumps({"version": 2, "texts": texts, "solutions": about})
+    header = json.dumps({"version": 3, "texts": texts, "solutions": about})
+    wholes = [token.whole for each in passages for token in each.tokens]
+    arrays = {"text": text, "logprob": logprob, "whole": np.array(wholes, np.float32)}
     with atomic(path) as scratch:
-        scratch.write_bytes(save({"text": text, "logprob": logprob}, {"slipfinder": header}))
+        scratch.write_bytes(save(arrays, {"slipfinder": header}))
 
 
 def read_solutions(path: Path) -> list[Passage]:
     with safe_open(path, "numpy") as file:
         header = json.loads(file.metadata()["slipfinder"])
-        check_version(header["version"], 2, path)
+        check_version(header["version"], 3, path)
         numbers, chances = file.get_tensor("text"), np.exp(file.get_tensor("logprob"), dtype=float)
+        wholes = file.get_tensor("whole").tolist() if header["version"] > 2 else repeat(())
 
-    def token(numbers: list[int], chances: list[float]) -> Token:
+    def token(numbers: list[int], chances: list[float], whole: Sequence[float]) -> Token:
         pairs = zip(numbers, chances, strict=True)
         (text, chance), *others = ((header["texts"][n], p) for n, p in pairs if n >= 0)
-        return Token(text, None if math.isnan(chance) else chance, tuple(others))
+        known = Whole(*(None if math.isnan(each) else each for each in whole))
+        return Token(text, None if math.isnan(chance) else chance, tuple(others), known)
 
-    tokens = map(token, numbers.tolist(), chances.tolist())
+    tokens = map(token, numbers.tolist(), chances.tolist(), wholes)
     return [
         Passage(**each | {"tokens": tuple(islice(tokens, each["tokens"]))})
         for each in header["solutions"]

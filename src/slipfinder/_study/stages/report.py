@@ -6,6 +6,7 @@ from slipfinder._evaluate.analyse import analyse
 from slipfinder._evaluate.paired import Outcomes, lead, paired
 from slipfinder._evaluate.settings import TableSettings
 from slipfinder._files import Json, atomic, read_json, write_text
+from slipfinder._localize.token_methods import with_own_signal
 from slipfinder._report import comparison
 from slipfinder._report.comparison_figure import draw_comparison
 from slipfinder._report.explorer import chain_view, sample
@@ -64,7 +65,8 @@ def _result(
     shards = (shard for each in sources for shard in each.needs if shard.params.models)
     ran = [records[shard]["ran"] | {"stage": shard.stage} for shard in shards]
     metrics = read_metrics(located, repair, sum(len(shard.get("left_out", ())) for shard in ran))
-    traces, picks = list(checked_traces(located)), read_table(located.outputs[1])
+    traces = with_own_signal(list(checked_traces(located)), located.params.signal)
+    picks = read_table(located.outputs[1])
     if table.signals or table.by:  # these come only now, so that no repair depends on them
         again = analyse(traces, read_trend(located), located.params, asked=table).metrics
         metrics["methods"], metrics["methods_by"] = again["methods"], table.by

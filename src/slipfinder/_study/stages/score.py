@@ -14,9 +14,9 @@ from slipfinder._study.records.opening import ScoreWithSource
 from slipfinder._study.store.tables import write_table
 from slipfinder._tasks.grading.traces import read_labelled
 from slipfinder._trace.text.steps import TextSettings
-from slipfinder._trace.trace import Token, Trace
+from slipfinder._trace.trace import Token, Trace, Whole
 
-_COLUMNS = ["record", "step", "text", "logprob", "others", "other_logprobs"]
+_COLUMNS = ["record", "step", "text", "logprob", "others", "other_logprobs", *Whole._fields]
 
 
 def run(job: Job[ScoreWithSource], models: Models) -> Json:
@@ -39,7 +39,7 @@ def run(job: Job[ScoreWithSource], models: Models) -> Json:
             left_out.append(share[index].id)
             continue
         for number, step in enumerate(scored.steps, 1):
-            rows += [(index, number, *_logged(token)) for token in step.tokens]
+            rows += [(index, number, *_logged(token), *token.whole) for token in step.tokens]
     write_table(job.outputs[0], pd.DataFrame(rows, columns=_COLUMNS))
     facts = model.describe()
     return facts | {"left_out": left_out, "caveats": [*facts.get("caveats", ()), *caveats]}

@@ -25,6 +25,11 @@ class Code(NamedTuple):
     data: tuple[Path, ...] = ()  # the files that it declares
     built_in: tuple[str, ...] = ()  # the modules of slipfinder's own that hold its classes
 
+    def beside(self, other: "Code | None") -> "Code":
+        more = other or Code({})
+        paths, data = self.paths + more.paths, self.data + more.data
+        return Code(self.modules | more.modules, paths, data, self.built_in + more.built_in)
+
 
 def plugin_code(family: Family, *plugins: Plugin) -> Code:
     """The code and the data of these classes. Their settings' values are keyed elsewhere."""

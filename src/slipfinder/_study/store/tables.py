@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from slipfinder._errors import check_version
 from slipfinder._files import Json, atomic, encodable
 from slipfinder._trace.trace import CUT_OFF, Label, Source, Step, Token, Trace
 
-_VERSION = 4
+_VERSION = 5
 _SIGNAL = "signal_"
 _ABOUT = ("problem", "group", "model", "dataset", "tools", "scores", "after")
 _FLAGS = ("failed", "is_run", "cut_off", "is_graded")
@@ -141,19 +140,15 @@ def _trace(rows: list[Json]) -> Trace:
 def _step(row: Json) -> Step:
     named = (key for key in row if key.startswith(_SIGNAL) and row[key] is not None)
     signals = {key.removeprefix(_SIGNAL): row[key] for key in named}
-    weakest = row["weakest"] and _token(*json.loads(row["weakest"]))
-    tokens = tuple(_token(*token) for token in json.loads(row["tokens"]))
+    weakest = row["weakest"] and Token.from_json(json.loads(row["weakest"]))
+    tokens = tuple(map(Token.from_json, json.loads(row["tokens"])))
     return Step(
         confidence=math.nan if row["confidence"] is None else row["confidence"],
         signals=signals,
         weakest=weakest,
         tokens=tokens,
-        value_tokens=tuple(_token(*token) for token in json.loads(row["value_tokens"])),
+        value_tokens=tuple(map(Token.from_json, json.loads(row["value_tokens"]))),
         calls=tuple(json.loads(row["calls"])),
         source=Source(*source) if (source := json.loads(row["source"])) else None,
         **{key: row[key] for key in (*_OF_STEP, "allowed_mass", "value")},
     )
-
-
-def _token(text: str, probability: float | None, others: Any) -> Token:
-    return Token(text, probability, tuple(map(tuple, others)))

@@ -115,6 +115,15 @@ class RulesPlan:
 
         return threads
 
+    def cpus(self, stage: str) -> Callable[[Any, int], int]:
+        """For Slurm. vLLM wants a core for each GPU, and two more."""
+
+        def cpus(wildcards: Any, threads: int) -> int:
+            gpus = self._jobs(stage, wildcards)[0].gpus
+            return max(threads, gpus + 2) if gpus > 1 else threads
+
+        return cpus
+
     def without_a_node(self, stage: str) -> str:
         """On a cluster, a pattern for the names of the jobs that are not submitted."""
         if not self._on_cluster or self._plan.params.compute.submit_served:

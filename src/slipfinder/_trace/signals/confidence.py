@@ -59,7 +59,12 @@ def scored_steps(
 
 def weakest_tokens(trace: Trace, signal: str) -> list[Token | None]:
     """Each step's weakest token among those that this signal counts."""
-    if trace.kind != "text" or signal in ("confidence", "choices") or not trace.steps[0].tokens:
+    if (
+        trace.kind != "text"
+        or signal in ("confidence", "choices")
+        or ":" in signal
+        or not trace.steps[0].tokens
+    ):
         return [step.weakest for step in trace.steps]
     seen = set(map(digits_of, NUMBER.findall(trace.problem)))
     counted = (_counted(s.tokens, *_new_and_copied(s.tokens, seen)) for s in trace.steps)

@@ -56,6 +56,7 @@ _OPPOSED = [
         "odd even",
     )
 ]
+_OPPOSITES = {(one, other) for words in _OPPOSED for one in words for other in words}
 
 
 @dataclass
@@ -230,7 +231,7 @@ class _Step:
             return False
         if own.istitle() and other.istitle() and not self._opens(start):  # two names
             return len(other) > 1 and other.lower() in self.known.words
-        return any({own.lower(), other.lower()} <= words for words in _OPPOSED)
+        return (own.lower(), other.lower()) in _OPPOSITES
 
     def _opens(self, at: int) -> bool:
         """Whether a sentence or a line starts here."""

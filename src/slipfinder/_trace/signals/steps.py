@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from slipfinder._trace.signals.confidence import scored_steps
-from slipfinder._trace.trace import Step, Token, Trace
-from slipfinder._trace.values import END, Choice
+from slipfinder._trace.trace import Step, Token, Trace, Whole
+from slipfinder._trace.values import END, TOP, Choice, Distribution
 
 
 def text_signals(trace: Trace, model: str) -> Trace:
@@ -50,8 +50,15 @@ def value_signals(step: Step) -> Step:
 
 def _token(taken: float, choice: Choice, shares: list[float]) -> Token:
     texts = ["(end)" if piece == END else piece for piece in choice.options.pieces]
-    others = sorted(set(range(len(texts))) - {choice.taken}, key=lambda i: -shares[i])[:5]
-    return Token(texts[choice.taken], taken, tuple((texts[i], shares[i]) for i in others))
+    others = sorted(set(range(len(texts))) - {choice.taken}, key=lambda i: -shares[i])
+    rivals = tuple((texts[i], shares[i]) for i in others)
+    return Token(texts[choice.taken], taken, rivals, _whole(choice.options.distribution))
+
+
+def _whole(each: Distribution) -> Whole:
+    has_top = len(each.top_logits) >= TOP
+    top = float(each.top_logits[:TOP].mean()) - each.normalizer if has_top else math.nan
+    return Whole(*(None if math.isnan(x) else x for x in (each.entropy, each.self_certainty, top)))
 
 
 DECODED_SIGNALS = ("confidence", "margin", "entropy", "probability")

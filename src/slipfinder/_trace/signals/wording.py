@@ -1,6 +1,7 @@
 """Which alternatives to a token are shown to be mere wording. Any other may change its sense."""
 
 import re
+from functools import lru_cache
 
 from slipfinder._trace.signals.numerals import OPERATIONS
 from slipfinder._trace.trace import Token
@@ -34,6 +35,7 @@ def _is_filler(word: str) -> bool:
     return not word or word in _FILLERS
 
 
+@lru_cache(maxsize=1 << 16)  # of a vocabulary's tokens, few are common
 def _bare(text: str) -> str:
     """A sign by its operation, and a word without its case and punctuation."""
     return OPERATIONS.get(text.strip()) or text.strip(_LAYOUT).lower()
