@@ -4,7 +4,7 @@
 stages:
   decode:
     cmd: snakemake all_chains all_decode all_rollouts all_score
-    params: [{params.yaml: null}]
+    params: [runs, decode]
     deps: [workflow/inputs/decode]
     outs:
       - results/chains: {persist: true}
@@ -14,7 +14,7 @@ stages:
 
   check:
     cmd: snakemake all_traces all_check
-    params: [{params.yaml: null}]
+    params: [runs, decode]
     deps:
       - workflow/inputs/decode
       - workflow/inputs/check
@@ -27,7 +27,7 @@ stages:
 
   localize:
     cmd: snakemake all_localize
-    params: [{params.yaml: null}]
+    params: [runs, decode, analysis]
     deps:
       - workflow/inputs/decode
       - workflow/inputs/check
@@ -43,7 +43,7 @@ stages:
 
   report:
     cmd: snakemake all_report
-    params: [{params.yaml: null}]
+    params: [runs, decode, analysis, repair]
     deps:
       - workflow/inputs/decode
       - workflow/inputs/check

@@ -2,6 +2,7 @@
 
     python benchmarks/bisect_agent.py FOLDER [--size 135M] [--runs 30]
 
+It also writes FOLDER/labelled.jsonl, labelled by rule, for the preset `agent`.
 It goes on from what FOLDER holds. LLAMA_SERVER names the server, with llama-quantize beside it.
 """
 
@@ -40,6 +41,12 @@ def first_wrong(row):
     right = right_calls(orders_of(int(row["group"]))[SHOWN:])
     pairs = enumerate(zip(row["steps"], right, strict=False), 1)
     return next(number for number, (step, call) in pairs if step["text"].strip() != call)
+
+
+def labelled(runs, located):
+    for run in runs:
+        first = None if run["passed"] else first_wrong(located[run["id"]])
+        yield json.dumps(run | {"first_error": first}) + "\n"
 
 
 def quantized(size, path):
@@ -85,6 +92,7 @@ def main():
             slipfinder("record", "--tasks", tasks, "--out", runs, "--logprobs", *AGENT)
         print(f"{len(failed)} of {len(lines(runs))} runs failed.", flush=True)
         located = {row["id"]: row for row in slipfinder("locate", runs, "--json")}
+        (folder / "labelled.jsonl").write_text("".join(labelled(lines(runs), located)))
         for run in failed[len(lines(slips)) : given.runs]:
             one.write_text(json.dumps(run))
             (row,) = slipfinder("bisect", one, "--json", *AGENT)

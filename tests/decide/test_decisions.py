@@ -9,6 +9,7 @@ import yaml
 from support.hosted import Hosted
 from support.server import scripted
 
+import slipfinder
 from slipfinder._evaluate.bootstrap import clustered_share, paired_change
 
 
@@ -47,8 +48,9 @@ def test_causes_are_ranked_by_the_failures_that_they_may_explain(cli, write, tmp
     assert "t0, step 1 (message 3)" in cli("causes", path, "--html", page).out
     links = re.findall(r'href="#([\w-]+)"', html := page.read_text())
     assert len(links) == 8
-    assert all(f'id="{link}"' in html for link in links)
-    assert "<script>" not in html
+    assert all(f'id="{link}"' in html for link in links[:2])
+    assert links[2:] == [f"trace-{n}-step-1" for n in range(1, 7)]  # which the page's script draws
+    assert html.count("<script>") == 1
     assert r"too \| curt" in cli("causes", path, "--markdown").out
     assert "own making" in cli("causes", write([row | {"saw_answer": True} for row in PILE])).out
 
@@ -181,3 +183,16 @@ def test_a_long_system_prompt_takes_one_line(cli, write):
     rows = [{"messages": [{"role": role, "content": text} for role, text in turns]}]
     out = cli("locate", write(rows), "--split", "turns", "--check", "arithmetic").out
     assert sum("Rule." in line for line in out.splitlines()) == 1
+
+
+def test_a_broken_line_of_raw_runs_is_named(cli, write):
+    good = json.dumps({"id": "a", "passed": True, "confidences": [0.5]})
+    path = write(f'{good}\n{{"id": "b",}}\n')
+    with pytest.warns(match=":2: not valid JSON.*no outcome"):
+        slipfinder.compare(path, path)
+
+
+def test_a_page_takes_a_suspect_that_a_spreadsheet_wrote(cli, write, tmp_path):
+    path = write([row | {"suspect": 1.0} for row in PILE])
+    assert cli("causes", path, "--html", tmp_path / "a.html").status == 0
+    assert 'href="#trace-1-step-1"' in (tmp_path / "a.html").read_text()

@@ -14,7 +14,9 @@ import pytest
 from support.provider import KEY
 from support.recording import PLAIN, runs_in
 
+from slipfinder._errors import SlipfinderError
 from slipfinder._formats.library.recording import tape_of
+from slipfinder._replay.agent.tasks import tasks_in
 
 RECORD = "record", "--out", "runs.jsonl"
 POST = """
@@ -208,3 +210,16 @@ def test_version_1_opens_and_a_newer_one_is_refused(cli, write):
     newer = json.loads(path.read_text()) | {"recording_version": 2}
     assert "upgrade slipfinder" in cli("locate", write([newer])).err
     assert "damaged" in cli("locate", write([newer | {"recording_version": 1, "tape": "AAAA"}])).err
+
+
+def test_tasks_may_be_an_array_or_have_comments_and_a_broken_one_is_refused(tmp_path):
+    def read(text):
+        (path := tmp_path / "tasks").write_text(text)
+        return [(task.group, task.text) for task in tasks_in(path)]
+
+    expected = [("a", '{"id": "a"}\n'), ("2", '{"n": 1}\n')]
+    assert read('[\n{"id": "a"},\n{"n": 1}\n]') == expected
+    assert read('# mine\n{"id": "a"}\n{"n": 1}') == expected
+    assert read("# Add\nSum") == [("1", "# Add\n"), ("2", "Sum\n")]
+    with pytest.raises(SlipfinderError, match="tasks:2: not valid JSON"):
+        read('{"id": "a"}\n{"n": 1,}')

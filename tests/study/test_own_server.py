@@ -112,6 +112,8 @@ def test_such_a_job_asks_for_its_gpus(tmp_path, monkeypatch):
     study.env["CUDA_VISIBLE_DEVICES"] = "0,1,2,3"
     planned = study.run("snakemake", "-n", "--cores", "8", "all_decode")
     assert re.findall(r"threads: (\d+)\n.*resources: .*gpu=(\d)", planned) == [("4", "2")] * 2
+    write_params(model("works"), device="cuda", gpus=4, shards_per_job=1)
+    assert "cpus_per_task=6" in study.run("snakemake", "-n", "--cores", "4", "all_decode")
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from slipfinder._errors import (
     UnfitModelError,
 )
 from slipfinder._formats.files.lines import STDIN
-from slipfinder._formats.reading import format_named, read_file
+from slipfinder._formats.reading import Reading, format_named, read_file
 from slipfinder._tasks.grading.traces import with_grades
 from slipfinder._trace.text.steps import TextSettings
 from slipfinder._trace.trace import Trace
@@ -46,19 +46,20 @@ class Batch:
         self.first_faults: list[str] = []
         self.unpaid: list[tuple[str, TokenLimitError]] = []
 
-    def traces(self) -> Iterator[Trace]:
+    def traces(self, read: Iterable[Iterator[Reading]] = ()) -> Iterator[Trace]:
         """Each trace, scored and checked. Those that need a model wait to share its passes."""
         waiting: list[Trace] = []
-        for trace in self.unscored():
+        for trace in self.unscored(read):
             waiting.append(trace)
             if len(waiting) == _TOGETHER or not self.scorer.asks_a_model(waiting[0]):
                 yield from self.results(waiting, self.scorer.each_apart)
                 waiting = []
         yield from self.results(waiting, self.scorer.each_apart)
 
-    def unscored(self) -> Iterator[Trace]:
-        for path in self.files:
-            for place, record in self._surviving(with_grades(read_file(path, self.settings))):
+    def unscored(self, read: Iterable[Iterator[Reading]] = ()) -> Iterator[Trace]:
+        """The traces of every file, or else of what is being `read`."""
+        for readings in read or (read_file(path, self.settings) for path in self.files):
+            for place, record in self.surviving(with_grades(readings)):
                 if isinstance(record, Trace):
                     self.read += 1
                     yield replace(record, place=place)
@@ -132,7 +133,7 @@ class Batch:
             *self.first_faults,
         ]
 
-    def _surviving(self, records: Iterator[T]) -> Iterator[T]:
+    def surviving(self, records: Iterator[T]) -> Iterator[T]:
         try:
             yield from records
         except SlipfinderError as error:

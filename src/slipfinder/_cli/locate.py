@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -64,6 +64,7 @@ def locate(
     """Say which step went wrong first."""
     from slipfinder._api.scorer import not_done
     from slipfinder._cli.batch import Batch, files_or_stdin
+    from slipfinder._cli.cores import can_share, on_every_core
     from slipfinder._cli.outputs import PAGE, refuse_to_overwrite
     from slipfinder._formats.plain import label_keys
     from slipfinder._localize.calibration import Calibration
@@ -91,15 +92,18 @@ def locate(
     batch: Batch = Batch(files, shared.settings(), scorer, on_gap)
     if shared.dry_run:
         return batch.dry_run()
-    traces: Iterable[Trace] = batch.traces()
     if locator.method == "detrended":  # the one method that has to see every trace first
-        traces = list(traces)
-        locator.learn_trend(traces)
+        locator.learn_trend(traces := list(batch.traces()))
+        located = batch.each(traces, locator)
+    elif can_share(batch):
+        located = on_every_core(batch, locator, keeps_steps=bool(html))
+    else:
+        located = batch.each(batch.traces(), locator)
 
     tally = Tally()
 
     def tallied() -> Iterator[tuple["Trace", "Location"]]:
-        for trace, location in batch.each(traces, locator):
+        for trace, location in located:
             tally.add(location)
             if as_json:
                 write(location.to_dict() | label_keys(trace.label))

@@ -1,19 +1,21 @@
 """Runs with their outcomes, from raw logs or from the lines of `locate` and `bisect`."""
 
 import json
+import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from slipfinder._errors import SlipfinderError
+from slipfinder._errors import SlipfinderError, SlipfinderWarning
 from slipfinder._files import Json
 from slipfinder._formats.files.documents import Document, guarded
-from slipfinder._formats.library.located import Conclusion, conclusion_in, is_located
+from slipfinder._formats.library.located import Conclusion, conclusion_in, is_located, trace_in
 from slipfinder._formats.plain import text_of
 from slipfinder._formats.reading import UnreadError, read_records
 from slipfinder._tasks.grading.traces import with_grades
 from slipfinder._trace.text.steps import TextSettings
+from slipfinder._trace.trace import Trace
 
 
 class Run(NamedTuple):
@@ -51,7 +53,7 @@ def located_runs(
     for document in documents:
         if isinstance(run := guarded(document.place, _of_a_line, document), SlipfinderError):
             raise run
-        if keeps_lines and document.value["steps"]:
+        if keeps_lines and isinstance(guarded(None, trace_in, document.value), Trace):
             run = run._replace(line=zlib.compress(json.dumps(document.value).encode(), 1))
         yield document.place, run
 
@@ -78,5 +80,7 @@ def _of_a_line(document: Document) -> Run:
 
 def _raw(documents: Iterable[Document], settings: TextSettings) -> Iterator[tuple[str, Run]]:
     for place, found in with_grades(read_records(documents, settings)):
+        if isinstance(found, UnreadError) and not found.is_record:
+            warnings.warn(f"{found}; it counts as a run with no outcome", SlipfinderWarning, 1)
         trace = found.run if isinstance(found, UnreadError) else found
         yield place, Run(trace.id, trace.cluster, trace.passed, None)

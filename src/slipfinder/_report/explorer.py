@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from slipfinder._files import Json, digest
-from slipfinder._formats.library.located import trace_in
+from slipfinder._formats.library.located import conclusion_in, trace_in
 from slipfinder._localize.evidence import doubts_of
 from slipfinder._localize.locator import Location, check_numbers, strongest
 from slipfinder._report.words import count
@@ -101,10 +101,11 @@ def line_view(line: Json) -> Json:
     """The view of a run, from a line of `locate --json` or `bisect --json`."""
     about: Json = {key: line.get(key) or "" for key in ("id", "problem", "tools")}
     trace = replace(trace_in(line), **about)
-    view = chain_view(trace, "confidence", line["suspect"] or 1, line["verdict"])
+    suspect = conclusion_in(line).suspect
+    view = chain_view(trace, "confidence", suspect or 1, line["verdict"])
     why = {key: line.get(key) or "" for key in view["why"]}
-    own = {key: line.get(key) for key in ("suspect", "candidates", "passed")}
-    return view | own | {"why": why, "id": str(line.get("id", ""))}
+    own = {key: line.get(key) for key in ("candidates", "passed")}
+    return view | own | {"suspect": suspect, "why": why, "id": str(line.get("id", ""))}
 
 
 def sample(total: int, runs: int) -> list[int]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from slipfinder._errors import SlipfinderError
-from slipfinder._formats.files.documents import guarded
+from slipfinder._formats.files.documents import guarded, is_content
 from slipfinder._formats.files.lines import name_of, read_lines
 from slipfinder._formats.library.recording import is_recording, tape_of
 from slipfinder._formats.parts import parsed
@@ -21,12 +21,28 @@ class Task(NamedTuple):
 
 def tasks_in(path: Path) -> list[Task]:
     tasks = []
-    for number, (place, line) in enumerate(_lines(path), 1):
+    for number, (place, line) in enumerate(_task_lines(path), 1):
         task = parsed(line)
         own = {key.lower(): task[key] for key in task} if isinstance(task, dict) else {}
         name = own["id"] if own.get("id") is not None else number
         tasks.append((place, Task(str(name), f"{line}\n")))
     return _distinct(tasks, f"{name_of(path)}: it holds no task")
+
+
+def _task_lines(path: Path) -> list[tuple[str, str]]:
+    """Plain text is taken as it is. JSON may be one array, and may have comment lines."""
+    lines = list(_lines(path))
+    content = [(place, line) for place, line in lines if is_content(line)]
+    if not (content and content[0][1].lstrip().startswith(("{", "["))):
+        return lines
+    whole = parsed("\n".join(line for _, line in content))
+    if isinstance(whole, list):
+        texts = (json.dumps(each, ensure_ascii=False) for each in whole)
+        return [(f"{name_of(path)}[{number}]", text) for number, text in enumerate(texts, 1)]
+    broken = [place for place, line in content if parsed(line) is line]
+    if broken and content[0][1].lstrip().startswith("{"):
+        raise SlipfinderError(f"{broken[0]}: not valid JSON; give each task one line")
+    return content
 
 
 def slips_in(path: Path) -> list[Task]:
