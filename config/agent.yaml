@@ -9,6 +9,22 @@ runs:
   agent:
     file: labelled.jsonl
     fields: {first_error: first_error}  # a run that has none is clean
+    checks: []
 
 analysis:
   min_offset_steps: 10
+  signal: confidence
+  signals: []
+  by: null
+  resamples: 2000
+  folds: 10
+  coverage: 0.9
+  seed: 0
+
+repair:
+  policies: []
+  threshold: 0.85
+  check_below: 0.95
+  budget: 8
+  temperature: 0.7
+  seed: 0

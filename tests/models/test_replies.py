@@ -46,7 +46,7 @@ def test_a_reply_is_paid_for_once_by_any_command(critic, monkeypatch):
         lambda text: "",
         lambda text: "[]",
         lambda text: text.replace('"finished": true', '"finished": false'),
-        lambda text: text.replace('"version": 1', '"version": 2'),
+        lambda text: text.replace('"version": 2', '"version": 3'),
     ],
 )
 def test_a_damaged_or_newer_entry_is_asked_for_again(critic, damage):

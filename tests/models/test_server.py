@@ -127,7 +127,8 @@ def test_generation_sends_its_stops_and_returns_its_tokens():
         (passage,) = served(url).generate([Generate(Prompt.plain("So "), 9, stop=("\n",))])
     assert (bodies[0]["stop"], bodies[0]["prompt"]) == (["\n"], "So ")
     assert (passage.text, passage.written, passage.finished) == ("4", 1, True)
-    assert passage.tokens == (("4", pytest.approx(0.7), (("5", pytest.approx(0.2)),)),)
+    (token,) = passage.tokens
+    assert token[:3] == ("4", pytest.approx(0.7), (("5", pytest.approx(0.2)),))
 
 
 def test_an_end_token_without_logprobs_is_drawn_again():

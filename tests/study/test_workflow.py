@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_plan_gives_a_job_only_what_its_stage_reads(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "labelled.jsonl").touch()  # which the preset `agent` expects
     jobs = [job for path in presets().values() for job in Plan(load_params(path)).jobs.values()]
     checked = {"file": str(ROOT / "README.md"), "checks": ["arithmetic"]}
     rolled = {"model": "m", "task": "stories", "labels": "rollouts"}

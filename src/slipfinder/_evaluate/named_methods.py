@@ -15,7 +15,7 @@ from slipfinder._localize.rows import Indices, Rows, Values
 from slipfinder._localize.token_methods import Signal, scored_tokens, step_scores
 from slipfinder._localize.truth import Truth
 from slipfinder._localize.verdict import Judgement
-from slipfinder._trace.trace import Kind, Trace
+from slipfinder._trace.trace import Kind, Trace, Whole
 
 _TOP_FEW = "Approximated from the top few logprobs"
 _OF_TOKENS: dict[str, tuple[Signal, str]] = {
@@ -72,13 +72,18 @@ def of_baselines(picks: Mapping[str, Indices]) -> Iterator[Method]:
     return (Method(name, own, is_fitted=name.endswith("prior")) for name, own in picks.items())
 
 
+def _has(whole: Whole, field: str) -> bool:
+    """A shard with no self-certainty is an older one, whose figures stay as they were."""
+    return None not in (whole.self_certainty, getattr(whole, field))
+
+
 def of_tokens(traces: Sequence[Trace], own: Mapping[str, Signal]) -> Iterator[Method]:
     steps = [scored_tokens(step) for trace in traces for step in trace.steps]
     has_alternatives = any(token.alternatives for tokens in steps for token in tokens)
     wholes = [token.whole for tokens in steps for token in tokens]
     for name, (signal, source) in _OF_TOKENS.items():
         note = _TOP_FEW if name in _EXACT else ""
-        if note and all(getattr(whole, _EXACT[name][0]) is not None for whole in wholes):
+        if note and all(_has(whole, _EXACT[name][0]) for whole in wholes):
             signal, note = token_methods.exactly(*_EXACT[name]), ""
         if any(steps) and (has_alternatives or name.endswith("probability")):
             yield Method(name, scores=step_scores(name, signal, steps), source=source, note=note)
