@@ -11,7 +11,7 @@ from support.study import Study, append
 from slipfinder._study.store.tables import read_table
 
 pytestmark = pytest.mark.slow
-FROM_LOCALIZE = Counter(["localize", "repair", "figures", "render"])
+FROM_LOCALIZE = Counter(["localize", "repair", "figures", "report"])
 MINE = """
 class Mine:
     def check(self, step):
@@ -41,7 +41,8 @@ def test_a_files_traces_are_checked_whatever_their_ids(tmp_path, tiny_folder, wr
     ]
     write(rows, "study/a.jsonl")
     study.set("runs.a", {"file": "a.jsonl", "checks": ["arithmetic"]})
-    assert study.jobs()["check"] == 2
+    assert study.jobs()["check"] == 1
+    assert len(list(study.folder.glob("results/checks/*.parquet"))) == 2  # shards of that one job
     metrics = json.loads(study.read("reports/metrics.json"))["a"]
     assert metrics["localization"]["all"]["first"]["checked"] == 1
     assert "| checked | 1.00" in study.read("reports/report.md")

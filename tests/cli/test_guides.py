@@ -9,7 +9,6 @@ import sys
 from itertools import takewhile
 from pathlib import Path
 
-import psutil
 import pytest
 import typer
 
@@ -20,15 +19,6 @@ COMMANDS = typer.main.get_command(app).commands
 
 
 PAGES = "README.md", "docs/agents.md", "docs/bisect.md", "docs/logs.md", "docs/record.md"
-
-
-@pytest.fixture
-def _no_model_is_left(tmp_path):
-    yield
-    for process in psutil.process_iter(["cwd", "cmdline"]):
-        is_ours = Path(process.info["cwd"] or "/").is_relative_to(tmp_path)
-        if is_ours and "model.py" in process.info["cmdline"]:
-            process.kill()
 
 
 @pytest.mark.slow

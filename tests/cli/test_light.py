@@ -1,5 +1,6 @@
 """The light install, from its wheel, in a fresh environment."""
 
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -22,6 +23,7 @@ def test_it_is_the_same_release_with_fewer_dependencies():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("_no_model_is_left")
 def test_logs_and_servers_work_and_the_rest_says_what_to_install(tmp_path, write):
     def run(*command, status=0):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -38,6 +40,10 @@ def test_logs_and_servers_work_and_the_rest_says_what_to_install(tmp_path, write
     run(command, "evaluate", labelled, "--calibration", "fit.json")
     with scripted(lambda _: (200, chat("The answer is 1/2."))) as url:
         assert "accepted" in run(command, "repair", log, "--model=m", "--problem=p", "--url", url)
+    shutil.copytree(ROOT / "examples/shop", tmp_path / "shop")
+    serve = "cd shop; export OPENAI_BASE_URL=$(python model.py); sed -n 7p tasks.jsonl > one"
+    record = "slipfinder record --tasks one --out runs.jsonl -- python agent.py"
+    assert "Runs in runs.jsonl: 1 " in run("sh", "-c", f"PATH={env}/bin:$PATH; {serve}; {record}")
     assert int(run("du", "-sm", env).split()[0]) < 400
     text = write(TEXT, "solution.txt")
     for lacking in (

@@ -145,7 +145,9 @@ def test_samples_columns_and_a_signal_of_ones_own(write, tmp_path, monkeypatch):
     assert table["my_idea:low"]["first_slips"] == table["lowest probability"]["first_slips"]
     assert float(table["semantic entropy"]["tokens"]) > float(table["detrended"]["gain"]) == 0
 
-    assert r"my\_idea:low & " in Path("reports/methods.tex").read_text()
+    assert r"my\_idea:low & " in Path("reports/methods.tex").read_text().replace(
+        r"\allowbreak{}", ""
+    )
     assert "First slips found, by level" in Path("reports/report.md").read_text()
 
 

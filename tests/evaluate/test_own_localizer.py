@@ -50,4 +50,4 @@ def test_it_gets_the_bootstrap_the_report_and_a_key(tmp_path, write):
         assert erring[key]["mine:Mine"] == erring[key]["raw"]
     assert "| mine:Mine | A localizer of your own. |" in study.read("reports/report.md")
     write(MINE.replace("self.sign *", "2 * self.sign *"), "study/mine.py")
-    assert study.planned() == Counter(["localize", "repair", "figures", "render"])
+    assert study.planned() == Counter(["localize", "repair", "figures", "report"])
