@@ -82,7 +82,7 @@ OF_FILES = [
         {
             "`locate --check arithmetic`": cli("locate in.jsonl --check arithmetic --json"),
             "The same, with `--html`": cli("locate in.jsonl --check arithmetic --html a.html"),
-            "`compare`": cli("compare in.jsonl in.jsonl"),
+            "`compare`": cli("compare in.jsonl in.jsonl --field id=id"),
         },
     ),
     (
@@ -116,7 +116,7 @@ OF_FILES = [
         {
             "`evaluate`": cli("evaluate in.jsonl --json"),
             "`calibrate`": cli("calibrate in.jsonl --out fit.json"),
-            "`export`": cli("export in.jsonl --format trl --out out.jsonl"),
+            "`export`": cli("export in.jsonl --format trl --field problem=group --out o.jsonl"),
         },
     ),
 ]
@@ -157,7 +157,7 @@ def of_a_study(folder, count):
     labelled(folder, count)
     study(folder, {"large": {"file": "in.jsonl"}})
     (folder / "Empty").write_text("rule all:\n    input: []\n")
-    empty = measure([*SNAKEMAKE, "-s", "Empty", "--workflow-profile", "none"], folder)["seconds"]
+    empty = measure([*SNAKEMAKE, "-s", "Empty", "--cores", "1"], folder)["seconds"]
     yield "A plan, by `snakemake -n`", measure([*SNAKEMAKE, "-n"], folder), empty
     yield "`snakemake`, to the report", measure(SNAKEMAKE, folder), empty
     repro = [sys.executable, "-m", "dvc", "repro"]
