@@ -39,9 +39,9 @@ def _task_lines(path: Path) -> list[tuple[str, str]]:
     if isinstance(whole, list):
         texts = (json.dumps(each, ensure_ascii=False) for each in whole)
         return [(f"{name_of(path)}[{number}]", text) for number, text in enumerate(texts, 1)]
-    broken = [place for place, line in content if parsed(line) is line]
-    if broken and content[0][1].lstrip().startswith("{"):
-        raise SlipfinderError(f"{broken[0]}: not valid JSON; give each task one line")
+    for place, line in content:
+        if line.lstrip().startswith("{") and parsed(line) is line:
+            raise SlipfinderError(f"{place}: not valid JSON; give each task one line")
     return content
 
 
