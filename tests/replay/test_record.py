@@ -87,6 +87,7 @@ def test_an_outage_is_no_failure_of_the_agent(cli, clerk, status, passed):
 
 def test_a_retry_is_no_turn_and_a_title_is_none(cli, clerk):
     clerk.fails = lambda request: 503 if len(clerk.requests) == 3 else None
+    clerk.lingers = 0.3  # so the retry ends first
     cli(*RECORD, *PLAIN, "--title")
     (row,) = cli("locate", "runs.jsonl", "--json").rows()
     assert (row["passed"], len(row["steps"]), len(clerk.requests)) == (False, 3, 5)

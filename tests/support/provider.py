@@ -7,6 +7,7 @@ run, and the model copies it from the tool's result. With the chance `slips`, it
 import json
 import re
 import threading
+import time
 import uuid
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,6 +18,7 @@ class Clerk:
     def __init__(self, slips=1.0):
         self.slips, self.rng, self.requests, self.headers = slips, Random(0), [], []
         self.fails = lambda request: None  # may give a status
+        self.lingers = 0  # seconds for which the connection stays open after such a status
         self.stored = {}  # the Responses API's history, by response
 
     def turn(self, history, request):
@@ -144,9 +146,8 @@ def provider(model):
             model.requests.append(request)
             model.headers.append(dict(self.headers))
             if status := model.fails(request):
-                return self.send(
-                    status, "application/json", b'{"error": {"message": "no logprobs"}}'
-                )
+                self.send(status, "application/json", b'{"error": {"message": "no logprobs"}}')
+                return time.sleep(model.lingers)
             request = request | ({"stream": True} if ":stream" in self.path else {})
             history = model.stored.get(request.get("previous_response_id"), "")
             history += json.dumps([request.get(key) for key in ("messages", "input", "contents")])

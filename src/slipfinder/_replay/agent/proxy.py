@@ -169,21 +169,18 @@ class Proxy:
                     session, asked, f"no connection to the provider ({type(error).__name__})"
                 )
                 raise
+            # Note it now: a client may retry on the status alone, and end before this relay does.
+            if response.status in _OWN_FAULT:
+                session.refused += 1
+            elif response.status != 200:
+                self._failed(session, asked, f"the provider gave the status {response.status}")
             relayed, body, was_heard = await _relay(response, to, hides_logprobs=is_ours)
             reply = self._reply(sent, body) if response.status == 200 else None
         session.live += 1
         if reply and was_heard:
             session.add(self._interned(session, asked), reply, asked.target, began)
-        elif response.status in _OWN_FAULT:
-            session.refused += 1
-        else:
-            has_status = response.status != 200
-            how = (
-                f"gave the status {response.status}"
-                if has_status
-                else "gave no whole reply in time"
-            )
-            self._failed(session, asked, f"the provider {how}")
+        elif response.status == 200:
+            self._failed(session, asked, "the provider gave no whole reply in time")
         return relayed
 
     def _reply(self, asked: _Asked, body: bytes) -> Reply | None:
