@@ -163,6 +163,23 @@ def test_a_qwen_verifier(tmp_path):
     assert scores(tmp_path, convention="qwen") == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_skywork_verifier(tmp_path):
+    model, tokenizer = reward_model(tmp_path)
+    head = torch.nn.Linear(32, 1)
+    weights = {
+        k: v for k, v in load_file(tmp_path / "model.safetensors").items() if "score" not in k
+    }
+    weights |= {f"v_head.summary.{key}": value for key, value in head.state_dict().items()}
+    save_file(weights, tmp_path / "model.safetensors", {"format": "pt"})
+    ids, ends = tokenizer.encode(tokenizer.bos_token + "Add.\n"), []
+    for text in TEXTS:
+        ids += [*tokenizer.encode(text), tokenizer.encode("\n")[-1]]
+        ends.append(len(ids) - 1)
+    values = head(model.model(torch.tensor([ids])).last_hidden_state[0, ends])
+    expected = values.sigmoid()[:, 0].tolist()
+    assert scores(tmp_path, convention="skywork") == pytest.approx(expected, abs=1e-4)
+
+
 def test_an_rlhflow_verifier(tmp_path):
     tokenizer = hf.AutoTokenizer.from_pretrained(save_tiny(tmp_path, "llama"))
     tokenizer.chat_template = (

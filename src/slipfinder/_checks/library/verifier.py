@@ -23,8 +23,8 @@ _TRIALS = (
 
 @dataclass(frozen=True)
 class Verifier:
-    convention: Literal["trl", "qwen", "rlhflow", "math-shepherd"] = "trl"
-    separator: str | None = None  # after each step, for trl and qwen
+    convention: Literal["trl", "qwen", "rlhflow", "math-shepherd", "skywork"] = "trl"
+    separator: str | None = None  # after each step, for trl, qwen and skywork
 
     needs = Needs(ignores_context=True, trials=_TRIALS)
 
@@ -38,7 +38,8 @@ class Verifier:
             marked = "".join(text + (self.separator or "<extra_0>") for text in texts)
             request = Rate(Prompt((("system", _QWEN_SYSTEM), ("user", step.problem)), marked))
         else:
-            parts = step.problem, *(part for t in texts for part in (t, self.separator or "\n"))
+            problem = f"{step.problem}\n" if self.convention == "skywork" else step.problem
+            parts = problem, *(part for t in texts for part in (t, self.separator or "\n"))
             request = Rate(Prompt.plain("".join(parts)), parts)
         return {"score": float((yield from ask(step.model.rate, request)).values[1])}
 

@@ -211,7 +211,7 @@ def load(settings: LocalSettings, compute: Compute, **stored: Any) -> LocalModel
         raise SlipfinderError(f"model '{name}' does not load as a causal model: {cause}") from error
     model, report = loaded
     missing = set(report["missing_keys"])  # transformers would fill them with noise
-    has_head = any(key.startswith("score.") for key in report["unexpected_keys"])
+    has_head = any(key.startswith(states.HEADS) for key in report["unexpected_keys"])
     if missing and not (has_head and missing == {"lm_head.weight"}):
         raise SlipfinderError(
             f"model '{name}' lacks {len(missing)} weights, such as {min(missing)}"

@@ -13,6 +13,7 @@ from slipfinder._models.local.engine import Request, Tokens
 from slipfinder._models.local.loaded import Loaded
 
 Head = list[tuple[torch.Tensor, torch.Tensor | None]]  # linear layers, with a ReLU between
+HEADS = "score.", "v_head."  # how the names of a reward head's weights begin
 
 
 def inspect(model: Loaded, requests: Sequence[Inspect]) -> list[Numbers]:
@@ -25,16 +26,18 @@ def inspect(model: Loaded, requests: Sequence[Inspect]) -> list[Numbers]:
 
 
 def rate(model: Loaded, requests: Sequence[Rate]) -> list[Numbers]:
-    """Each class's probability."""
-    if not (head := _read_head(model.folder)) or len(head[-1][0]) != 2:
+    """The probabilities of "wrong" and of "right". A value head gives the logit of "right"."""
+    if not (head := _read_head(model.folder)) or len(head[-1][0]) > 2:
         raise SlipfinderError(
-            f"model '{model.origin['model']}' is no reward model: it lacks a 'score' head of two "
-            "classes. For one that answers '+' or '-', set the verifier's convention to rlhflow"
+            f"model '{model.origin['model']}' is no reward model: it lacks a head of one or two "
+            "outputs. For one that answers '+' or '-', set the verifier's convention to rlhflow"
         )
     encoded = [_encode(model, request) for request in requests]
     values = torch.stack(_states(model, list(map(Request, encoded)), layers=(-1,)))
     for number, (weight, bias) in enumerate(head):
         values = torch.nn.functional.linear(values.relu() if number else values, weight, bias)
+    if values.shape[1] == 1:
+        values = torch.cat([torch.zeros_like(values), values], dim=1)
     chances = values.softmax(-1).numpy()
     return [Numbers(each, len(ids)) for each, ids in zip(chances, encoded, strict=True)]
 
@@ -67,7 +70,7 @@ def _read_head(folder: Path) -> Head:
     tensors: dict[str, torch.Tensor] = {}
     for path in folder.glob("*.safetensors"):
         with safe_open(path, "pt") as file:
-            names = [name for name in list(file.keys()) if name.startswith("score.")]
+            names = [name for name in list(file.keys()) if name.startswith(HEADS)]
             tensors |= {name: file.get_tensor(name).float() for name in names}
     layers = sorted(name.removesuffix("weight") for name in tensors if name.endswith("weight"))
     return [(tensors[f"{layer}weight"], tensors.get(f"{layer}bias")) for layer in layers]
