@@ -9,6 +9,7 @@ from slipfinder._models.driver import done, run
 from slipfinder._replay import falls
 from slipfinder._replay.evidence import Seen
 from slipfinder._replay.falls import LEVELS, Curves
+from slipfinder._replay.repeats import Repeats
 from slipfinder._replay.search import ReplaySearch
 
 
@@ -58,3 +59,15 @@ def test_a_last_steps_slip_is_told_from_a_rate_that_never_falls():
     last, flat = searched([1] * 6 + [0], 0), searched([1] * 7, 0)
     assert (last.verdict, last.suspect) == ("slip", 6)
     assert (flat.verdict, flat.never_falls) == ("unclear", True)
+
+
+def test_of_two_unsteady_steps_the_first_is_the_likelier_slip():
+    differed = np.zeros(12)
+    differed[[3, 8]] = 10
+    odds = Repeats.given(20 - differed, differed, np.full(12, np.nan)).odds
+    assert odds[3] > 1.5 * odds[8] > 10 * odds[0]
+
+
+def test_where_every_step_differs_none_is_favoured_for_being_early():
+    odds = Repeats.given(np.zeros(30), np.full(30, 8), np.full(30, np.nan)).odds
+    assert odds.max() < 1.1 * odds.min()

@@ -55,12 +55,16 @@ class Belief(NamedTuple):
         below = self.joint.sum(axis=1).cumsum(axis=1)
         return np.asarray(LEVELS[np.argmax(below >= share, axis=1)])
 
-    @property
-    def gains(self) -> Array:
-        """What a replay at each place would tell of its side of the fall, as mutual information."""
-        phases = self.joint.sum(axis=2)
-        within = (self.joint @ LEVELS) / np.maximum(phases, 1e-300)
-        return np.asarray(entropy(self.rates) - (phases * entropy(within)).sum(axis=1))
+    def gains(self, leaves_there: bool) -> Array:
+        """What a replay at each place would tell of its side of the fall, as mutual information.
+
+        One that is known to leave the run there also tells whether that very step is the fall.
+        """
+        starts = [_BEFORE, _AT, _AFTER, _NO_FALL] if leaves_there else [_BEFORE, _AFTER, _NO_FALL]
+        sides = np.add.reduceat(self.joint, starts, axis=1)
+        chances = sides.sum(axis=2)
+        within = (sides @ LEVELS) / np.maximum(chances, 1e-300)
+        return np.asarray(entropy(self.rates) - (chances * entropy(within)).sum(axis=1))
 
 
 def entropy(chance: Array) -> Array:

@@ -10,6 +10,7 @@ _CHANCES = np.array([0.999, 0.99, 0.96, 0.9, 0.8, 0.6, 0.4, 0.2, 0.03])
 # How often each of those chances is met: at a slip, and at any other step.
 _OF_A_SLIP = np.array([0.002, 0.05, 0.1, 0.128, 0.12, 0.18, 0.18, 0.12, 0.12])
 _OF_OTHERS = np.array([0.6, 0.12, 0.06, 0.04, 0.04, 0.04, 0.03, 0.03, 0.04])
+_WRONG = np.array([0, 0.02, 0.1, 0.3, 0.5, 0.65, 0.75, 0.75, 0.75])  # a step with that chance
 _FIRMNESS = 8  # of `_OF_OTHERS`, in steps, against what this run's own steps show
 _SHARPER, _SPREAD = 1.2, 1.5  # of a chance's logit, against that of the confidence
 # Where a model repeats this share of its steps or more, nearly every other action is an error.
@@ -41,8 +42,13 @@ class Repeats(NamedTuple):
             shares = fits * usual / (fits @ usual)[:, None]
             usual = (_FIRMNESS * _OF_OTHERS + shares.sum(axis=0)) / (_FIRMNESS + len(fits))
         if_slip, if_not = (fits @ (each * _CHANCES) / (fits @ each) for each in (_OF_A_SLIP, usual))
-        odds = (fits @ _OF_A_SLIP) / (fits @ usual)
-        return cls(if_slip, if_not, odds, _OWN_ERRORS * min(if_not.mean() / _STEADY, 1) ** 2)
+        steadiness = min(if_not.mean() / _STEADY, 1) ** 2
+        # As in the rule `first-slip`, all steps before the slip have to be right.
+        of_right = usual * (1 - steadiness * _WRONG)
+        is_right = (fits @ of_right) / of_right.sum() / (fits @ usual)
+        earlier = np.cumsum(np.log(is_right)) - np.log(is_right)
+        odds = (fits @ _OF_A_SLIP) / (fits @ usual) * np.exp((earlier - earlier.max()).clip(-30))
+        return cls(if_slip, if_not, odds, _OWN_ERRORS * steadiness)
 
     def chances(self, p_decisive: Array) -> Array:
         return p_decisive * self.if_slip + (1 - p_decisive) * self.if_not

@@ -16,7 +16,7 @@ _FRESH = 2  # failures, to confirm what an interrupted search saw
 _AT_THE_END = 0.8  # of the last step or none, before the whole trace is tested again
 _STARTING = 3  # what starting the agent and its tools costs, in calls
 # What a move has to tell, in nats for the cost of a whole run: before any replay passed, and after.
-_WORTH, _WORTH_NEAR_A_PROOF = 0.05, 0.01
+_WORTH, _WORTH_NEAR_A_PROOF = 0.05, 0.004
 _WORTH_A_REPLAY = 0.03  # the same, where single calls cannot be had
 _FLAKY = 0.02  # the prior chance that a run which failed twice in the same way failed by chance
 _HOPELESS = 0.05  # a pass rate from the start
@@ -176,7 +176,7 @@ class ReplaySearch:
         """By place: what one draw of the next step would tell, and a replay that leaves there."""
         p_decisive, (if_slip, if_not, *_) = now.belief.p_decisive, now.repeats
         within = p_decisive * entropy(if_slip) + (1 - p_decisive) * entropy(if_not)
-        leaving = now.belief.gains
+        leaving = now.belief.gains(now.sees_actions)
         # Only testing the whole trace again can tell a last step's slip from bad luck.
         is_at_the_end = p_decisive[-1] + now.belief.p_no_fall - now.belief.p_never > _AT_THE_END
         if self._surely_fails or not (is_at_the_end or self._can_ask):
