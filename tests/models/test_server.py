@@ -97,6 +97,7 @@ def tops(top):
     ],
 )
 def test_an_unfit_server_is_refused(answer, message, monkeypatch):
+    monkeypatch.setattr("slipfinder._models.served.connection.Connection._wait", lambda *_: None)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with scripted(lambda _: answer) as url, pytest.raises(SlipfinderError, match=message) as error:
         decode(url)

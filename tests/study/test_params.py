@@ -140,12 +140,24 @@ def test_an_input_file_is_keyed_by_its_content(plan):
     assert found[0].isdisjoint(found[1])
 
 
-@pytest.mark.parametrize("preset", presets())
-def test_every_preset_plans_without_torch(tmp_path, preset):
-    make_study(tmp_path, preset)
-    (tmp_path / "labelled.jsonl").touch()  # which the preset `agent` expects
-    command = [sys.executable, "-X", "importtime", "-m", "slipfinder", "status"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+STATUS_OF_EACH = """
+import os, sys
+from slipfinder._cli.app import main
+for folder in sys.argv[1:]:
+    os.chdir(folder)
+    try:
+        main(["status"])
+    except SystemExit as ended:
+        assert not ended.code, folder
+"""
+
+
+def test_every_preset_plans_without_torch(tmp_path):
+    for preset in presets():
+        make_study(tmp_path / preset, preset)
+        (tmp_path / preset / "labelled.jsonl").touch()  # which the preset `agent` expects
+    command = [sys.executable, "-X", "importtime", "-c", STATUS_OF_EACH, *tmp_path.iterdir()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert not {"torch", "huggingface_hub"} & set(done.stderr.split())
 
 

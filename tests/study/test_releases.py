@@ -65,7 +65,10 @@ def differences(old, new, path=""):
     return [each for key in keys for each in differences(old[key], new[key], f"{path}/{key}")]
 
 
-@pytest.mark.parametrize("release", [1, 2, 3, 4, 5])
+BETWEEN = [pytest.param(release, marks=pytest.mark.slow) for release in (2, 3, 4)]
+
+
+@pytest.mark.parametrize("release", [1, *BETWEEN, 5])
 def test_it_opens_and_after_upgrade_and_keep_runs_no_model_and_has_its_figures(
     stored, cli, release
 ):

@@ -7,7 +7,7 @@ import ast
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from slipfinder._files import digest, read_json, sha256, write_json
 
 PACKAGE = Path(__file__).resolve().parents[2]
 _MEMORY = Path(".snakemake/slipfinder/modules.json")
+_REMEMBERED = 1024  # modules, by their content
 _NOISE = {"ctx", "kind", "type_comment", "type_ignores"}
 _BY_NAME = {"import_module", "__import__", "spec_from_file_location", "run_path", "exec"}
 
@@ -46,17 +47,14 @@ class OwnCode:
         with suppress(SlipfinderError, KeyError):
             self._parsed = read_json(_MEMORY)["modules"]
         self.behind, self._read = cache(self._behind), cache(self._read_once)
+        self._source, self._templates = cache(_keyed_source), cache(_templates_in)
 
     def _behind(self, *modules: str) -> dict[str, tuple[Path, str]]:
         """These modules of slipfinder's with all that they import, each with its file and hash."""
         found, waiting = dict[str, tuple[Path, str]](), list(modules)
         while waiting:
             name = waiting.pop()
-            if (
-                name in found
-                or not _is_keyed(name)
-                or not (path := source_under(PACKAGE.parent, name))
-            ):
+            if name in found or not (path := self._source(name)):
                 continue
             parsed = self._read(name, path)
             found[name] = path, parsed.hash
@@ -64,8 +62,7 @@ class OwnCode:
             if parsed.imports_by_name:
                 waiting += (f"{name.rpartition('.')[0]}.{each}" for each in modules_in(path.parent))
         for folder in {path.parent for path, _ in found.values()}:
-            for path in folder.glob("templates/*"):
-                found[path.relative_to(PACKAGE.parent).as_posix()] = path, str(file_hash(path))
+            found |= self._templates(folder)
         return dict(sorted(found.items()))
 
     def _read_once(self, name: str, path: Path) -> Parsed:
@@ -77,6 +74,17 @@ class OwnCode:
         if self._is_changed:
             with suppress(SlipfinderError):  # a read-only folder only costs time
                 write_json(_MEMORY, {"version": 1, "modules": self._parsed}, indent=None)
+
+
+def _keyed_source(module: str) -> Path | None:
+    return source_under(PACKAGE.parent, module) if _is_keyed(module) else None
+
+
+def _templates_in(folder: Path) -> dict[str, tuple[Path, str]]:
+    return {
+        path.relative_to(PACKAGE.parent).as_posix(): (path, str(file_hash(path)))
+        for path in folder.glob("templates/*")
+    }
 
 
 def _is_keyed(module: str) -> bool:
@@ -113,9 +121,14 @@ def modules_in(folder: Path) -> Iterator[str]:
 
 
 def parse(name: str, path: Path) -> Parsed:
+    return _parse(name, path, path.read_bytes())
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _parse(name: str, path: Path, content: bytes) -> Parsed:
     nodes: list[ast.AST] = []
     with suppress(SyntaxError, ValueError):  # as in a compiled module
-        nodes = list(_running(ast.parse(path.read_bytes(), path)))
+        nodes = list(_running(ast.parse(content, path)))
     words = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
     home = name.split(".") if path.name == "__init__.py" else name.split(".")[:-1]
     return Parsed(str(file_hash(path)), list(_imports(nodes, home)), not _BY_NAME.isdisjoint(words))
@@ -146,10 +159,17 @@ def file_hash(path: Path) -> str | None:
     """
     with suppress(OSError, SyntaxError, ValueError):
         content = path.read_bytes()
-        if path.suffix == ".py":
-            content = ascii(outline(ast.parse(content, path))).encode()
-        return hashlib.sha256(content).hexdigest()[:16]
+        return _module_hash(content) if path.suffix == ".py" else _hash(content)
     return None
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _module_hash(content: bytes) -> str:
+    return _hash(ascii(outline(ast.parse(content))).encode())
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def outline(node: object) -> object:
