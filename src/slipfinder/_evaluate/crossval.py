@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -25,6 +26,7 @@ class CrossValidation:
         self._probed = {
             f: fit_probes(evidence, truth, folds != f) for f in np.unique(folds).tolist()
         }
+        self._on_every_step = cache(self._fit)
 
     def judged(self, checks: Collection[str] = (), steps: Flags | None = None) -> Judgement:
         """The held-out judgement, as if only these checks had run, and only on these steps."""
@@ -54,6 +56,13 @@ class CrossValidation:
         }
 
     def _fitted(
+        self, fold: int, checks: Collection[str], steps: Flags | None = None
+    ) -> tuple[Evidence, Calibration]:
+        if steps is None:
+            return self._on_every_step(fold, tuple(checks))
+        return self._fit(fold, checks, steps)
+
+    def _fit(
         self, fold: int, checks: Collection[str], steps: Flags | None = None
     ) -> tuple[Evidence, Calibration]:
         evidence, train = self._probed[fold][0], self.folds != fold

@@ -79,19 +79,20 @@ def by_threshold(scores: Values, truth: Truth, folds: Indices) -> Flags:
     """Name the first step at or under a threshold, which has the best F1 on the other folds."""
     rows, right = truth.rows, np.zeros(len(folds), bool)
     lowest = rows.min(scores)
+    # A trace is right for the thresholds from its first slip's score up to any earlier step's.
+    is_earlier = (rows.position < truth.first[rows.trace]) | ~truth.erring[rows.trace]
+    earlier = rows.min(np.where(is_earlier, scores, np.inf))
+    own = np.where(truth.erring, rows.at(scores, np.maximum(truth.first, 1)), -np.inf)
     for fold in np.unique(folds):
         train = folds != fold
         seen = lowest[train & np.isfinite(lowest)]
         spread = (
             np.quantile(seen, np.linspace(0, 1, _THRESHOLDS), method="lower") if len(seen) else []
         )
-        named = [
-            rows.min(np.where(scores <= bar, rows.position, np.inf))
-            for bar in [-np.inf, *np.unique(spread)]
-        ]
-        each = np.nan_to_num(named, posinf=0) == truth.first
+        bars = np.append(-np.inf, np.unique(spread))[:, None]
+        each = (own <= bars) & (bars < earlier)
         shares = (
-            each[:, among & train].sum(1) / max((among & train).sum(), 1)
+            np.count_nonzero(each & among & train, axis=1) / max((among & train).sum(), 1)
             for among in (truth.erring, truth.clean)
         )
         right[~train] = each[np.argmax(harmonic(*shares)), ~train]

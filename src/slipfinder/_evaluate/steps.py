@@ -50,7 +50,10 @@ def auroc_estimate(
     bins = np.searchsorted(np.sort(values), values) * _RANK_BINS // max(len(values), 1)
     cell = boot.units[trace[judged]] * _RANK_BINS + bins
     counts = (np.bincount(cell, slips[judged] == label, boot.size * _RANK_BINS) for label in (1, 0))
-    samples = area(*(boot.weights @ count.reshape(boot.size, -1) for count in counts))
+    # Whole numbers of this size are exact in float32, which halves the time.
+    weights = boot.weights.astype(np.float32)
+    resampled = (weights @ count.reshape(boot.size, -1).astype(np.float32) for count in counts)
+    samples = area(*(each.astype(float) for each in resampled))
     return boot.estimate(samples, np.bincount(trace, judged) > 0) | {
         "value": auroc(confidence, slips, area)
     }

@@ -27,12 +27,13 @@ class Format(NamedTuple):
 
 def has(*keys: str) -> Callable[[Record], bool]:
     """A `matches` for the records that have all these keys."""
-    return lambda record: all(key in record for key in keys)
+    wanted = frozenset(keys)
+    return lambda record: wanted <= record.keys()
 
 
-def holds(value: Any, *keys: str) -> bool:
+def holds(value: Any, first: str, *others: str) -> bool:
     """Whether the value is an object with all these keys."""
-    return isinstance(value, Mapping) and all(key in value for key in keys)
+    return isinstance(value, Mapping) and first in value and all(key in value for key in others)
 
 
 def session_of(entries: Iterable[Any]) -> str:

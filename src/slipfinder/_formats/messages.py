@@ -123,6 +123,8 @@ def messages_of(listed: Iterable[Any]) -> list[Message]:
 def message_of(raw: Any, index: int | None = None) -> Message:
     if isinstance(raw, SlipfinderError):
         return aside("a line that could not be read", kind="unread")
+    if _is_only_text(raw):  # as most are, and every chunk of a stream
+        return Message(_ROLES[raw["role"]], [*parts_in(raw["content"])], index=index, raw=raw)
     if (role := role_of(raw)) is None:
         kind = raw.get("type") if isinstance(raw, Mapping) else None
         what = f"an entry of the kind '{kind}'" if kind else "an entry that is no message"
@@ -140,6 +142,13 @@ def message_of(raw: Any, index: int | None = None) -> Message:
     named = str(name or ""), str(message.get("id") or "")
     parts += _unread(message, parts)
     return Message(role, parts, *named, tokens=tokens, index=index, ended=ended, raw=raw)
+
+
+def _is_only_text(raw: Any) -> bool:
+    if not isinstance(raw, dict) or not isinstance(raw.get("content"), str):
+        return False
+    keys = {key for key, value in raw.items() if value is not None}
+    return keys == {"role", "content"} and raw["role"] in ("system", "user", "assistant")
 
 
 def _parts(message: Record, role: Role) -> Iterator[Part]:

@@ -37,7 +37,8 @@ class Held:
         self._values: list[Any] = []
         self.tools, self.call_ids = set[str](), set[str]()
         for chat in chats:
-            self._values += [chat.problem, chat.tools, chat.echo, chat.prefill, chat.group]
+            self._values += [chat.problem, *_texts_in(chat.tools), chat.echo, chat.prefill]
+            self._values.append(chat.group)
             if chat.trace:
                 self._values += [chat.trace.problem, *(step.text for step in chat.trace.steps)]
             for message in chat.messages:
@@ -48,7 +49,7 @@ class Held:
 
     def has(self, text: str) -> bool:
         """Readers cut a text at its lines, tags and labels, so those pieces may lie apart."""
-        if text.strip() in self._texts or _words(text) in self._words:
+        if text.strip() in self._joined or _words(text) in self._words:
             return True
         return all(
             _words(each) in self._words for each in _PIECES.split(text) if _PROSE.search(each)
@@ -56,6 +57,10 @@ class Held:
 
     def has_whole(self, text: str) -> bool:
         return text.strip() in self._texts
+
+    @cached_property
+    def _joined(self) -> str:
+        return "\0".join(self._texts)
 
     @cached_property
     def _words(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,13 +30,13 @@ class Checked:
         numbers = {key: np.where(steps, column, np.nan) for key, column in self.numbers.items()}
         return replace(self, numbers=numbers, tokens=np.where(steps, self.tokens, np.nan))
 
-    @property
+    @cached_property
     def highest(self) -> Values:
         """Each step's highest number, or 0 if any is, since that is a proof. NaN if it has none."""
         numbers = np.array([np.nan * self.tokens, *self.numbers.values()])
         return np.where((numbers == 0).any(axis=0), 0, np.fmax.reduce(numbers))
 
-    @property
+    @cached_property
     def best(self) -> Values:
         """The highest numbers as evidence, in which 0.5 says nothing and so is NaN."""
         return np.where(self.highest == 0.5, np.nan, self.highest)

@@ -6,6 +6,7 @@ from typing import Any
 from slipfinder._formats.files.documents import Document, opened
 
 _MOST_LEVELS = 12
+_LEAVES = frozenset({str, float, int, bool, type(None)})
 
 
 def documents_in(source: Any) -> Iterator[Document]:
@@ -17,16 +18,26 @@ def documents_in(source: Any) -> Iterator[Document]:
 
 
 def plain(value: Any, levels: int = _MOST_LEVELS) -> Any:
-    if isinstance(value, str | bytes | float | int | None) or not levels:
+    if not levels:
+        return value
+    # Nearly all of a response is plain already, so its leaves are spared a call.
+    if type(value) is dict:
+        return {
+            str(key): each if type(each) in _LEAVES else plain(each, levels - 1)
+            for key, each in value.items()
+        }
+    if type(value) is list:
+        return [each if type(each) in _LEAVES else plain(each, levels - 1) for each in value]
+    if isinstance(value, str | bytes | float | int | None):
         return value
     if hasattr(value, "model_dump"):  # the OpenAI, Gemini, Ollama and LangChain SDKs use pydantic
         return value.model_dump(warnings=False)
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): plain(each, levels - 1) for key, each in value.items()}
+        return plain(dict(value), levels)
     if isinstance(value, Iterable):
-        return [plain(each, levels - 1) for each in value]
+        return plain(list(value), levels)
     slots = (name for kind in type(value).__mro__ for name in getattr(kind, "__slots__", ()))
     names = [*getattr(value, "__dict__", ()), *slots]  # vLLM's objects have one or the other
     fields = {name: getattr(value, name, None) for name in names if not name.startswith("__")}
