@@ -4,6 +4,7 @@
 
 Times include the start of Python, on both sides. `--times 10` makes the large inputs ten times
 larger, and leaves out the small ones. It takes real runs and responses from the data folder.
+Nothing was profiled on an input unless its name says so.
 """
 
 import argparse
@@ -30,17 +31,25 @@ def lines(*names):
     return [json.loads(line) for name in names for line in (DATA / name).read_text().splitlines()]
 
 
-def runs():
+def profiled_runs():
     return lines("agents/tau-airline.jsonl", "agents/agentprocessbench-hotpotqa.jsonl")
 
 
-def responses():
-    names = "llamacpp_chat_arithmetic", "ollama_chat_arithmetic", "openai_chat_natural"
-    return [json.loads((DATA / f"responses/{name}.json").read_text()) for name in names]
+def runs():
+    return lines("agents/who-and-when-generated.jsonl")
+
+
+def stored(*names):
+    return lambda: [json.loads((DATA / f"responses/{name}.json").read_text()) for name in names]
+
+
+def solutions():
+    rows = json.loads((DATA / "labelled-traces/processbench-gsm8k.json").read_text())
+    return [row for row in rows if all(map(str.strip, row["steps"]))]
 
 
 def streams():
-    events = (DATA / "responses/llamacpp_chat_arithmetic_stream.sse").read_text().splitlines()
+    events = (DATA / "responses/ollama_chat_arithmetic_stream.sse").read_text().splitlines()
     return [{"chunks": [json.loads(each[5:]) for each in events if each.startswith("data: {")]}]
 
 
@@ -54,7 +63,7 @@ def repeated(rows):
 
 
 def located(folder, count):
-    repeated(runs)(folder, min(count, 350))
+    repeated(runs)(folder, min(count, 126))
     words = "locate", "in.jsonl", "--check", "arithmetic", "--json"
     printed = subprocess.run([*SLIPFINDER, *words], cwd=folder, capture_output=True, check=True)
     repeated(lambda: list(map(json.loads, printed.stdout.splitlines())))(folder, count)
@@ -74,23 +83,29 @@ def python(code):
     return [sys.executable, "-c", API + code]
 
 
+LOCATE = {"`locate`": cli("locate in.jsonl --json")}
+CHECK = {"`locate --check arithmetic`": cli("locate in.jsonl --check arithmetic --json")}
+PROFILED = "llamacpp_chat_arithmetic", "ollama_chat_arithmetic", "openai_chat_natural"
+OTHERS = "llamacpp_completions_arithmetic", "ollama_native_chat_arithmetic", "openai_chat_code"
 OF_FILES = [
+    ("real runs, profiled", repeated(profiled_runs), (20, 2000), CHECK),
+    ("responses, profiled", repeated(stored(*PROFILED)), (3, 10_000), LOCATE),
     (
         "real runs",
         repeated(runs),
         (20, 2000),
         {
-            "`locate --check arithmetic`": cli("locate in.jsonl --check arithmetic --json"),
+            **CHECK,
             "The same, with `--html`": cli("locate in.jsonl --check arithmetic --html a.html"),
             "`compare`": cli("compare in.jsonl in.jsonl --field id=id"),
         },
     ),
     (
         "responses with logprobs",
-        repeated(responses),
+        repeated(stored(*OTHERS)),
         (3, 2000),
         {
-            "`locate`": cli("locate in.jsonl --json"),
+            **LOCATE,
             "`locate()`": python("for row in rows: slipfinder.locate(row)"),
         },
     ),
@@ -110,13 +125,13 @@ OF_FILES = [
         },
     ),
     (
-        "labelled traces",
-        labelled,
-        (60, 10_000),
+        "labelled solutions",
+        repeated(solutions),
+        (400, 4000),
         {
-            "`evaluate`": cli("evaluate in.jsonl --json"),
-            "`calibrate`": cli("calibrate in.jsonl --out fit.json"),
-            "`export`": cli("export in.jsonl --format trl --field problem=group --out o.jsonl"),
+            "`evaluate`": cli("evaluate in.jsonl --check arithmetic --json"),
+            "`calibrate`": cli("calibrate in.jsonl --check arithmetic --out fit.json"),
+            "`export`": cli("export in.jsonl --format trl --out o.jsonl"),
         },
     ),
 ]

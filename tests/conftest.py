@@ -115,4 +115,4 @@ def tiny_folder(tmp_path_factory):
     return save_tiny(tmp_path_factory.mktemp("models") / "tiny", "llama")
 
 
-pytest_plugins = ["support.recording"]
+pytest_plugins = ["support.recording", "support.browser"]
