@@ -36,7 +36,7 @@ def profiled_runs():
 
 
 def runs():
-    return lines("agents/who-and-when-generated.jsonl")
+    return lines("agents/who-and-when-generated.jsonl")[1::2]  # the other half was profiled
 
 
 def stored(*names):
@@ -63,7 +63,7 @@ def repeated(rows):
 
 
 def located(folder, count):
-    repeated(runs)(folder, min(count, 126))
+    repeated(runs)(folder, min(count, 63))
     words = "locate", "in.jsonl", "--check", "arithmetic", "--json"
     printed = subprocess.run([*SLIPFINDER, *words], cwd=folder, capture_output=True, check=True)
     repeated(lambda: list(map(json.loads, printed.stdout.splitlines())))(folder, count)

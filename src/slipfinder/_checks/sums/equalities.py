@@ -28,6 +28,8 @@ LONGEST_STEP = 20_000  # a longer text is passed over
 _REACH = 150  # lexemes on one side of an equals sign
 _ROUGHLY = Fraction(1, 10)
 _WORD = re.compile(r"[^\W\d]")
+# A number, and a sign later in its line or at the start of the next. Most program code has none.
+_NUMBER_THEN_SIGN = re.compile(r'\d[^\d\n"=≈]*?(?:\n[\s&\\*`]*+)?(?:=(?!=)|≈|approx)')
 # Here an equality may belong to another arithmetic than the plain one.
 _OTHER_SYSTEM = re.compile(
     r"\b(?:p?mod\d*|modulo|(?:in|to) base|base-\$?\d+|base \$?\d+\$?(?=[.:)]|,? *[\d$]"
@@ -65,7 +67,8 @@ def why_passed_over(text: str) -> str | None:
 
 def plain_equalities(text: str) -> Iterator[Equality]:
     """Each equality as plain arithmetic has it, whatever the words around it say."""
-    if not any(sign in text for sign in ("=", "≈", "\\approx")):
+    has_sign = any(sign in text for sign in ("=", "≈", "\\approx"))  # which is quicker to see
+    if not (has_sign and _NUMBER_THEN_SIGN.search(text)):
         return
     tokens = lexemes(text)
     edges = [-1, *(at for at, token in enumerate(tokens) if token.kind == "equals"), len(tokens)]

@@ -61,6 +61,7 @@ _TOKEN = re.compile(
     r"|(?P<unknown>\S)"
 )
 _MOST_DIGITS = 200
+_ROUND = {"[": "(", "]": ")"}
 
 
 class Lexeme(NamedTuple):
@@ -78,10 +79,11 @@ def lexemes(text: str) -> list[Lexeme]:
         text = pattern.sub(plain, text)
     found = []
     for match in _TOKEN.finditer(text):
-        kind = "other" if match.lastgroup == "unknown" else str(match.lastgroup)
-        kind = "other" if len(match[0]) > _MOST_DIGITS else kind
-        joined = not text[match.start() - 1 : match.start()].isspace()
-        found.append(Lexeme(kind, match[0].replace("[", "(").replace("]", ")"), joined))
+        kind, written, start = str(match.lastgroup), match[0], match.start()
+        if kind == "unknown" or len(written) > _MOST_DIGITS:
+            kind = "other"
+        joined = not text[start - 1 : start].isspace()
+        found.append(Lexeme(kind, _ROUND.get(written, written), joined))
     return found
 
 
