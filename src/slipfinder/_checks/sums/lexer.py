@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 _GROUP = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
@@ -71,7 +72,7 @@ class Lexeme(NamedTuple):
 
     @property
     def value(self) -> Fraction:
-        return sum((_fraction(part) for part in self.text.replace(",", "").split()), Fraction())
+        return _value(self.text)
 
 
 def lexemes(text: str) -> list[Lexeme]:
@@ -85,6 +86,11 @@ def lexemes(text: str) -> list[Lexeme]:
         joined = not text[start - 1 : start].isspace()
         found.append(Lexeme(kind, _ROUND.get(written, written), joined))
     return found
+
+
+@lru_cache(maxsize=4096)
+def _value(number: str) -> Fraction:
+    return sum(map(_fraction, number.replace(",", "").split()), Fraction())
 
 
 def _fraction(text: str) -> Fraction:
