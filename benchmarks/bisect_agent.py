@@ -4,6 +4,7 @@
 
 It also writes FOLDER/labelled.jsonl, labelled by rule, for the preset `agent`.
 It goes on from what FOLDER holds. LLAMA_SERVER names the server, with llama-quantize beside it.
+Build llama.cpp for this CPU: a generic build takes four times as long.
 """
 
 import argparse
@@ -24,11 +25,12 @@ MODELS = {
     "135M": "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac",
     "360M": "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951",
 }
+SLIPFINDER = sys.executable, "-m", "slipfinder"
 AGENT = "--", sys.executable, "-S", "stockroom.py"
 
 
 def slipfinder(*words):
-    command = [sys.executable, "-m", "slipfinder", *words]
+    command = [*SLIPFINDER, *words]
     printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     return list(map(json.loads, printed.splitlines()))
 
@@ -83,7 +85,7 @@ def main():
     (folder / "agent").mkdir(parents=True, exist_ok=True)
     shutil.copy(Path(__file__).with_name("stockroom.py"), folder / "agent")
     os.chdir(folder / "agent")
-    tasks, runs, one, slips = (folder / f"{n}.jsonl" for n in ("tasks", "runs", "one", "slips"))
+    tasks, runs, rest, slips = (folder / f"{n}.jsonl" for n in ("tasks", "runs", "rest", "slips"))
     flags = "-t", "1", "-c", "1024", "-np", "1"
     with llama.serve(quantized(given.size, folder / "model.gguf"), *flags) as url:
         os.environ["OPENAI_BASE_URL"] = f"{url}/v1"
@@ -93,12 +95,13 @@ def main():
         print(f"{len(failed)} of {len(lines(runs))} runs failed.", flush=True)
         located = {row["id"]: row for row in slipfinder("locate", runs, "--json")}
         (folder / "labelled.jsonl").write_text("".join(labelled(lines(runs), located)))
-        for run in failed[len(lines(slips)) : given.runs]:
-            one.write_text(json.dumps(run))
-            (row,) = slipfinder("bisect", one, "--json", *AGENT)
+        if waiting := failed[len(lines(slips)) : given.runs]:
+            rest.write_text("".join(json.dumps(run) + "\n" for run in waiting))
             with slips.open("a") as file:
-                print(json.dumps(row), file=file)
-            report(lines(slips), located)
+                subprocess.run(
+                    [*SLIPFINDER, "bisect", rest, "--json", *AGENT], stdout=file, check=True
+                )
+        report(lines(slips), located)
 
 
 if __name__ == "__main__":

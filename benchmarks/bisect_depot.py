@@ -8,6 +8,7 @@ even half. The rows for pass and fail alone are the search of release 0.4.0.
 
 import argparse
 import json
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ class Agent:
         return bool(self.rng.random() < other["passed"] / max(other["tried"], 1)), left
 
 
-def ours(agent, sees, has_logprobs):
+def ours(agent, sees, has_logprobs, retests):
     steps = len(agent.turns)
     prior, confidence = np.full(steps, 1 / steps), None
     if has_logprobs:
@@ -50,7 +51,7 @@ def ours(agent, sees, has_logprobs):
         located = Locator()(Trace("", tuple(Step("", c) for c in confidence), failed=True))
         prior = (prior + np.array([step.p_first_slip for step in located.steps])) / 2
     can_ask = sees == "a recording"
-    search = ReplaySearch(prior, BUDGET, confidence=confidence, can_ask=can_ask)
+    search = ReplaySearch(prior, BUDGET, confidence=confidence, can_ask=can_ask, retests=retests)
 
     def replay(move, _):
         is_forced = move.kind == "force"
@@ -61,6 +62,7 @@ def ours(agent, sees, has_logprobs):
     if can_ask:  # the first replay, which keeps every step
         search.add(Seen(steps, False, steps))
     run(search.run(replay, 1, agent.ask_again))
+    retests += search.retests
     return search.suspect if search.verdict == "slip" else None, search.replays
 
 
@@ -85,15 +87,16 @@ def halving(agent, each):
     return bad, replays
 
 
-def measure(name, search, runs, rng):
+def measure(name, search, runs, rounds, rng):
+    """In each round the runs are one file, whose searches learn how steady the test is."""
     said = right = replays = calls = 0
-    for failed in runs:
+    for retests, failed in product([[] for _ in range(rounds)], runs):
         agent = Agent(failed["turns"], rng)
-        suspect, used = search(agent)
+        suspect, used = search(agent, retests)
         said += suspect is not None
         right += suspect == failed["first_error"]
         replays, calls = replays + used, calls + agent.calls
-    figures = f"{right / len(runs):.2f} | {right / said:.2f} | {replays / right:.0f}"
+    figures = f"{right / len(runs) / rounds:.2f} | {right / said:.2f} | {replays / right:.0f}"
     print(f"| {name} | {figures} | {calls / right:,.0f} |", flush=True)
 
 
@@ -104,16 +107,16 @@ def main():
     parser.add_argument("--only", default="", help="the searches with this in their name")
     given = parser.parse_args()
     runs = list(map(json.loads, RUNS.read_text().splitlines()))
-    runs = {None: runs, "even": runs[::2], "odd": runs[1::2]}[given.half] * given.rounds
-    searches = {f"Halving, {n} replays at a place": lambda a, n=n: halving(a, n) for n in (4, 8)}
+    runs = {None: runs, "even": runs[::2], "odd": runs[1::2]}[given.half]
+    searches = {f"Halving, {n} replays at a place": lambda a, _, n=n: halving(a, n) for n in (4, 8)}
     for sees in ("pass and fail", "messages", "a recording"):
-        searches[f"From {sees}"] = lambda agent, sees=sees: ours(agent, sees, False)
-        searches[f"From {sees}, with logprobs"] = lambda agent, sees=sees: ours(agent, sees, True)
+        searches[f"From {sees}"] = lambda a, r, sees=sees: ours(a, sees, False, r)
+        searches[f"From {sees}, with logprobs"] = lambda a, r, sees=sees: ours(a, sees, True, r)
     print("| Search | Proved | Right when it names a step | Replays a proof | Calls a proof |")
     print("|---|---|---|---|---|")
     for name, search in searches.items():
         if given.only in name:
-            measure(name, search, runs, np.random.default_rng(0))
+            measure(name, search, runs, given.rounds, np.random.default_rng(0))
 
 
 if __name__ == "__main__":

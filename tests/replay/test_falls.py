@@ -7,7 +7,7 @@ import pytest
 
 from slipfinder._models.driver import done, run
 from slipfinder._replay import falls
-from slipfinder._replay.evidence import Seen
+from slipfinder._replay.evidence import Asked, Seen
 from slipfinder._replay.falls import LEVELS, Curves
 from slipfinder._replay.repeats import Repeats
 from slipfinder._replay.search import ReplaySearch
@@ -71,3 +71,37 @@ def test_of_two_unsteady_steps_the_first_is_the_likelier_slip():
 def test_where_every_step_differs_none_is_favoured_for_being_early():
     odds = Repeats.given(np.zeros(30), np.full(30, 8), np.full(30, np.nan)).odds
     assert odds.max() < 1.1 * odds.min()
+
+
+def of_a_recording(turns, seed, retests=(), by_chance=0):
+    """Each turn is its chance of being repeated, and the pass rate after another action."""
+    rng, steps = np.random.default_rng(seed), len(turns)
+    search = ReplaySearch(np.full(steps, 1 / steps), 64, can_ask=True, retests=retests)
+
+    def differs(keep):
+        return rng.random() >= turns[keep][0]
+
+    def replay(move, _):
+        is_forced = move.kind == "force"
+        left = move.keep if is_forced else next(filter(differs, range(move.keep, steps)), steps)
+        rate = turns[left][1] if left < steps else by_chance
+        return done(Seen(move.keep, bool(rng.random() < rate), left, was_forced=is_forced))
+
+    search.add(Seen(steps, False, steps))
+    run(search.run(replay, 1, lambda keep: done(Asked(keep, differs(keep)))))
+    return search
+
+
+def test_an_error_that_the_model_usually_puts_right_later_is_not_the_slip():
+    turns = [(1, 0), (0.3, 1), (1, 0), (0.2, 1), (1, 0)]
+    found = [of_a_recording(turns, seed, [False] * 50) for seed in range(10)]
+    assert {(each.verdict, each.suspect) for each in found} == {("slip", 4)}
+
+
+def test_a_test_that_passes_by_chance_seldom_makes_a_slip():
+    turns, retests, slips = [(1, 0.2), (0.5, 0.2), (1, 0.2)], [], 0
+    for seed in range(20):
+        search = of_a_recording(turns, seed, retests, by_chance=0.2)
+        retests += search.retests
+        slips += search.verdict == "slip"
+    assert slips <= 3

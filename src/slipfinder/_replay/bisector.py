@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class Bisector:
     max_replays: int
     seed: int
     at_once: int = 1
+    _retests: list[bool] = field(default_factory=list)  # which show how steady the test is
 
     def seed_for(self, keep: int, number: int) -> int:
         return int(digest([self.seed, keep, number])[:7], 16)
@@ -56,7 +57,9 @@ class Bisector:
         again = np.array(
             [_chance_again(step) if trace.is_run else math.nan for step in trace.steps]
         )
-        return located, ReplaySearch(prior, self.max_replays, surely_fails, again, can_ask)
+        return located, ReplaySearch(
+            prior, self.max_replays, surely_fails, again, can_ask, self._retests
+        )
 
     def bisect(
         self, trace: Trace, replays: Replays, passing: Sequence[Trace] = ()
@@ -75,22 +78,26 @@ class Bisector:
         if not unfaithful:
             program = search.run(replay, self.at_once, replays.ask_again)
             yield from cost.watch(program) if replays.surely_fails else program
+        self._retests.extend(search.retests)
         found = bisection_of(trace, located, search, ended, replays)
         if unfaithful:
             note = f"With every step kept, the run did not fail as it had: {unfaithful}"
             return replace(found, verdict="unclear", suspect=None, notes=[*found.notes, note])
         if replays.needs_control and found.verdict == "slip":
             own = [each.run for each in ended if each.seen.passed and each.run]
-            found = yield from self._controlled(found, replays, [*passing[:2], *own[-1:]])
+            found = yield from self._controlled(found, replays, own[-1:], passing[:2])
         return replace(found, tokens=cost.written)
 
     def _controlled(
-        self, found: Bisection, replays: Replays, passing: Sequence[Trace]
+        self, found: Bisection, replays: Replays, own: Sequence[Trace], others: Sequence[Trace]
     ) -> Program[Bisection]:
-        """A command that breaks every run which it cuts would make a slip of any step."""
+        """A command that breaks every run which it cuts would make a slip of any step.
+
+        A passing replay of its `own` comes first. Other runs may have no state to lose there.
+        """
         rate = min(found.without[0] / (found.without[1] + 1), 0.9)
         needed = min(math.ceil(math.log(_BY_CHANCE) / math.log(1 - rate)), _MOST_CONTROLS)
-        waiting, failures = deque(passing), 0
+        waiting, failures = deque([*own, *others]), 0
         while waiting and failures < needed and found.replays < self.max_replays:
             run = waiting.popleft()
             keep = min(found.suspect or 0, len(run.steps))
@@ -99,7 +106,8 @@ class Bisector:
             if passed:
                 return found
             if passed is False:
-                waiting.append(run)
+                is_own = any(run is each for each in own)
+                waiting = deque([run]) if is_own else deque([*waiting, run])
                 failures += 1
         if not failures:
             return replace(found, notes=[*found.notes, _NO_CONTROL])

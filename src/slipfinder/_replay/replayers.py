@@ -100,7 +100,7 @@ class ByRequest(Replays):
     def control(self, passing: Trace, keep: int, seed: int) -> Program[bool | None]:
         passed, messages = self._answer(request_for(passing, keep, seed))
         # A command that restores its own checkpoints, by the id, has run the failed trace again.
-        is_that_run = with_messages(passing, Seen(keep, passed), messages).seen.shared is not None
+        is_that_run = with_messages(passing, Seen(keep, None), messages).seen.shared is not None
         return done(passed if is_that_run or passing.id != self._trace.id else None)
 
     def _replay(self, request: Json) -> Replayed:

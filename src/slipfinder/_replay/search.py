@@ -1,13 +1,13 @@
 """The search by replays: what to try next, and when to stop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from slipfinder._models.driver import Program, together
 from slipfinder._replay.evidence import Asked, Seen, Showing, wording_decides
-from slipfinder._replay.falls import FLAT, Array, Curves, entropy
+from slipfinder._replay.falls import FLAT, LEVELS, Array, Curves, entropy
 
 SURE = 0.9  # of one step, to call it the slip
 _SURE_OF_NONE = 0.97  # that the rate never falls
@@ -18,9 +18,10 @@ _STARTING = 3  # what starting the agent and its tools costs, in calls
 # What a move has to tell, in nats for the cost of a whole run: before any replay passed, and after.
 _WORTH, _WORTH_NEAR_A_PROOF = 0.05, 0.004
 _WORTH_A_REPLAY = 0.03  # the same, where single calls cannot be had
-_FLAKY = 0.02  # the prior chance that a run which failed twice in the same way failed by chance
+# The prior chance that a recording failed by bad luck, by what its test has shown of itself.
+_UNTRIED, _STEADY, _FLAKY = 0.25, 0.02, 0.75
 _HOPELESS = 0.05  # a pass rate from the start
-_KEPT_FAILURES = 4  # of replays that keep a slip, before a recording's is proved
+_KEPT_FAILURES = 4  # of replays that keep a slip and go on live, before it is proved
 _UNFORCED = 4  # plain replays, to see whether other wording alone saves a run
 MOST_ASKED = 32  # calls for one step, for each replay that it then gets
 
@@ -36,6 +37,13 @@ Replay = Callable[[Move, int], Program[Seen]]  # also gets how many began there 
 AskAgain = Callable[[int], Program[Asked | None]]
 
 
+def _chance_of_bad_luck(retests: Sequence[bool]) -> float:
+    """It falls with each failed run that failed again, for as long as none has passed."""
+    if any(retests):
+        return _FLAKY
+    return max(_UNTRIED * float(np.mean((1 - LEVELS[1:]) ** len(retests))), _STEADY)
+
+
 class ReplaySearch:
     def __init__(
         self,
@@ -44,9 +52,13 @@ class ReplaySearch:
         surely_fails: bool = False,
         confidence: Array | None = None,
         can_ask: bool = False,
+        retests: Sequence[bool] = (),
     ) -> None:
+        """`retests` are those of earlier searches with the same test."""
         self.most, self._surely_fails, self._can_ask = most, surely_fails, can_ask
-        self._curves = Curves(prior, surely_fails, _FLAKY if can_ask else FLAT)
+        self._curves = Curves(
+            prior, surely_fails, _chance_of_bad_luck(retests) if can_ask else FLAT
+        )
         self._confidence = np.full(len(prior), np.nan) if confidence is None else confidence
         self.seen: list[Seen] = []
         self.asked: list[Asked] = []
@@ -57,6 +69,12 @@ class ReplaySearch:
     @property
     def replays(self) -> int:
         return len(self.seen)
+
+    @property
+    def retests(self) -> list[bool]:
+        """The outcomes of the replays that did every step as the failed run had."""
+        whole = (each for each in self.seen if each.shared == len(self._confidence))
+        return [each.passed for each in whole if each.passed is not None]
 
     @property
     def suspect(self) -> int:
@@ -90,7 +108,7 @@ class ReplaySearch:
         if unconfirmed := self._to_confirm():
             return list(map(Move, unconfirmed[:room]))
         if self._can_ask:
-            return self._worthwhile()[:room]
+            return self._worthwhile()[:room] or self._to_retest()
         moves, expected = [Move(self._best_place(self.now))], self._showing() if room > 1 else None
         while expected and len(moves) < room:
             expected.expecting(moves[-1].keep)
@@ -140,10 +158,22 @@ class ReplaySearch:
         """Where plain replays have yet to bear out the verdict that the evidence points to."""
         if (indicated := self._indicated) == "unclear":
             return []
-        kept = (self.now.tried - self.now.passed)[self.suspect :].sum()
-        if self._can_ask and indicated == "slip" and kept < _KEPT_FAILURES:
-            return [len(self.now.chances)]  # which costs no call, and shows a test that varies
+        if indicated == "slip" and self._may_recover():
+            return [self.suspect]
         return self._unconfirmed_by_words(indicated) or self._unconfirmed_afresh(indicated)
+
+    def _to_retest(self) -> list[Move]:
+        """Where nothing has passed, bad luck may be all that is left to rule out."""
+        is_open = not self.now.passed.any() and len(self.retests) < _KEPT_FAILURES
+        return [Move(len(self._confidence))] if is_open and not self.now.unknown[-1] else []
+
+    def _may_recover(self) -> bool:
+        """Whether too few replays have kept the suspect, done all the rest live, and failed."""
+        if self._surely_fails or not self.now.sees_actions:
+            return False
+        failed = (each for each in self.seen if each.passed is False and not each.was_forced)
+        kept = sum(each.keep <= self.suspect <= self.now.place_of(each) for each in failed)
+        return kept < _KEPT_FAILURES
 
     def _unconfirmed_by_words(self, indicated: str) -> list[int]:
         """Rewording is taken to change nothing. Test that, where the verdict rests on it."""

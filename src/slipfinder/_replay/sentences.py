@@ -58,7 +58,9 @@ def _always_fails(found: Bisection) -> str:
     unsure = sorted((n for n in chances if chances[n] < _UNSURE), key=chances.__getitem__)
     shown = ", ".join(f"{n} (repeated {chances[n]:.0%} of the time)" for n in unsure[:_LEAST_SURE])
     where = f"It was least sure at step {shown}." if shown else "It repeats every step."
-    return f"always-fails: the model found no way to pass in {found.replays} replays. {where}"
+    calls = f" and {found.calls:,} calls" if found.calls else ""
+    replays = f"{found.replays} {'replay' if found.replays == 1 else 'replays'}"
+    return f"always-fails: the model found no way to pass in {replays}{calls}. {where}"
 
 
 def _ranges(numbers: list[int]) -> str:

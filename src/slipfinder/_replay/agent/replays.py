@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from slipfinder._errors import SkippedError, SlipfinderError
+from slipfinder._errors import SkippedError, SlipfinderError, UnfitModelError
 from slipfinder._formats.calls import action_of
 from slipfinder._formats.conversation import Conversation, Message
 from slipfinder._formats.library.recording import is_recording, tape_of
@@ -40,6 +40,7 @@ class AgentReplays(Replays):
         _refuse_unless_replayable(trace, agent)
         self._trace, self._agent, self.rescue = trace, agent, rescue
         self.can_ask, self.calls = not rescue, 0
+        self._has_rescued = False  # whether any live call has got a reply
         self._others = defaultdict[tuple[int, bool], list[Reply]](list)  # by place and "differs"
         self._replaying = in_threads(self._replay, agent.commands.stop)
         self._asking = in_threads(self._ask_again, agent.proxy.stop_asking)
@@ -50,7 +51,8 @@ class AgentReplays(Replays):
         tape = tape_of(record)
         run = self._run(Script(tape, record["folder"], len(tape.calls), goes_on=False))
         if fault := _unfaithful(run, may_ask_more=bool(record["refused_calls"])):
-            return done(([Seen(steps, None)], fault))
+            is_flaky = bool(run.passed) and not run.session.difference
+            return done(([Seen(steps, True, steps) if is_flaky else Seen(steps, None)], fault))
         order = sorted(run.session.twins, key=run.session.twins.__getitem__)
         calls = [run.session.tape.calls[n] for n in order]
         calls = [
@@ -93,8 +95,15 @@ class AgentReplays(Replays):
     def _replay(self, asked: tuple[int, Reply | None]) -> Replayed:
         keep, instead = asked
         run = self._run(replace(self._script, kept=self._cut(keep), instead=instead))
+        if self.rescue and run.session.refused and not self._has_rescued:
+            raise UnfitModelError(
+                f"the provider refuses the requests for '{self.rescue}'. The agent printed: "
+                f"{run.printed or 'nothing'}"
+            )
         if run.passed is None or run.session.difference:
             return Replayed(Seen(keep, None, was_forced=bool(instead)))
+        if not run.session.tape.calls:  # its first request was refused
+            return Replayed(Seen(keep, None))
         chat = with_written_calls(conversation_on(self._with_old_values(run)))
         new = run_trace(chat, TextSettings())
         seen = Seen(keep, run.passed, was_forced=bool(instead))
@@ -119,6 +128,7 @@ class AgentReplays(Replays):
     def _run(self, script: Script) -> Run:
         run = self._agent.run(self._trace.record["stdin"], script)
         self._count(run.session.live)
+        self._has_rescued |= run.session.live > run.session.refused
         return run
 
     def _count(self, calls: int) -> None:
