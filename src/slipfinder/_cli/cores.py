@@ -10,16 +10,18 @@ import signal
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from enum import Enum, auto
 from itertools import chain, islice
 from pathlib import Path
+from threading import Thread
 from typing import NamedTuple
 
 from slipfinder._cli.batch import Batch
 from slipfinder._errors import SlipfinderError
-from slipfinder._formats.files.documents import Document, read_documents
+from slipfinder._formats.files.documents import Document, line_by_line, opens_json_lines
 from slipfinder._formats.files.lines import read_lines
 from slipfinder._formats.reading import Reading, read_file, read_records
 from slipfinder._localize.locator import Location, Locator
@@ -50,7 +52,7 @@ class _Work(NamedTuple):
         return self.batch.each(self.batch.traces([readings]), self.locator)
 
     def of_lines(self, name: str, lines: Iterable[Line]) -> Iterator[Located]:
-        return self.here(read_records(read_documents(name, lines), self.batch.settings))
+        return self.here(read_records(line_by_line(name, lines), self.batch.settings))
 
     def alone(self, name: str, line: Line) -> list[Located] | _Unusual:
         if not line[1].strip():
@@ -59,7 +61,7 @@ class _Work(NamedTuple):
         if not line[1].startswith("{") or '"resps"' in line[1]:
             return _Unusual.REST
         with warnings.catch_warnings(record=True, action="always") as warned:
-            if not (read := self._given_at_once(read_documents(name, [line]))):
+            if not (read := self._given_at_once(line_by_line(name, [line]))):
                 return _Unusual.REST
             with suppress(SlipfinderError):
                 found = [self._located(*each) for each in read]
@@ -100,7 +102,7 @@ def can_share(batch: Batch) -> bool:
 def on_every_core(batch: Batch, locator: Locator, keeps_steps: bool) -> Iterator[Located]:
     work = _Work(batch, locator, keeps_steps)
     for path in batch.files:
-        if _is_large(path):
+        if _is_large(path) and _is_json_lines(path):
             yield from _shared(work, path)
         else:
             yield from work.here(read_file(path, batch.settings))
@@ -114,18 +116,33 @@ def _is_large(path: Path) -> bool:
     return ".jsonl" in path.suffixes and path.is_file() and path.stat().st_size > LARGE
 
 
+def _is_json_lines(path: Path) -> bool:
+    with suppress(SlipfinderError):  # the ordinary reader tells of it
+        return opens_json_lines(next(iter(read_lines(path)), ""))
+    return False
+
+
+@contextmanager
+def _workers(work: _Work, name: str) -> Iterator[ProcessPoolExecutor]:
+    pool = ProcessPoolExecutor(_cores(), multiprocessing.get_context("fork"), _begin, (work,))
+    try:
+        yield pool
+    except BrokenProcessPool:
+        raise SlipfinderError(f"{name}: a worker was killed, perhaps for lack of memory") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def _shared(work: _Work, path: Path) -> Iterator[Located]:
     name, numbered = str(path), enumerate(work.batch.surviving(read_lines(path)), 1)
-    shares = _shares(numbered)
-    with multiprocessing.get_context("fork").Pool(_cores(), _begin, [work]) as pool:
-        sent = ((share, pool.apply_async(_of_a_share, (name, share))) for share in shares)
+    with _workers(work, name) as pool:
+        sent = ((share, pool.submit(_of_a_share, name, share)) for share in _shares(numbered))
         ahead = deque(islice(sent, 2 * _cores()))
         while ahead:
             share, results = ahead.popleft()
-            for number, (line, found) in enumerate(zip(share, results.get(), strict=True)):
-                # A first line that is broken may open one value of many lines.
-                if found is _Unusual.REST or (found is _Unusual.LINE and line[0] == 1):
-                    pool.terminate()
+            for number, (line, found) in enumerate(zip(share, results.result(), strict=True)):
+                if found is _Unusual.REST:
+                    pool.shutdown(cancel_futures=True)
                     later = chain(share[number:], *(lines for lines, _ in ahead), numbered)
                     yield from work.of_lines(name, later)
                     return
@@ -152,6 +169,13 @@ def _begin(work: _Work) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends them
+    Thread(target=_end_with_the_parent, daemon=True).start()
+
+
+def _end_with_the_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _of_a_share(name: str, share: list[Line]) -> list[list[Located] | _Unusual]:

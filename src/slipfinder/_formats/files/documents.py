@@ -47,8 +47,19 @@ def read_documents(name: str, numbered: Lines) -> Iterator[Document]:
     if head[0][1].lstrip().startswith(_EVENT_FIELDS):
         return _events(name, chain(head, lines))
     if _is_line_by_line([line for _, line in head]):
-        return (d for number, line in chain(head, lines) for d in _parse(name, number, line))
+        return line_by_line(name, chain(head, lines))
     return _whole(name, chain(head, lines))
+
+
+def line_by_line(name: str, numbered: Lines) -> Iterator[Document]:
+    for number, line in numbered:
+        if is_content(line):
+            yield from _parse(name, number, line)
+
+
+def opens_json_lines(first: str) -> bool:
+    """Whether this first line alone shows that a file is read line by line."""
+    return first.startswith("{") and _is_whole(first)
 
 
 def _is_line_by_line(head: list[str]) -> bool:
