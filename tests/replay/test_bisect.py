@@ -299,3 +299,21 @@ def test_a_command_that_forgets_the_tools_state_proves_nothing():
         found = slipfinder.bisect(first_differs, replay=replay, seed=seed)
         assert (found.verdict, "may not restore" in found.notes[-1]) == ("unclear", True)
     assert "No control" in slipfinder.bisect(STEPS, replay=falls_at(9)).notes[-1]
+
+
+def test_the_control_is_a_passing_replay_before_any_other_run(cli, write, tmp_path):
+    (script := tmp_path / "replay.py").write_text(
+        "import json, sys\nasked = json.load(sys.stdin)\n"
+        "said = [{'role': role, 'content': text} for turn in ('New.', 'b', 'c') "
+        "for role, text in (('assistant', turn), ('user', 'On.'))]\n"
+        "messages = asked['messages'] + said[2 * asked['keep']:]\n"
+        "print(json.dumps({'passed': asked['id'] == 'easy' or not asked['keep'], "
+        "'messages': messages}))"
+    )
+    turns = [{"role": "user", "content": "Go."}]
+    for text in "abc":
+        turns += [{"role": "assistant", "content": text}, {"role": "user", "content": "On."}]
+    rows = [{"id": name, "passed": name == "easy", "messages": turns} for name in ("easy", "hard")]
+    words = "--split", "turns", "--json", "--replay", f"{sys.executable} -S {script}"
+    (row,) = cli("bisect", write(rows), *words).rows()
+    assert (row["verdict"], "may not restore" in row["notes"][-1]) == ("unclear", True)

@@ -64,6 +64,33 @@ def test_a_key_reaches_the_provider_and_is_stored_nowhere(cli, clerk, monkeypatc
     assert stat.S_IMODE(Path("runs.jsonl").stat().st_mode) == 0o600
 
 
+@pytest.mark.parametrize("streams", [False, True])
+def test_nor_is_one_that_the_model_says_in_pieces(cli, clerk, streams):
+    clerk.turn = lambda *_: (f"It is {KEY}.", None)
+    code = f"""
+import os, urllib.request
+body = b'{{"model": "m", "messages": [], "stream": {json.dumps(streams)}}}'
+url, key = os.environ["OPENAI_BASE_URL"] + "/chat/completions", os.environ["OPENAI_API_KEY"]
+urllib.request.urlopen(urllib.request.Request(url, body, {{"Authorization": key}})).read()
+"""
+    cli(*RECORD, "--logprobs", "--", sys.executable, "-S", "-c", code)
+    (call,) = tape_of(runs_in()[0]).calls
+    assert (call.reply.message.spelled(), "secret" in call.reply.body) == ("It is [key].", False)
+
+
+def test_a_worktree_is_refused_since_a_run_could_commit_to_its_repository(cli, clerk, tmp_path):
+    Path(".git").write_text(f"gitdir: {tmp_path}/main/.git/worktrees/work\n")
+    assert "run from a plain clone" in cli(*RECORD, *PLAIN).err
+    assert not clerk.requests
+
+
+def test_no_copy_holds_the_file_that_takes_our_output(clerk):
+    test = "--test", "test ! -e printed.txt"
+    with Path("printed.txt").open("w") as file:
+        subprocess.run([sys.executable, "-m", "slipfinder", *RECORD, *test, *PLAIN], stdout=file)
+    assert runs_in()[0]["passed"] is True
+
+
 def test_it_goes_on_after_a_kill_and_never_mixes_or_overwrites(cli, clerk):
     cli(*RECORD, "--trials", 2, *PLAIN)
     first, second = Path("runs.jsonl").read_text().splitlines(keepends=True)

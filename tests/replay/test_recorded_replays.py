@@ -49,6 +49,8 @@ def test_a_model_that_cannot_do_better_is_rescued_by_a_stronger_one(cli, clerk):
     assert cli(*BISECT, *PLAIN).rows()[0]["verdict"] == "always-fails"
     out = cli("bisect", "runs.jsonl", "--rescue", "strong", *PLAIN).out
     assert "step 2 is the point of no return" in out
+    clerk.fails = lambda request: 400
+    assert "refuses the requests for 'stronk'" in cli(*BISECT, "--rescue", "stronk", *PLAIN).err
 
 
 def test_conversations_side_by_side_each_keep_their_position(cli, clerk):
@@ -68,6 +70,10 @@ def test_conversations_side_by_side_each_keep_their_position(cli, clerk):
 def test_a_recording_needs_its_test_and_a_log_needs_a_replay_command(cli, clerk, write):
     cli(*RECORD, "--test", "false", *PLAIN)
     assert "recorded with --test" in cli(*BISECT, *PLAIN).err
+    line = {"verdict": "slip", "recorded": runs_in()[0]}
+    assert (
+        "recorded with --test" in cli("record", "--from", write([line]), "--out", "b", *PLAIN).err
+    )
     assert "needs --replay" in cli("bisect", write([{"steps": ["a"]}]), *PLAIN).err
 
 
@@ -103,3 +109,10 @@ def test_a_value_is_carried_over_whole_and_never_into_what_is_signed():
     blocks = [{"thinking": "cd /old", "signature": "s"}, {"text": "cd /old/a /older /x/old"}]
     found = json.loads(carried_over(json.dumps({"content": blocks}), {"/old": "/new"}))
     assert found["content"] == [blocks[0], {"text": "cd /new/a /older /x/old"}]
+
+
+def test_a_run_that_passes_when_it_is_done_again_proves_nothing(cli, clerk):
+    cli(*RECORD, "--test", "false", *PLAIN)
+    assert (
+        "passed when it was done again" in cli("bisect", "runs.jsonl", "--test", "true", *PLAIN).out
+    )

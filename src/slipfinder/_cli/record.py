@@ -69,7 +69,9 @@ def record(
 
     if tasks and slips:
         raise SlipfinderError("give either --tasks or --from")
-    given = slips_in(slips) if slips else tasks_in(tasks) if tasks else [Task("1", "")]
+    given = tasks_in(tasks) if tasks else [Task("1", "")]
+    if slips:
+        given = slips_in(slips, has_test=test is not None)
     commands, meter = commands_for(command, test, reset, timeout or SECONDS), Meter(token_limit)
     left_out = [out, *filter(None, [slips])]
     with recording_file(out) as file, agent_for(commands, meter, logprobs, left_out) as agent:

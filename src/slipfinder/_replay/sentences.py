@@ -16,6 +16,8 @@ def conclusion(found: Bisection) -> str:
         return _always_fails(found)
     if not found.without[1] + found.kept[1]:
         return f"unclear: none of {found.replays} replays could tell a pass from a failure."
+    if found.suspect is None:
+        return "unclear: the run passed when it was done again, so it cannot be bisected."
     if found.verdict != "slip":
         return (
             f"unclear after {found.replays} replays: steps {_ranges(found.candidates)} are not "

@@ -1,7 +1,7 @@
 """Values that each run makes afresh: times, ids, and the path of its copy of the folder."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
@@ -65,17 +65,23 @@ def replaced(text: str, values: Mapping[str, str]) -> str:
 
 
 def carried_over(body: str, values: Mapping[str, str]) -> str:
-    """A reply with the new values. A stream can cut a value in two, so its pieces are joined."""
+    """A reply with the new values."""
+    return rewritten(body, lambda text: replaced(text, values), spared=_SEALED)
+
+
+def rewritten(body: str, change: Callable[[str], str], spared: Collection[str] = ()) -> str:
+    """A reply with each text changed. A stream can cut a word in two, so its pieces are joined."""
 
     def edit(events: list[Json]) -> None:
         texts: dict[object, list[tuple[Any, Any]]] = {}
         for number, event in enumerate(events):
             for place, holder, key in _strings(event, ()):
                 text = place if key in GROWING else (number, place)
-                texts.setdefault(text, []).append((holder, key))
+                if key not in spared:
+                    texts.setdefault(text, []).append((holder, key))
         for pieces in texts.values():
             old = "".join(holder[key] for holder, key in pieces)
-            if (new := replaced(old, values)) != old:
+            if (new := change(old)) != old:
                 for holder, key in pieces:
                     holder[key], new = new, ""
 
@@ -92,5 +98,5 @@ def _strings(value: Any, place: tuple[Any, ...]) -> Iterator[tuple[object, Any, 
         at = place if has_own_index else (*place, key)
         if isinstance(inner, dict | list):
             yield from _strings(inner, at)
-        elif isinstance(inner, str) and key not in _SEALED:
+        elif isinstance(inner, str):
             yield at, value, key

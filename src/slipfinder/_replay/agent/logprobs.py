@@ -22,8 +22,12 @@ class WithoutLogprobs:
         )
         whole, self._held = self._held[:end], self._held[end:]
         with suppress(ValueError):
-            return edited(whole.decode(), _drop).encode()
+            return without_logprobs(whole.decode()).encode()
         return whole
+
+
+def without_logprobs(body: str) -> str:
+    return edited(body, _drop)
 
 
 def _drop(value: Any) -> None:

@@ -17,7 +17,8 @@ from slipfinder._files import Json
 from slipfinder._formats.wire.apis import APIS, Api, api_at
 from slipfinder._formats.wire.tape import Reply, Request
 from slipfinder._models.meter import Meter
-from slipfinder._replay.agent.logprobs import WithoutLogprobs
+from slipfinder._replay.agent.fresh_values import rewritten
+from slipfinder._replay.agent.logprobs import WithoutLogprobs, without_logprobs
 from slipfinder._replay.agent.routes import upstreams
 from slipfinder._replay.agent.session import Session, Target
 from slipfinder._replay.agent.upstream import Upstream
@@ -186,7 +187,10 @@ class Proxy:
     def _reply(self, asked: _Asked, body: bytes) -> Reply | None:
         """None if it is broken. Some servers put an error in a status of 200."""
         with suppress(*_UNREADABLE):
-            reply = Reply(asked.api.name, self.without_keys(body.decode()))
+            reply = Reply(asked.api.name, body.decode())
+            said = reply.body + json.dumps(reply.whole)
+            if any(key in said for key in self._keys):  # a stream and logprobs hold it in pieces
+                reply = Reply(reply.api, rewritten(without_logprobs(reply.body), self.without_keys))
             self.upstream.count(asked.body, reply)
             self.has_replied = True
             return reply

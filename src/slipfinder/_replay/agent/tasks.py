@@ -45,8 +45,8 @@ def _task_lines(path: Path) -> list[tuple[str, str]]:
     return content
 
 
-def slips_in(path: Path) -> list[Task]:
-    found = [(place, guarded(place, _slip, parsed(line))) for place, line in _lines(path)]
+def slips_in(path: Path, has_test: bool) -> list[Task]:
+    found = [(place, guarded(place, _slip, parsed(line), has_test)) for place, line in _lines(path)]
     for _, task in found:
         if isinstance(task, SlipfinderError):
             raise task
@@ -54,11 +54,13 @@ def slips_in(path: Path) -> list[Task]:
     return _distinct(tasks, f"{name_of(path)}: none of its runs has a proved slip")
 
 
-def _slip(line: Any) -> Task | None:
+def _slip(line: Any, has_test: bool) -> Task | None:
     if not (isinstance(line, dict) and is_recording(recorded := line.get("recorded") or {})):
         raise SlipfinderError("it is not what 'bisect --json' printed for a recording")
     if line["verdict"] != "slip":
         return None
+    if recorded["has_test"] and not has_test:
+        raise SlipfinderError("it was recorded with --test; give that again")
     kept = line["steps"][line["suspect"] - 1]["source"]["messages"][0]
     return Task(
         str(line["id"]), recorded["stdin"], Script(tape_of(recorded), recorded["folder"], kept)

@@ -14,6 +14,10 @@ from slipfinder._errors import SlipfinderError
 
 MOST_FILES, MOST_BYTES = 50_000, 1 << 30
 _OF_AN_ENVIRONMENT = {"pyvenv.cfg", "conda-meta"}
+_IS_A_WORKTREE = (
+    "it points at a repository outside this folder, to which every run could commit; "
+    "run from a plain clone"
+)
 # The system closes the pipe however we end. Then the agents have five seconds left.
 _JANITOR = 'trap "" INT TERM HUP; read -r _; sleep 6; chmod -R u+rwx "$0"; rm -rf "$0"'
 
@@ -44,7 +48,11 @@ class Workspaces:
             target.mkdir()
             for entry in os.scandir(folder):
                 path, new = Path(entry.path), target / entry.name
-                if path in self.left_out or path == self.root:
+                if path in self.left_out or path == self.root or _is_our_output(entry):
+                    continue
+                if entry.name == ".git" and self._points_elsewhere(path):
+                    if folder == self.source:
+                        raise SlipfinderError(f"{path}: {_IS_A_WORKTREE}")
                     continue
                 if entry.is_symlink():
                     new.symlink_to(self._link_for(path, copy))
@@ -62,12 +70,26 @@ class Workspaces:
         end = link.resolve()
         return copy / end.relative_to(self.source) if end.is_relative_to(self.source) else end
 
+    def _points_elsewhere(self, git: Path) -> bool:
+        """A worktree's `.git` only points at its repository, and its copy would point there too."""
+        named = git.read_text(errors="replace").removeprefix("gitdir:") if git.is_file() else ".git"
+        target = Path(named.strip())
+        is_inside = (git.parent / target).resolve().is_relative_to(self.source)
+        return target.is_absolute() or not is_inside
+
     def _refuse_past_the_limits(self, files: int, size: int) -> None:
         if files > MOST_FILES or size > MOST_BYTES:
             raise SlipfinderError(
                 f"{self.source}: each run gets a copy of this folder, which is past the limit of "
                 f"{MOST_FILES:,} files or 1 GB; run from a smaller one, and link to large data"
             )
+
+
+def _is_our_output(entry: os.DirEntry[str]) -> bool:
+    """Whether the shell made it for what we print, as with `> slips.jsonl`."""
+    with suppress(OSError):
+        return any(os.path.samestat(entry.stat(), os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 def _holds_packages(folder: Path) -> bool:
