@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+import pytest
 from support import careless
 from support.careless import ASKED
+from support.dag import run_study
 
 from slipfinder._files import read_json
 from slipfinder._models.settings import BACKENDS
@@ -32,3 +34,17 @@ def test_located_fixes_what_the_checks_find_and_reuses_their_findings(tmp_path, 
     # Only rivals and rewritten steps were new to the checks.
     assert asked["redo"]
     assert not asked["redo"] & asked["check"]
+
+
+@pytest.mark.parametrize(("trust", "is_checked"), [(1, False), (0, True)])
+def test_a_users_signal_says_which_steps_repair_questions(tmp_path, monkeypatch, trust, is_checked):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(BACKENDS, "careless", careless.__name__)
+    (tmp_path / f"always{trust}.py").write_text(f"def same(tokens):\n    return {trust}\n")
+    run = {"model": {"name": "m", "backend": "careless"}, "task": "totals", "depths": [3]}
+    run |= {"chains_per_depth": 80}
+    run_study(run, "repair", f"always{trust}:same", repair={"policies": ["alone"]})
+    (redone,) = (p for p in tmp_path.glob("results/redone/*.json") if "lineage" not in p.name)
+    questioned = {each["alone"]["checked"] for each in read_json(redone)["chains"].values()}
+    assert questioned == {3 if is_checked else 0}

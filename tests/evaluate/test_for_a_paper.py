@@ -74,6 +74,19 @@ def test_calibrate_takes_whichever_each_trace_has_and_the_table_has_its_row():
     assert metrics["verdicts"]["first-slip"]["brier"]["value"] == pytest.approx(brier, abs=1e-5)
 
 
+def test_outcomes_alone_never_charge_a_later_dip_to_the_first_step():
+    rng = np.random.default_rng(0)
+    rows = []
+    for number in range(20):
+        confidences = rng.uniform(0.9, 1, 4)
+        confidences[rng.integers(4)] *= 0.2 if number % 2 else 1
+        rows.append({"id": number, "confidences": confidences.tolist(), "passed": not number % 2})
+    with pytest.warns(slipfinder.SlipfinderWarning):
+        fitted = slipfinder.calibrate(rows)
+    dips = (np.roll([0.05, 0.96, 0.97, 0.98], step).tolist() for step in range(4))
+    assert [slipfinder.locate(each, calibration=fitted).suspect for each in dips] == [1, 2, 3, 4]
+
+
 def test_auprc_is_scikit_learns_and_a_narrow_lead_does_not_survive_many_rows():
     rng, boot = np.random.default_rng(0), Bootstrap(np.arange(200), 100, 0)
     scores, slips = rng.random(200).round(1), 1.0 * (rng.random(200) < 0.3)
@@ -92,8 +105,8 @@ def guided(tmp_path, monkeypatch, tiny_folder):
     Path("guided_signal.py").write_text(re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1])
     model = {"name": str(tiny_folder), "dtype": "auto"}
     run = {"model": model, "task": {"name": "totals", "digits": 1}, "depths": [3]}
-    name = "guided_signal:last_token"
-    analysis = {"signal": name, "signals": [name], "resamples": 100, "min_offset_steps": 2}
+    name = "guided_signal:first_token"
+    analysis = {"signal": name, "resamples": 100, "min_offset_steps": 2}
     params = {"runs": {"a": run | {"chains_per_depth": 12}}, "analysis": analysis}
     run_plan(Plan(Params(**params, compute={"device": "cpu"})))
     return name
@@ -107,16 +120,25 @@ def test_a_users_signal_has_its_own_means_residuals_and_dip(guided):
     assert list(own) != pytest.approx(list(found.steps.confidence))
     summary = json.loads(Path("reports/summary.json").read_text())["a"]
     assert {guided, "dip"} <= summary.keys()
+    rows = json.loads(Path("reports/metrics.json").read_text())["a"]["methods"]
+    published = {row["method"]: row["is_published"] for row in rows}
+    assert [published[name] for name in ("confidence", guided, "detrended")] == [True, False, False]
     assert "approximate" not in Path("reports/report.md").read_text()
     assert "guided_signal.py" in Path("reports/report.md").read_text()
     (shard,) = found.logits("a")
+    assert shard["traces"] == list(found.traces.trace)
     assert len(shard["top_logits"]) == 20 * len(shard["self_certainty"])
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_table_compiles_in_an_article_with_no_overfull_box(guided):
-    document = r"\documentclass{article}\usepackage{array,booktabs}\begin{document}"
-    Path("paper.tex").write_text(document + r"\input{reports/methods}\end{document}")
-    command = "pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert ("Overfull" in log, "last" in Path("reports/methods.tex").read_text()) == (False, True)
+    table = Path("reports/methods.tex")
+    for option in ("10pt", "11pt", "12pt", "twocolumn"):
+        opening = rf"\documentclass[{option}]{{article}}\usepackage{{booktabs,tabularx}}"
+        Path("paper.tex").write_text(
+            opening + r"\begin{document}A.\input{reports/methods}\end{document}"
+        )
+        command = "pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"
+        log = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        assert "Overfull" not in log
+    assert "guided" in table.read_text()

@@ -70,7 +70,7 @@ def calibrate(
     ] = 0.9,
     signal: options.Signal = None,
 ) -> None:
-    """Fit a localizer on labelled traces."""
+    """Fit a localizer on each trace's first error, or else on whether it passed."""
     from slipfinder._api.labels import calibrate_records
     from slipfinder._cli.outputs import CALIBRATION, refuse_to_overwrite
 

@@ -97,8 +97,8 @@ def analyse(
 
     methods = [
         *named.of_baselines(baselines),
-        *study,
-        *of_tokens,
+        *named.for_the_table(study, settings.signal, by_signal["confidence"]),
+        *(each for each in of_tokens if each.name != settings.signal),
         *named.of_checks(evidence, validation),
         *users,
         *(ours[name] for name in _IN_THE_TABLE if name in ours),

@@ -68,6 +68,18 @@ def of_the_study(confidence: Values, residuals: Values) -> Iterator[Method]:
     yield Method("detrended", scores=residuals, source=STUDY)
 
 
+def for_the_table(study: Sequence[Method], signal: str, confidence: Values) -> list[Method]:
+    """With a user's signal, the study's rules are no longer those that were published."""
+    if ":" not in signal:
+        return list(study)
+    raw, detrended = study
+    return [
+        raw._replace(name="confidence", scores=confidence),
+        raw._replace(name=signal, source="Your own"),
+        detrended._replace(source="slipfinder"),
+    ]
+
+
 def of_baselines(picks: Mapping[str, Indices]) -> Iterator[Method]:
     return (Method(name, own, is_fitted=name.endswith("prior")) for name, own in picks.items())
 
@@ -120,7 +132,8 @@ def of_outcomes(
         len(set(outcomes.groups[each])) for each in (outcomes.clean, outcomes.errs_somewhere)
     )
     if min(problems) >= 2 * hazard.LEAST_ERRING_GROUPS and not np.isnan(evidence.confidence).all():
-        p_right = hazard.held_out(features(evidence, feature_names(kind)), outcomes, folds)
+        columns = features(evidence, feature_names(kind, has_labels=False))
+        p_right = hazard.held_out(columns, outcomes, folds)
         picks = evidence.rows.best(first_slip(evidence.rows, p_right))
         yield Method("calibrated on outcomes", picks, p_right, True, None, "slipfinder", "", True)
 

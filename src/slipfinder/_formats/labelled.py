@@ -28,10 +28,11 @@ def labelled(read: Iterable[Reading], takes_outcomes: bool = False) -> tuple[lis
             raise SlipfinderError(message)
         warnings.warn(message, SlipfinderWarning, stacklevel=2)
     if not records:
+        outcome = ", or else 'passed'" if takes_outcomes else ""
         raise SlipfinderError(
             f"{''.join(unlabelled[:1]) or 'the input'}: no label; add 'first_error': the first "
-            "wrong step from 1, or null for a clean trace. For a 'label' that counts from 0, give "
-            "--format processbench"
+            f"wrong step from 1, or null for a clean trace{outcome}. For a 'label' that counts "
+            "from 0, give --format processbench"
         )
     if unlabelled:
         total = len(records) + len(unlabelled)

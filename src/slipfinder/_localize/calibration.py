@@ -114,6 +114,9 @@ def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibrat
             f"a calibration needs errors in at least {hazard.LEAST_ERRING_GROUPS} different "
             f"problems, and these traces have them in {erring}"
         )
+    has_labels = len(set(truth.groups[truth.erring])) >= hazard.LEAST_ERRING_GROUPS
+    if not (has_labels or truth.clean.any()):
+        raise SlipfinderError("a calibration needs traces that passed, as well as failed ones")
     if (clean := np.count_nonzero(truth.clean)) < _LEAST_CLEAN:
         message = (
             f"only {clean} of the traces are clean, so this calibration will call few traces "
@@ -124,7 +127,11 @@ def calibrate(traces: Sequence[Trace], signal: str, coverage: float) -> Calibrat
         signal = "choices"  # a stored "confidence" stands for `result` in text
     evidence = Evidence.of(traces, signal, columns_needed(feature_names(kind)))
     evidence, probes = fit_probes(evidence, truth, train=np.ones(len(traces), dtype=bool))
-    fitted = fit(evidence, feature_names(kind, evidence.check_columns()), truth, coverage)
+    if not (names := feature_names(kind, evidence.check_columns(), has_labels)):
+        raise SlipfinderError(
+            "outcomes alone need evidence for each step; give logprobs, a check, or step labels"
+        )
+    fitted = fit(evidence, names, truth, coverage)
     fitted = replace(fitted, checks=tuple(evidence.checks), probes=probes)
     if not truth.erring.any():
         message = "no trace has a 'first_error', so the candidates promise no coverage"

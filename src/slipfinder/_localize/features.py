@@ -50,13 +50,19 @@ _OF_TEXT: dict[str, Callable[[Evidence], Values]] = {
     "is_last": lambda e: 1.0 * (e.rows.position == e.rows.depths[e.rows.trace]),
 }
 _OF_PLACE = ["is_first", "one_over_position", "share_done", "is_last"]
+_OF_THE_STEP = {"logit", "surprise", "surprise_all", "surprise_signs"}
 FEATURES = _OF_VALUES | _OF_TEXT
 
 
-def feature_names(kind: Kind, checks: Iterable[str] = ()) -> list[str]:
-    """`checks` are columns. With any, a chain's step is judged from the steps up to it alone."""
+def feature_names(kind: Kind, checks: Iterable[str] = (), has_labels: bool = True) -> list[str]:
+    """`checks` are columns. With any, a chain's step is judged from the steps up to it alone.
+
+    Without step labels, only a step's own evidence counts: outcomes cannot show where slips lie.
+    """
     of_checks = [name for column in checks for name in (column, column + _MISSING)]
     own = {"text": [*_OF_TEXT], "unscored": _OF_PLACE}.get(kind, [*_OF_VALUES])
+    if not has_labels:
+        own = [name for name in own if name in _OF_THE_STEP]
     return [name for name in own if not (of_checks and name == "lowest_later")] + of_checks
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from slipfinder._repair.drafts import Trust
 from slipfinder._tasks.inverses import Inverse
-from slipfinder._trace.trace import Steps
+from slipfinder._trace.trace import Step, Steps
 
 
 @dataclass(frozen=True)
@@ -27,3 +27,7 @@ class Case:
     passes: Callable[[str], bool | None] | None = None  # a test, for the policies that have one
     tokens: int = 0  # that those may write
     is_slip: Callable[[Steps], bool] | None = None  # for the upper bounds alone
+    signal: Callable[[Step], float] | None = None  # the user's own, in the place of confidence
+
+    def doubts(self, step: Step) -> bool:
+        return (self.signal(step) if self.signal else step.confidence) < self.threshold

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from slipfinder._models.driver import Program, done
+from slipfinder._repair.case import Case
 from slipfinder._repair.drafts import joint_confidence
 from slipfinder._repair.loop import Accept, Where, Work
 from slipfinder._tasks.writers.chains import ChainWriter
@@ -27,8 +28,8 @@ def each(test: Test, budget: int) -> Where:
     return where
 
 
-def doubtful(threshold: float) -> Test:
-    return lambda steps: done(steps[-1].confidence < threshold)
+def doubtful(case: Case) -> Test:
+    return lambda steps: done(case.doubts(steps[-1]))
 
 
 def as_written(writer: ChainWriter, among: Where) -> Where:

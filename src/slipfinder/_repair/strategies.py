@@ -33,7 +33,7 @@ def strategy_of(policy: Policy, case: Case) -> Strategy:
         case "none":
             return Strategy(once(None), rests(writer, 0), always)
         case "greedy-redo":  # the control: only rounding can make it change anything
-            below = (n for n, step in enumerate(steps, 1) if step.confidence < case.threshold)
+            below = (n for n, step in enumerate(steps, 1) if case.doubts(step))
             return Strategy(once(next(below, None)), rests(writer, 0), always)
         case "stronger":
             return Strategy(once(1), rests(case.stronger, 0), always, questions=False)
@@ -47,7 +47,7 @@ def strategy_of(policy: Policy, case: Case) -> Strategy:
             start = {"redo": case.suspect, "redo-random": anywhere, "restart": 1}[policy.kind]
             return Strategy(once(start if case.suspect else None), rests(writer, more), majority())
         case "located" if isinstance(writer, ChainWriter):
-            where = as_written(writer, each(doubtful(case.threshold), case.budget))
+            where = as_written(writer, each(doubtful(case), case.budget))
             return Strategy(where, _by_the_localizer(case), best_step(done))
         case "located":
             return Strategy(once(case.suspect), rests(writer, _LOCATED_SAMPLES), majority())
@@ -59,12 +59,12 @@ def strategy_of(policy: Policy, case: Case) -> Strategy:
 
 def _which_steps(place: str, case: Case) -> Test:
     if place == "random":  # as many steps as are doubtful, but anywhere
-        count = sum(step.confidence < case.threshold for step in case.steps)
+        count = sum(case.doubts(step) for step in case.steps)
         drawn = Random(f"{case.writer.seed}/where").sample(range(1, len(case.steps) + 1), count)
         return lambda steps: done(len(steps) in drawn)
     if place == "true" and (is_slip := case.is_slip):
         return lambda steps: done(is_slip(steps))
-    return (lambda steps: done(True)) if place == "every" else doubtful(case.threshold)
+    return (lambda steps: done(True)) if place == "every" else doubtful(case)
 
 
 def _way(kind: str, case: Case) -> Write:

@@ -7,11 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from slipfinder._evaluate.metrics import Metrics
-from slipfinder._files import atomic
+from slipfinder._files import atomic, clipped
 from slipfinder._report.repair_figure import repair, tested
 from slipfinder._report.sections import sections
 from slipfinder._report.style import BLUE, GREY, INK, band, render
 from slipfinder._report.words import by_signal
+
+
+def _short(signal: str) -> str:
+    return clipped(signal.rpartition(":")[2], 20)
 
 
 def trend(axes: Axes, metrics: Metrics) -> None:
@@ -21,7 +25,7 @@ def trend(axes: Axes, metrics: Metrics) -> None:
         steps,
         [position["confidence"] for position in at],
         0,
-        by_signal("Mean confidence", metrics["signal"]),
+        by_signal("Mean confidence", _short(metrics["signal"])),
     )
     band(axes, steps, [position["error_rate"] for position in at], 1, "Share of steps wrong")
     axes.set(xlabel="Step", ylim=(-0.02, 1.02))
@@ -36,7 +40,7 @@ def localization(axes: Axes, metrics: Metrics) -> None:
         "Confidence alone": ("#8fb9e3", BLUE, ""),
         "Baseline": ("white", "#b9bec6", "////"),
     }
-    labels = {look: by_signal(look, metrics["signal"]) for look in looks}
+    labels = {look: by_signal(look, _short(metrics["signal"])) for look in looks}
     for row, (name, at) in enumerate(ranked):
         look = "Confidence alone" if name in erring["gain"] else "Baseline"
         if name in ("checked", "unfitted"):
@@ -78,6 +82,8 @@ def dip(axes: Axes, metrics: Metrics) -> None:
     band(axes, offsets, at, 0, "Observed")
     axes.axvline(0, color=INK, lw=0.8)
     axes.set(xlabel="Steps after the first slip", ylabel="Mean residual")
+    if metrics["signal"] != "confidence":
+        axes.set_ylabel(f"Mean residual of '{_short(metrics['signal'])}'")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 

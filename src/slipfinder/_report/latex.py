@@ -1,4 +1,4 @@
-"""The table of methods for a paper. It fits the line of a plain `article`."""
+"""The table of methods for a paper. It fills the line, or both columns."""
 
 import re
 from collections.abc import Mapping
@@ -9,14 +9,14 @@ from slipfinder._report.comparison import label, leading
 
 _SPECIAL = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _SPECIAL |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-_OPENING = r"""\begin{table}[tbp]
+_OPENING = r"""\begin{table*}[tbp]
 \centering\footnotesize\setlength{\tabcolsep}{3pt}
 \caption{%s}
-\begin{tabular}{>{\raggedright\arraybackslash}p{0.24\linewidth}rrrrrlr}
+\begin{tabularx}{\linewidth}{>{\raggedright\arraybackslash}Xrrrrrlr}
 \toprule
 Method & Found & Over guess & AUROC & AUPRC & F1 & Labels & Tokens \\
 \midrule"""
-_CLOSING = "\\bottomrule\n\\end{tabular}\n\\end{table}\n"
+_CLOSING = "\\bottomrule\n\\end{tabularx}\n\\end{table*}\n"
 _KEY = (
     r"Found is the share of first slips that a method names, $\pm$ half its 95\% interval. Over "
     r"guess is its paired gain on the best guess, starred where that holds after a Bonferroni "
@@ -25,11 +25,13 @@ _KEY = (
 
 
 def as_latex(runs: Mapping[str, Metrics]) -> str:
-    lines = [r"% It needs \usepackage{array,booktabs}."]
+    lines = [r"% It needs \usepackage{booktabs,tabularx}."]
     for name, m in leading(runs).items():
         if m["methods"]:
             counts = f"{m['localization']['all']['n']} of {m['chains']} traces err."
             limit = " This run cannot tell: its figures only describe it." if m["limits"] else ""
+            if m["signal"] != "confidence":
+                limit += f" The rules read {_breakable(m['signal'])} in the place of confidence."
             caption = f"Methods on {_escaped(label(name, runs))}. {counts}{limit} {_KEY}"
             lines += [_OPENING % caption, *map(_line, m["methods"]), _CLOSING]
     return "\n".join(lines) + "\n"
@@ -37,8 +39,7 @@ def as_latex(runs: Mapping[str, Metrics]) -> str:
 
 def _line(row: Json) -> str:
     marks = (r"\dagger" if row["is_published"] else "") + (r"\approx" if row["note"] else "")
-    # A module's name has no space at which a line could break.
-    name = re.sub(r"(:|\\_)", r"\1\\allowbreak{}", _escaped(clipped(row["method"], 60)))
+    name = _breakable(row["method"])
     found, gain = row["first_slips"], row["over_guess"]["value"]
     spread = "" if found["low"] is None else rf" \pm {(found['high'] - found['low']) / 2:.2f}"
     cells = [
@@ -50,6 +51,11 @@ def _line(row: Json) -> str:
         f"{row['tokens']['value']:.0f}",
     ]
     return " & ".join(cells) + r" \\"
+
+
+def _breakable(name: str) -> str:
+    """A module's name has no space at which a line could break."""
+    return re.sub(r"(:|\\_)", r"\1\\allowbreak{}", _escaped(clipped(name, 60)))
 
 
 def _figure(estimate: Json | None) -> str:

@@ -93,7 +93,7 @@ def localization(m: Metrics) -> list[Table]:
         rows = [[name, ranged(found)] for name, found in m["signals"].items()]
         tables.append(
             Table(
-                "With each other signal",
+                "With each signal, by the rule first-slip",
                 ["Signal", "First slip found"],
                 rows,
             )

@@ -31,7 +31,7 @@ class Results:
     _study: "Study" = field(repr=False, compare=False)
 
     def logits(self, run: str) -> Iterator[dict[str, Any]]:
-        """Each shard of a run: its arrays by name, and the `texts` that they number."""
+        """Each shard of a run: its arrays by name, with its `texts` and the ids of its `traces`."""
         from safetensors import safe_open
 
         repairs = self._study.needs(self._study.record(REPORT), "repair")
@@ -40,10 +40,16 @@ class Results:
         for traces in self._study.needs(own[0], "traces"):
             for shard in self._study.needs(traces, "decode"):
                 with safe_open(self._study.output(shard), "numpy") as file:
-                    texts = json.loads(file.metadata()["slipfinder"])["texts"]
-                    yield {name: file.get_tensor(name) for name in set(file.keys())} | {
-                        "texts": texts
-                    }
+                    header = json.loads(file.metadata()["slipfinder"])
+                    arrays = {name: file.get_tensor(name) for name in set(file.keys())}
+                if "solutions" in header:
+                    counts = [each["tokens"] for each in header["solutions"]]
+                    arrays["chain"] = np.arange(len(counts)).repeat(counts)
+                asked = read_json(
+                    self._study.output(self._study.needs(shard, "chains")[0]), newest=2
+                )
+                names = list(asked.get("problems") or asked["questions"])
+                yield arrays | {"texts": header["texts"], "traces": names}
 
 
 def results(folder: str | os.PathLike[str] = ".") -> Results:

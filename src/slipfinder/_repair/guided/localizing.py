@@ -13,7 +13,7 @@ from slipfinder._models.cost import Cost
 from slipfinder._models.driver import Program
 from slipfinder._tasks.writers.base import Writer
 from slipfinder._trace.signals.steps import value_signals
-from slipfinder._trace.trace import Steps, Trace, with_findings
+from slipfinder._trace.trace import Step, Steps, Trace, with_findings
 
 
 @dataclass
@@ -57,6 +57,11 @@ class Localizing:
             trace = with_findings(trace, checker.name, {last: found})
         evidence = evidence_for(self.calibration, [self._signalled(trace)], self.signal)
         return float(predict(self.calibration, evidence)[-1])
+
+    def own_signal(self, step: Step) -> float:
+        """The user's signal, or NaN if it gives the step no number."""
+        (scored,) = self._signalled(replace(self.trace, steps=(step,))).steps
+        return scored.signals[self.signal]
 
     def _signalled(self, trace: Trace) -> Trace:
         """A value's signals are worked out only where they are needed."""

@@ -1,5 +1,6 @@
 """The jobs that lead to a scaffolded run's traces."""
 
+from slipfinder._files import Json
 from slipfinder._study.chains.decoding import Decoding, Problems
 from slipfinder._study.chains.labelling import LabelledChains
 from slipfinder._study.chains.opening import StoredChains
@@ -50,6 +51,8 @@ def plan(graph: Graph, name: str, run: TaskRun) -> RunSource:
         policies = [policy.replace("reverse", "alone") for policy in policies]
         graph.notes.append(f"Run {name} has no reverse line, so 'alone' runs for 'reverse'.")
     with_rule = [part._replace(reading=StoredChains(task=run.task)) for part in parts]
-    settings = {"top_k": stored.top_k, "reverse": reverse}
+    settings: Json = {"top_k": stored.top_k, "reverse": reverse}
+    if ":" in (signal := graph.params.analysis.signal):  # the user's own
+        settings["signal"] = signal
     redoing = Redoing(policies, settings, with_rule, rule, is_gated=True)
     return RunSource(traces, parts, DECODED_SIGNALS, redoing, inverses)

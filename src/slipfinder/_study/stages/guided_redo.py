@@ -44,6 +44,7 @@ class GuidedRedo(Redo):
                 trust=own.trust,
                 chances=own.judgement.p_first_slip.tolist(),
                 has_checks=bool(checks),
+                signal=own.own_signal if ":" in signal else None,
             )
 
         return inform
