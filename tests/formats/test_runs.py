@@ -242,3 +242,10 @@ def test_a_recorded_judge_keeps_its_own_figures(data, judge, found, clean):
         metrics["verdicts"]["unfitted"][f"right_on_{k}"]["value"] for k in ("erring", "clean")
     ]
     assert figures == pytest.approx([found, clean], abs=0.006)
+
+
+@pytest.mark.parametrize(("key", "role"), [("role", "model"), ("type", "ai"), ("from", "gpt")])
+def test_too_many_turns_are_refused_before_any_is_read(key, role, monkeypatch):
+    monkeypatch.setattr("slipfinder._formats.messages.MOST_STEPS", 2)
+    with pytest.raises(slipfinder.SlipfinderError, match="it has 3 turns of an agent"):
+        slipfinder.locate({"messages": [{key: role, "content": "Yes."}] * 3})

@@ -111,7 +111,8 @@ def are_messages(value: Any) -> bool:
 
 def refuse_too_many(listed: Sequence[Any]) -> None:
     """Before any is read, so that the refusal is quick."""
-    turns = sum(isinstance(each, dict) and each.get("role") == "assistant" for each in listed)
+    roles = (either(each, "role", *_ROLE_KEYS) for each in listed if isinstance(each, dict))
+    turns = sum(role in ("assistant", "ai", "model", "agent", "gpt") for role in roles)
     if turns > MOST_STEPS:
         raise SlipfinderError(f"it has {turns:,} turns of an agent; give 1 to {MOST_STEPS:,}")
 
