@@ -59,7 +59,7 @@ def chunks(passage, sent):
     def entry(text, chance):
         return {"token": text, "logprob": math.log(chance or 1e-300)}
 
-    for text, chance, others in passage.tokens:
+    for text, chance, others, _ in passage.tokens:
         sent.append(text)
         logged = entry(text, chance) | {"top_logprobs": [entry(*other) for other in others]}
         yield {"choices": [{"delta": {"content": text}, "logprobs": {"content": [logged]}}]}
