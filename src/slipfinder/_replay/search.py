@@ -17,7 +17,8 @@ _AT_THE_END = 0.8  # of the last step or none, before the whole trace is tested 
 _STARTING = 3  # what starting the agent and its tools costs, in calls
 # What a move has to tell, in nats for the cost of a whole run: before any replay passed, and after.
 _WORTH, _WORTH_NEAR_A_PROOF = 0.05, 0.004
-_WORTH_A_REPLAY = 0.03  # the same, where single calls cannot be had
+# The same, where single calls cannot be had: for the user's replays, and our own model's.
+_WORTH_A_REPLAY, _WORTH_OUR_OWN = 0.03, 0.01
 # The prior chance that a recording failed by bad luck, by what its test has shown of itself.
 _UNTRIED, _STEADY, _FLAKY = 0.25, 0.02, 0.75
 _HOPELESS = 0.05  # a pass rate from the start
@@ -152,7 +153,8 @@ class ReplaySearch:
 
     def _is_exhausted(self) -> bool:
         is_tried = any(each.keep == 0 and each.passed is False for each in self.seen)
-        return is_tried and self._gains(self.now).max() < _WORTH_A_REPLAY
+        least = _WORTH_OUR_OWN if self._surely_fails else _WORTH_A_REPLAY
+        return is_tried and self._gains(self.now).max() < least
 
     def _to_confirm(self) -> list[int]:
         """Where plain replays have yet to bear out the verdict that the evidence points to."""
