@@ -88,8 +88,8 @@ CHECK = {"`locate --check arithmetic`": cli("locate in.jsonl --check arithmetic 
 PROFILED = "llamacpp_chat_arithmetic", "ollama_chat_arithmetic", "openai_chat_natural"
 OTHERS = "llamacpp_completions_arithmetic", "ollama_native_chat_arithmetic", "openai_chat_code"
 OF_FILES = [
-    ("real runs, profiled", repeated(profiled_runs), (20, 2000), CHECK),
-    ("responses, profiled", repeated(stored(*PROFILED)), (3, 10_000), LOCATE),
+    ("profiled runs", repeated(profiled_runs), (20, 2000), CHECK),
+    ("profiled responses", repeated(stored(*PROFILED)), (3, 10_000), LOCATE),
     (
         "real runs",
         repeated(runs),

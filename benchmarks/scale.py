@@ -4,7 +4,6 @@ python benchmarks/scale.py [plan] [job] [facts] [logs] [report] [skew]
 """
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -30,14 +29,23 @@ for depth in (4, 5, 6, 7):
 """
 
 
+# A child's peak memory starts at its parent's, so a small process stands between.
+MEASURE = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+_, status, usage = os.wait4(child.pid, 0)
+print(status, time.perf_counter() - start, usage.ru_maxrss / 1024)
+"""
+
+
 def measure(command, folder):
     """Seconds and peak megabytes of a command."""
-    start = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, **quiet).pid, 0)
+    printed = subprocess.check_output([sys.executable, "-S", "-c", MEASURE, *command], cwd=folder)
+    status, seconds, megabytes = map(float, printed.split())
     if status:
         raise RuntimeError(f"{command} failed")
-    return {"seconds": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1024}
+    return {"seconds": seconds, "megabytes": megabytes}
 
 
 def study(folder, runs):
